@@ -1,0 +1,1 @@
+"""The wiring: config, watcher, controller, queue, supervisor, command line and web page."""

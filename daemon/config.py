@@ -1,0 +1,173 @@
+"""mendloop.toml and the environment variables that override it."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from mendloop.events.base import InputError, Section, explain
+from mendloop.events.policy import Mode, Phase, Policy, Rerun, Strings
+from mendloop.workers.agents.settings import AgentSettings
+from mendloop.workers.layout import CONFIG_NAME
+from mendloop.workers.text import decode
+from mendloop.workers.triage.settings import TriageSettings
+
+MAX_CONFIG_BYTES = 1_000_000
+ENVIRONMENT = {
+    "MONITORING_ALERT_REPAIR_BRIDGE_COMMAND": ("repair", "command"),
+    "MONITORING_ALERT_AUTO_REPAIR_ENABLED": ("repair", "auto"),
+    "MONITORING_ALERT_AUTO_RERUN_ENABLED": ("repair", "rerun"),
+    "MONITORING_ALERT_ROLLOUT_MODE": ("repair", "mode"),
+    "MENDLOOP_REDIS_URL": ("queue", "url"),
+}
+
+
+def _inside_project(folders: Any) -> Any:
+    for folder in [folders] if isinstance(folders, str) else folders if isinstance(folders, list) else ():
+        if isinstance(folder, str) and (
+            Path(folder).is_absolute() or ".." in Path(folder).parts or not Path(folder).parts
+        ):
+            raise ValueError(f"{folder!r} must be a folder inside the project, given relative to its root")
+    return folders
+
+
+class RepairSettings(AgentSettings):
+    auto: bool = False
+    mode: Mode | None = None
+    rerun: bool = True
+    rounds: int = Field(3, ge=1, le=100)
+    quiet_seconds: float = Field(5, ge=0)
+    protect: Strings = ()
+    allow: Strings = ()
+    calls_per_hour: int = Field(20, ge=0, le=10_000)
+    cost_per_day: float = Field(20, ge=0)
+
+
+class ArchitectSettings(Section):
+    command: str | None = None
+
+
+class QueueSettings(Section):
+    url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
+    workers: int = Field(2, ge=1, le=64)
+
+
+class NotifySettings(Section):
+    command: str | None = None
+
+
+class WebSettings(Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(7317, ge=0, le=65535)
+    allowed_hosts: Strings = ()
+
+
+class Config(Section):
+    watch: Annotated[Strings, BeforeValidator(_inside_project)] = ("integration/runs", "test-results", "failures")
+    design: Strings = ("sdd/**",)
+    check: Strings = ()
+    check_timeout_seconds: float = Field(1800, gt=0)
+    ready: str | None = None
+    ready_timeout_seconds: float = Field(30, gt=0)
+    retention_days: float = Field(30, gt=0)
+    phase: tuple[Phase, ...] = ()
+    rerun: tuple[Rerun, ...] = ()
+    triage: TriageSettings = TriageSettings()
+    repair: RepairSettings = RepairSettings()
+    architect: ArchitectSettings = ArchitectSettings()
+    queue: QueueSettings = QueueSettings()
+    notify: NotifySettings = NotifySettings()
+    web: WebSettings = WebSettings()
+
+    @model_validator(mode="after")
+    def _phases_are_distinct(self) -> Self:
+        ids = [phase.id for phase in self.phase]
+        if twice := next((name for name in ids if ids.count(name) > 1), None):
+            raise ValueError(f"two phases have the id {twice!r}")
+        return self
+
+    def policy(self) -> Policy:
+        """The part that the rules read, which is recorded in the log."""
+        repair = self.repair
+        return Policy(
+            check=self.check,
+            phases=self.phase,
+            reruns=self.rerun,
+            min_confidence=self.triage.min_confidence,
+            flake_reruns=self.triage.flake_reruns,
+            agent=bool(repair.command or repair.agent),
+            architect=bool(self.architect.command),
+            mode=repair.mode or ("repair-bridge" if repair.auto else "run-until-blocked"),
+            auto=repair.auto,
+            rerun=repair.rerun,
+            rounds=repair.rounds,
+            allow=repair.allow,
+            calls_per_hour=repair.calls_per_hour,
+            cost_per_day=repair.cost_per_day,
+        )
+
+
+def find_root(project: Path | None) -> Path:
+    """The given folder, else the nearest one upward with a config, else the current one."""
+    if project is not None:
+        if not project.is_dir():
+            raise InputError(f"--project {project}: no such folder")
+        return project.resolve()
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / CONFIG_NAME).is_file()), here)
+
+
+def load_config(root: Path, environment: Mapping[str, str] = os.environ) -> Config:
+    config = read_config(root / CONFIG_NAME) if (root / CONFIG_NAME).exists() else Config()
+    for variable, (table, key) in ENVIRONMENT.items():
+        if value := environment.get(variable, "").strip():
+            values = config.model_dump(exclude_unset=True)
+            section = {**values.get(table, {}), key: value}
+            if key == "command":
+                section.pop("agent", None)
+            config = _validate({**values, table: section}, variable)
+    return config
+
+
+def read_config(path: Path) -> Config:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{path.name}: must be a file of at most {MAX_CONFIG_BYTES:,} bytes")
+        return _validate(tomllib.loads(decode(path.read_bytes())), path.name)
+    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def _validate(values: dict[str, Any], origin: str) -> Config:
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        unknown = [fault["loc"] for fault in error.errors() if fault["type"] == "extra_forbidden"]
+        cause = _unknown_key(unknown[0]) if unknown else explain(error).replace("valid tuple", "list")
+        raise InputError(f"{origin}: {cause.replace('Value error, ', '')}") from None
+
+
+def _unknown_key(location: tuple[int | str, ...]) -> str:
+    *table, key = (part for part in location if isinstance(part, str))
+    known = _keys(Config)
+    nearby = {name.rpartition(".")[2]: name for name in known if name.split(".")[:-1] == table}
+    anywhere = {name.rpartition(".")[2]: name for name in reversed(known)}
+    message = f"unknown key {'.'.join([*table, key])!r}"
+    for choices, cutoff in ((nearby, 0.6), (anywhere, 0.8), (nearby, 0.0)):
+        for match in difflib.get_close_matches(key, choices, 1, cutoff):
+            return f"{message}; did you mean {choices[match]!r}?"
+    return message
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    keys = list(model.model_fields)
+    for name, field in model.model_fields.items():
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                keys += [f"{name}.{key}" for key in _keys(kind)]
+    return keys

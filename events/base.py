@@ -1,0 +1,25 @@
+"""What every layer shares: the base of all values, and the one error that is meant for people."""
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class Frozen(BaseModel):
+    """An immutable value. Schemas are built on first use, which keeps start-up short."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Section(BaseModel):
+    """A table of mendloop.toml, where an unknown key is a mistake."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid", allow_inf_nan=False)
+
+
+class InputError(Exception):
+    """Bad usage, config or input. The message names the cause, and is shown without a traceback."""
+
+
+def explain(error: ValidationError) -> str:
+    """Say in one line which fields are wrong and why."""
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
+    return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

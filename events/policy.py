@@ -1,0 +1,61 @@
+"""The settings that the rules read. They are recorded in the log, so a replay needs no config."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from mendloop.events.base import Frozen, Section
+
+Mode = Literal["run-until-blocked", "repair-loop", "repair-bridge"]
+Strings = Annotated[
+    tuple[Annotated[str, StringConstraints(pattern=r"\S")], ...],
+    BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
+]
+
+
+class Phase(Section):
+    id: str = Field(min_length=1, coerce_numbers_to_str=True)
+    title: str = ""
+    check: Strings = ()
+    tasks: Strings = ()
+    files: Strings = ()
+    focus: str = ""
+    failure_class: str = ""
+
+
+class Rerun(Section):
+    paths: Strings
+    command: str
+
+
+MAIN = Phase(id="main", title="All checks")
+
+
+class Policy(Frozen):
+    check: tuple[str, ...] = ()
+    phases: tuple[Phase, ...] = ()
+    reruns: tuple[Rerun, ...] = ()
+    min_confidence: float = 0.5
+    flake_reruns: int = 2
+    agent: bool = False
+    architect: bool = False
+    mode: Mode = "run-until-blocked"
+    auto: bool = False
+    rerun: bool = True
+    rounds: int = 3
+    allow: tuple[str, ...] = ()
+    calls_per_hour: int = 20
+    cost_per_day: float = 20
+
+    @property
+    def plan(self) -> tuple[Phase, ...]:
+        return self.phases or (MAIN,)
+
+    def commands(self, phase: str) -> tuple[str, ...]:
+        """A phase's check: the top-level commands, those of the phases before it, and its own."""
+        commands = list(self.check)
+        for earlier in self.plan:
+            commands += earlier.check
+            if earlier.id == phase:
+                break
+        return tuple(dict.fromkeys(commands))

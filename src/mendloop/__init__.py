@@ -1,0 +1,1 @@
+"""mendloop: watch test reports, triage failures, and prove repairs."""

@@ -1,0 +1,1 @@
+"""Adapters that speak repair-bridge/v1 on behalf of common coding agents."""

@@ -1,0 +1,11 @@
+"""The keys of [repair] that choose and equip the agent."""
+
+from pydantic import Field
+
+from mendloop.events.base import Section
+
+
+class AgentSettings(Section):
+    command: str | None = None
+    agent: str | None = None
+    timeout_seconds: float = Field(900, gt=0)

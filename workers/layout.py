@@ -1,0 +1,70 @@
+"""Where mendloop keeps its own files in a project."""
+
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+CONFIG_NAME = "mendloop.toml"
+HOME_NAME = ".mendloop"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def home(self) -> Path:
+        return self.root / HOME_NAME
+
+    @property
+    def log(self) -> Path:
+        return self.home / "events.ndjson"
+
+    @property
+    def store(self) -> Path:
+        """Holds the snapshots' repository, so `git clean -fdx` in the project spares everything in it."""
+        return self.home / "store"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.store / "checkpoint.json"
+
+    @property
+    def blobs(self) -> Path:
+        return self.store / "blobs"
+
+    @property
+    def jobs(self) -> Path:
+        return self.store / "jobs"
+
+    @property
+    def inbox(self) -> Path:
+        return self.store / "inbox"
+
+    @property
+    def verdicts(self) -> Path:
+        """triage.json of reports that have no run folder."""
+        return self.home / "triage"
+
+    def prepare(self) -> None:
+        """Make the folders, hidden from the project's own git."""
+        for folder in (self.blobs, self.jobs, self.inbox):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := self.home / ".gitignore").exists():
+            ignore.write_text("*\n")
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Readers see the old file or the whole new one. With `durable`, so do readers after a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,134 @@
+"""Child processes that cannot outlive us, even after `kill -9`.
+
+Each child leads its own process group, and has a watchdog: a shell that reads a pipe which only we hold.
+When the pipe closes without our word, the watchdog kills the group, then whatever left the group.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+MAX_OUTPUT_BYTES = 200_000_000
+_POLL_SECONDS = 0.05
+_WATCHDOG = 'read -r group; read -r word; [ "$word" = done ] || { kill -s KILL -- "-$group"; exec "$@"; }'
+Stream = IO[bytes] | int | None
+
+
+def python_module(name: str) -> list[str]:
+    """Our own interpreter, kept by -P from importing a project's files in place of libraries."""
+    return [sys.executable, "-P", "-m", name]
+
+
+class Child:
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str] | None = None,
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = None,
+        stderr: Stream = None,
+    ) -> None:
+        """Start `command`, through the shell if it is a string. `env` replaces the environment."""
+        mark = f"MENDLOOP_CHILD_{uuid.uuid4().hex}"
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "mendloop-watchdog", *python_module("mendloop.workers.reaper"), mark],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            bufsize=0,
+        )
+        try:
+            self.process = subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=cwd,
+                env={**(os.environ if env is None else env), mark: "1"},
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except (OSError, ValueError):
+            self._watchdog.communicate(b"\ndone\n")
+            raise
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(b"%d\n" % self.process.pid)
+
+    def send(self, number: signal.Signals) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, number)
+
+    def end(self, grace_seconds: float = 0) -> None:
+        """End the group. A child that finished by itself keeps what it detached on purpose, such as a build daemon."""
+        if self._watchdog.returncode is not None:
+            return
+        if grace_seconds and self.process.poll() is None:
+            self.send(signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(grace_seconds)
+        finished = self.process.poll() is not None
+        self.send(signal.SIGKILL)
+        self._watchdog.communicate(b"done\n" if finished else b"")
+        self.process.wait()
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    stopped: Literal["timeout", "cancelled", "output"] | None = None
+
+
+def run(
+    command: str | Sequence[str],
+    *,
+    cwd: Path,
+    stdout: Path,
+    stderr: Path | None = None,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    timeout_seconds: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Exit:
+    """Run a command to its end with its output in files. Without `stderr`, both streams go to `stdout`."""
+    with tempfile.TemporaryFile() as given, stdout.open("ab") as out, (stderr or stdout).open("ab") as err:
+        given.write(stdin)
+        given.seek(0)
+        child = Child(command, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+        # Time is counted in polls of bounded length, so a laptop's sleep is not held against the command.
+        spent, last = 0.0, time.monotonic()
+        try:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    return Exit(child.process.wait(_POLL_SECONDS))
+                now = time.monotonic()
+                spent, last = spent + min(now - last, 1), now
+                if cancelled():
+                    return Exit(-signal.SIGKILL, "cancelled")
+                if spent > timeout_seconds:
+                    return Exit(-signal.SIGKILL, "timeout")
+                if max(os.fstat(file.fileno()).st_size for file in (out, err)) > MAX_OUTPUT_BYTES:
+                    return Exit(-signal.SIGKILL, "output")
+        finally:
+            child.end()
+
+
+def tail(path: Path, limit_bytes: int) -> bytes:
+    """The end of a command's output, from the start of a line where there is one."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        start = file.seek(max(0, os.fstat(file.fileno()).st_size - limit_bytes))
+        data = file.read(limit_bytes)
+    return data.partition(b"\n")[2] or data if start else data

@@ -1,0 +1,1 @@
+"""The repair-bridge/v1 exchange with an agent."""

@@ -1,0 +1,1 @@
+"""Readers that turn what test runners write into one failure model."""

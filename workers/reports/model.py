@@ -1,0 +1,73 @@
+"""The one failure model that every report is read into."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from mendloop.events.base import Frozen, InputError
+
+Kind = Literal["test", "collection", "command"]
+
+
+class ReportError(InputError):
+    """The file is refused. The message names the cause."""
+
+
+class IncompleteError(ReportError):
+    """The file is empty or cut off, so its writer may not have finished."""
+
+
+class NotAReportError(ReportError):
+    """The file is something else, such as a screenshot. A watched folder passes over these in silence."""
+
+
+class Frame(Frozen):
+    file: str = Field(description="Project-relative when in_project, else as the report wrote it")
+    line: int | None = None
+    function: str = ""
+    in_project: bool = False
+
+
+class Failure(Frozen):
+    id: str = Field(description="The same in every run of the test, wherever the report was written")
+    kind: Kind = "test"
+    message: str = ""
+    error_type: str = ""
+    file: str | None = None
+    line: int | None = None
+    stack: str = ""
+    frames: tuple[Frame, ...] = Field((), description="Innermost first")
+    output: str = Field("", description="The end of what the test or its suite printed")
+    source: str = Field("", description="The report file that lists this failure")
+    detail: dict[str, JsonValue] = Field(
+        default_factory=dict, description="From result.json: case, step, request, involves, got, expected, at"
+    )
+
+
+class Run(Frozen):
+    """One execution of a suite. All its text is already free of colour codes and secrets."""
+
+    format: str
+    sources: tuple[str, ...] = Field(description="The files read; project-relative where they are in the project")
+    copies: dict[str, str] = Field(
+        default_factory=dict, description="By source: the project-relative path of a masked copy that outlives it"
+    )
+    folder: str | None = Field(None, description="The run folder, for a result.json")
+    run_id: str = ""
+    red: bool
+    total: int = 0
+    failed: int = 0
+    failures: tuple[Failure, ...] = ()
+    passed: tuple[str, ...] = Field((), description="Includes the tests that passed on a retry")
+    skipped: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    names_passes: bool = Field(True, description="False for formats that list only failures, such as result.json")
+
+
+class FailureGroup(Frozen):
+    """Failures with one likely cause."""
+
+    fingerprint: str
+    kind: Kind
+    summary: str = Field(description="One line of at most 200 characters")
+    failures: tuple[Failure, ...]
