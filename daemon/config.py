@@ -39,12 +39,12 @@ class RepairSettings(AgentSettings):
     auto: bool = False
     mode: Mode | None = None
     rerun: bool = True
-    rounds: int = Field(3, ge=1, le=100)
-    quiet_seconds: float = Field(5, ge=0)
+    rounds: int = Field(default=3, ge=1, le=100)
+    quiet_seconds: float = Field(default=5, ge=0)
     protect: Strings = ()
     allow: Strings = ()
-    calls_per_hour: int = Field(20, ge=0, le=10_000)
-    cost_per_day: float = Field(20, ge=0)
+    calls_per_hour: int = Field(default=20, ge=0, le=10_000)
+    cost_per_day: float = Field(default=20, ge=0)
 
 
 class ArchitectSettings(Section):
@@ -52,8 +52,8 @@ class ArchitectSettings(Section):
 
 
 class QueueSettings(Section):
-    url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
-    workers: int = Field(2, ge=1, le=64)
+    url: str | None = Field(default=None, pattern=r"^(rediss?|unix)://", repr=False)
+    workers: int = Field(default=2, ge=1, le=64)
 
 
 class NotifySettings(Section):
@@ -63,7 +63,7 @@ class NotifySettings(Section):
 class WebSettings(Section):
     enabled: bool = True
     host: str = "127.0.0.1"
-    port: int = Field(7317, ge=0, le=65535)
+    port: int = Field(default=7317, ge=0, le=65535)
     allowed_hosts: Strings = ()
 
 
@@ -71,10 +71,10 @@ class Config(Section):
     watch: Annotated[Strings, BeforeValidator(_inside_project)] = ("integration/runs", "test-results", "failures")
     design: Strings = ("sdd/**",)
     check: Strings = ()
-    check_timeout_seconds: float = Field(1800, gt=0)
+    check_timeout_seconds: float = Field(default=1800, gt=0)
     ready: str | None = None
-    ready_timeout_seconds: float = Field(30, gt=0)
-    retention_days: float = Field(30, gt=0)
+    ready_timeout_seconds: float = Field(default=30, gt=0)
+    retention_days: float = Field(default=30, gt=0)
     phase: tuple[Phase, ...] = ()
     rerun: tuple[Rerun, ...] = ()
     triage: TriageSettings = TriageSettings()

@@ -25,10 +25,14 @@ class Reply(Frozen):
     confidence_score: float | None = None
     requires_human_review: StrictBool | None = None
     suggested_next_tests: tuple[str, ...] | None = None
-    unattributed: StrictBool = Field(False, description="changed_files is the real diff, not the agent's own account")
-    unavailable: StrictBool = Field(False, description="A quota or login error stopped the agent; summary says which")
-    tokens_used: int | None = Field(None, ge=0, lt=2**53)
-    cost_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
+    unattributed: StrictBool = Field(
+        default=False, description="changed_files is the real diff, not the agent's own account"
+    )
+    unavailable: StrictBool = Field(
+        default=False, description="A quota or login error stopped the agent; summary says which"
+    )
+    tokens_used: int | None = Field(default=None, ge=0, lt=2**53)
+    cost_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
 class Trick(Frozen):

@@ -25,10 +25,14 @@ class Verdict(Frozen):
     confidence: float = Field(ge=0, le=1)
     proposed_sdd_patch: DesignPatch | None = None
     evidence: tuple[str, ...] = Field(description='`path: quote`, `path:line: quote` or `path: no match for "text"`')
-    l3_question: str | None = Field(None, description="A question, then each option on its own line as `A) ...`")
+    l3_question: str | None = Field(
+        default=None, description="A question, then each option on its own line as `A) ...`"
+    )
     failure_class: str = ""
     suspect_files: tuple[str, ...] = ()
-    design_settles: bool = Field(True, description="For contract_mismatch: the design already says which side is right")
+    design_settles: bool = Field(
+        default=True, description="For contract_mismatch: the design already says which side is right"
+    )
 
 
 class Correction(Frozen):
@@ -70,11 +74,11 @@ class Assessment(Frozen):
     """A verdict that passed the self-check, with what is needed to audit and show it."""
 
     verdict: Verdict
-    ok: bool = Field(True, description="False only for the fallback verdict")
+    ok: bool = Field(default=True, description="False only for the fallback verdict")
     triager: str = "built-in"
-    signals: tuple[str, ...] = Field((), description="The named signals that led to the verdict")
+    signals: tuple[str, ...] = Field(default=(), description="The named signals that led to the verdict")
     cited: dict[str, str] = Field(default_factory=dict, description="Digest of each cited file, by path")
-    unit_files: tuple[str, ...] = Field((), description="Source files and contracts of the affected units")
+    unit_files: tuple[str, ...] = Field(default=(), description="Source files and contracts of the affected units")
     calls: tuple[Call, ...] = ()
     similar: tuple[PastBug, ...] = ()
     tokens_used: int = 0

@@ -8,4 +8,4 @@ from mendloop.events.base import Section
 class AgentSettings(Section):
     command: str | None = None
     agent: str | None = None
-    timeout_seconds: float = Field(900, gt=0)
+    timeout_seconds: float = Field(default=900, gt=0)

@@ -36,9 +36,9 @@ class Failure(Frozen):
     file: str | None = None
     line: int | None = None
     stack: str = ""
-    frames: tuple[Frame, ...] = Field((), description="Innermost first")
-    output: str = Field("", description="The end of what the test or its suite printed")
-    source: str = Field("", description="The report file that lists this failure")
+    frames: tuple[Frame, ...] = Field(default=(), description="Innermost first")
+    output: str = Field(default="", description="The end of what the test or its suite printed")
+    source: str = Field(default="", description="The report file that lists this failure")
     detail: dict[str, JsonValue] = Field(
         default_factory=dict, description="From result.json: case, step, request, involves, got, expected, at"
     )
@@ -52,16 +52,18 @@ class Run(Frozen):
     copies: dict[str, str] = Field(
         default_factory=dict, description="By source: the project-relative path of a masked copy that outlives it"
     )
-    folder: str | None = Field(None, description="The run folder, for a result.json")
+    folder: str | None = Field(default=None, description="The run folder, for a result.json")
     run_id: str = ""
     red: bool
     total: int = 0
     failed: int = 0
     failures: tuple[Failure, ...] = ()
-    passed: tuple[str, ...] = Field((), description="Includes the tests that passed on a retry")
+    passed: tuple[str, ...] = Field(default=(), description="Includes the tests that passed on a retry")
     skipped: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
-    names_passes: bool = Field(True, description="False for formats that list only failures, such as result.json")
+    names_passes: bool = Field(
+        default=True, description="False for formats that list only failures, such as result.json"
+    )
 
 
 class FailureGroup(Frozen):

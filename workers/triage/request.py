@@ -16,8 +16,10 @@ class Subject(Frozen):
     tests: tuple[str, ...] = Field(description="Ids of this bug's failures in the run")
     correction: Correction | None = None
     exhausted: Literal["rounds_spent", "recurring"] | None = None
-    tried: tuple[str, ...] = Field((), description="When exhausted: what each round or earlier fix did, and its fate")
-    refusals: tuple[str, ...] = Field((), description="Why an earlier verdict could not be used")
+    tried: tuple[str, ...] = Field(
+        default=(), description="When exhausted: what each round or earlier fix did, and its fate"
+    )
+    refusals: tuple[str, ...] = Field(default=(), description="Why an earlier verdict could not be used")
 
 
 class Context(Frozen):
@@ -25,9 +27,11 @@ class Context(Frozen):
 
     settings: TriageSettings = TriageSettings()
     design: tuple[str, ...] = ("sdd/**",)
-    phase_class: str = Field("", description="The phase's failure_class, for when nothing more specific is found")
+    phase_class: str = Field(
+        default="", description="The phase's failure_class, for when nothing more specific is found"
+    )
     memory: tuple[PastBug, ...] = ()
-    green_snapshot: str | None = Field(None, description="The tree at the last green check")
+    green_snapshot: str | None = Field(default=None, description="The tree at the last green check")
     passthrough: dict[str, str] = Field(default_factory=dict, description="pid, call_id, company_id, resume_token")
 
 
