@@ -41,6 +41,7 @@ class Policy(Frozen):
     architect: bool = False
     mode: Mode = "run-until-blocked"
     auto: bool = False
+    attended: bool = True  # False for a one-off command, after which no daemon is there to act on `auto`
     rerun: bool = True
     rounds: int = 3
     allow: tuple[str, ...] = ()
@@ -51,6 +52,11 @@ class Policy(Frozen):
     def plan(self) -> tuple[Phase, ...]:
         return self.phases or (MAIN,)
 
+    @property
+    def calls_agent(self) -> bool:
+        """Whether an agent may be called without asking."""
+        return self.auto and self.attended and self.mode == "repair-bridge"
+
     def commands(self, phase: str) -> tuple[str, ...]:
         """A phase's check: the top-level commands, those of the phases before it, and its own."""
         commands = list(self.check)
@@ -59,3 +65,6 @@ class Policy(Frozen):
             if earlier.id == phase:
                 break
         return tuple(dict.fromkeys(commands))
+
+    def all_commands(self) -> tuple[str, ...]:
+        return (*self.commands(self.plan[-1].id), *(rerun.command for rerun in self.reruns))

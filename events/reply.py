@@ -44,9 +44,17 @@ class Trick(Frozen):
     why: str
     code: str
 
+    @property
+    def name(self) -> str:
+        """The same wherever in the file the line moves to."""
+        return f"{self.file}: {self.kind}: {self.code}"
+
 
 class Findings(Frozen):
     """What the gate objects to in a diff."""
 
     protected: dict[str, str] = Field(default_factory=dict, description="Why each changed path is protected")
     tricks: tuple[Trick, ...] = ()
+
+    def names(self) -> list[str]:
+        return [*self.protected, *(trick.name for trick in self.tricks)]

@@ -1,0 +1,40 @@
+"""Jobs that end without a result."""
+
+from mendloop.events.bug import Hold
+from mendloop.events.decisions import (
+    CheckRequested,
+    JobDropped,
+    RepairRequested,
+    Request,
+    RevertRequested,
+    SurveyRequested,
+    TriageRequested,
+)
+from mendloop.events.evolve.bugs import release
+from mendloop.events.evolve.pending import finish
+from mendloop.events.evolve.rounds import not_reverted, under_way
+from mendloop.events.evolve.runs import no_result
+from mendloop.events.facts import JobFailed
+from mendloop.events.state import State
+
+
+def job_failed(state: State, event: JobFailed) -> None:
+    state.news.failed_job = state.jobs[event.job]
+    match finish(state, event, Request):
+        case TriageRequested() as request:
+            release(state, request)
+        case CheckRequested() as request:
+            no_result(state, request, event.error)
+        case RepairRequested(bug=name):
+            state.check = None
+            under_way(state.bugs[name])[0].interrupted = event.seq
+        case SurveyRequested(bug=name, tries_left=0):
+            question = f"The repair was interrupted, and what it left is unknown: {event.error}. Is the tree in order?"
+            state.bugs[name].stop = Hold("contested", question, event.seq)
+        case RevertRequested(tries_left=0) as request:
+            state.check = None
+            not_reverted(state, request, event.error)
+
+
+def job_dropped(state: State, event: JobDropped) -> None:
+    state.dropped = event

@@ -1,0 +1,141 @@
+"""Events that bring test results: watched reports and mendloop's own checks."""
+
+from collections.abc import Iterable
+
+from mendloop.events.bug import Bug
+from mendloop.events.decisions import CheckRequested, ReadRequested
+from mendloop.events.evolve.pending import begin, drop_edit, finish, hold_tree
+from mendloop.events.facts import CheckFinished, Group, Observation, ReportRead, ReportSeen, ReportsGone
+from mendloop.events.state import Check, History, Sighting, State, Target
+
+HISTORY_LENGTH = 20
+HISTORY_TESTS = 100
+WRITTEN_FILES = 500
+
+
+def report_seen(state: State, event: ReportSeen) -> None:
+    state.seen.update(event.files)
+    state.news.seen = event
+
+
+def reports_gone(state: State, event: ReportsGone) -> None:
+    for path in event.paths:
+        state.seen.pop(path, None)
+
+
+def read_requested(state: State, event: ReadRequested) -> None:
+    begin(state, event)
+    state.news.seen = None
+
+
+def report_read(state: State, event: ReportRead) -> None:
+    request = finish(state, event, ReadRequested)
+    if not (run := event.run):
+        return
+    _sight(state, Sighting(run, request.arrived_at, request.late))
+    if request.late:
+        return
+    state.news.passed = event.passed
+    _note_passes(state, event.passed)
+    if any(group.covered for group in run.groups) or (not (run.red or state.live or state.check or state.tree_job or state.is_completed(state.phase)) and run.total):
+        state.doubt = event.seq
+
+
+def check_requested(state: State, event: CheckRequested) -> None:
+    hold_tree(state, event)
+    if event.purpose != "focused":
+        state.doubt = 0
+
+
+def check_finished(state: State, event: CheckFinished) -> None:
+    request = finish(state, event, CheckRequested)
+    state.seen.update(event.reports)
+    state.written = [*state.written, *event.written][-WRITTEN_FILES:]
+    state.moved = event.moved
+    if event.moved:
+        no_result(state, request, f"these files changed during each check: {', '.join(event.moved[:5])}")
+    if event.moved or event.dropped:
+        return
+    state.trouble = 0
+    for name in event.edits_gone:
+        if not (bug := state.bugs[name]).round:
+            drop_edit(state, bug)
+    if request.purpose in ("focused", "verify") and request.bug and (current := state.bugs[request.bug].round):
+        current.check, current.findings, current.checked = event, event.findings, True
+        current.focused = True
+        current.passes += request.purpose == "verify"
+    if request.purpose != "focused":
+        _note_check(state, request, event)
+
+
+def no_result(state: State, request: CheckRequested, cause: str) -> None:
+    state.check, state.doubt = None, state.seq
+    state.trouble += 1
+    state.trouble_cause = cause
+
+
+def _note_check(state: State, request: CheckRequested, event: CheckFinished) -> None:
+    state.check = Check(request, event)
+    for run in event.runs:
+        _sight(state, Sighting(run, None))
+    _note_passes(state, event.passed)
+    if event.green and not state.unaccepted():
+        state.green_tree = event.tree
+    failing, passed = event.failing(), set(event.passed)
+    for name in state.live:
+        if (bug := state.bugs[name]).since > request.seq:
+            continue
+        if not failing.isdisjoint(bug.tests):
+            bug.checked, bug.failed_on = "failed", event.tree
+        else:
+            bug.checked = "passed" if passed.issuperset(bug.tests) else "absent"
+        bug.checked_by = event.seq
+        bug.reruns += 0 < bug.assessed < request.seq
+
+
+def _sight(state: State, sighting: Sighting) -> None:
+    state.news.sightings.append(sighting)
+    noted = set()
+    for group in sighting.run.groups:
+        for test in group.tests:
+            if not sighting.late and test in state.history:
+                remember(state, state.history[test].target, "F")
+            if (bug := state.owner(test)) and bug.id not in noted:
+                noted.add(bug.id)
+                note_failure(state, bug, sighting, group)
+    for test in () if sighting.late else sighting.run.flaky:
+        remember(state, Target(test), "F" if test in state.history else "FP")
+
+
+def note_failure(state: State, bug: Bug, sighting: Sighting, group: Group) -> None:
+    run: Observation = sighting.run
+    state.news.bugs[bug.id] = None
+    bug.failed, bug.failed_at = state.news.seq, state.now
+    if bug.edit and sighting.arrived_at is not None:
+        return  # a report on a half-made edit must not replace what the gate's own checks saw
+    bug.blob, bug.latest_fingerprint = run.blob, group.fingerprint
+    if not bug.edit:
+        bug.total = None if run.names_passes else run.total or None
+    if sighting.arrived_at is None or not bug.failed_on:
+        bug.source = run.source
+
+
+def _note_passes(state: State, tests: Iterable[str]) -> None:
+    for test in tests:
+        state.muted.pop(test, None)
+        if test in state.history:
+            remember(state, state.history[test].target, "P")
+        if bug := state.owner(test):
+            state.news.bugs[bug.id] = None
+
+
+def remember(state: State, target: Target, outcomes: str) -> None:
+    """Follow the tests that failed most recently, until they have passed for a while."""
+    history = state.history.get(target.test) or History(target)
+    history.outcomes = (history.outcomes + outcomes)[-HISTORY_LENGTH:]
+    if "F" in outcomes or "F" not in history.outcomes:
+        state.history.pop(target.test, None)
+    if "F" in outcomes:
+        state.history[target.test] = history
+    if len(state.history) > HISTORY_TESTS:
+        del state.history[next(iter(state.history))]

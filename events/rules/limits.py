@@ -1,0 +1,76 @@
+"""Budgets, back-off and the other bounds that several rules share."""
+
+import math
+
+from mendloop.events.bug import Bug
+from mendloop.events.evolve.rounds import DAY_SECONDS, HOUR_SECONDS
+from mendloop.events.state import State
+
+RETURNS = 2
+BLIPS = 5
+VOID_CHECKS = 5
+LUCK = 0.02  # the chance that we accept of an unsteady test passing every rerun
+MAX_PASSES = 20
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: list[str] | tuple[str, ...], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def may_call(state: State, bug: Bug) -> bool:
+    return bool(bug.consent) or state.policy.calls_agent
+
+
+def calls_this_hour(state: State) -> int:
+    return sum(state.since(at) < HOUR_SECONDS for at in state.calls)
+
+
+def cost_today(state: State) -> float:
+    return sum(cost for at, cost in state.costs if state.since(at) < DAY_SECONDS)
+
+
+def budget_spent(state: State) -> str:
+    if calls_this_hour(state) >= state.policy.calls_per_hour:
+        return f"The budget of {count(state.policy.calls_per_hour, 'agent call')} an hour (calls_per_hour) is spent"
+    if cost_today(state) >= state.policy.cost_per_day:
+        return f"The budget of ${state.policy.cost_per_day:.2f} a day (cost_per_day) is spent"
+    return ""
+
+
+def troubled(state: State) -> bool:
+    return state.trouble >= VOID_CHECKS
+
+
+def trouble(state: State) -> str:
+    return f"{state.trouble} checks in a row gave no result: {state.trouble_cause}. Is that mended?"
+
+
+def backoff_seconds(bug: Bug) -> float:
+    return float(min(2**bug.reruns, 60))
+
+
+def passes_needed(state: State, bug: Bug) -> int:
+    """How many passes in a row prove a fix: one, unless the tests have also passed between their failures."""
+    needed = 1
+    for test in bug.tests:
+        if (history := state.history.get(test)) and "PF" in history.outcomes:
+            pass_rate = history.outcomes.count("P") / len(history.outcomes)
+            needed = max(needed, math.ceil(math.log(LUCK) / math.log(pass_rate)))
+    return min(needed, MAX_PASSES)
+
+
+def deadline(state: State, *, budgets: bool = True) -> float | None:
+    """The next moment at which time alone can change a decision."""
+    moments = []
+    for name in state.live:
+        bug = state.bugs[name]
+        if bug.is_flake and not bug.waiting:
+            moments.append(bug.failed_at + backoff_seconds(bug))
+        elif budgets and bug.waiting and bug.waiting.reason == "budget":
+            moments += [at + HOUR_SECONDS for at in state.calls] + [at + DAY_SECONDS for at, _ in state.costs]
+    # A margin, so that rounding cannot leave a rule a microsecond short.
+    return min((moment + 0.01 for moment in moments if moment > state.reviewed_at - 0.001), default=None)
