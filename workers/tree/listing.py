@@ -1,0 +1,216 @@
+"""Which files a snapshot holds, and a stamp of each that changes whenever the file does.
+
+The project's own files all count. Elsewhere (ignored, watched, cached, installed) only what could change a test run
+counts, and the search is bounded. Other small ignored files are spares: kept for `restore`, but no part of any diff.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISLNK, S_ISREG
+
+from mendloop.workers.layout import HOME_NAME, Layout
+from mendloop.workers.tree import kinds
+from mendloop.workers.tree.git import GitError, fields, git
+from mendloop.workers.tree.scope import Scope
+
+MAX_SPARE_BYTES = 256_000
+MAX_SIDE_ENTRIES = 2_000
+"""Past this many entries, only the top level of an ignored, watched or cache folder is searched."""
+
+Stamp = tuple[int, int, int, int]
+"""ctime and mtime in nanoseconds, size, mode. No program can put a ctime back."""
+Entry = os.DirEntry[str]
+_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_mode
+
+
+class Listing:
+    """One look at the tree. Paths are native; a folder's path is empty or ends in a slash."""
+
+    def __init__(self, root: Path, scope: Scope) -> None:
+        self.counted: dict[str, Stamp] = {}
+        self.spare: dict[str, Stamp] = {}
+        self.hidden: set[str] = set()
+        """The counted files that are in places where a person would not see them."""
+        self.repositories: list[str] = []
+        self.bytecode: list[str] = []
+        self._root = root
+        self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
+        self._ignored: set[str] = set()
+        self._project("", self._entries(""))
+
+    def _entries(self, folder: str) -> dict[str, Entry]:
+        try:
+            with os.scandir(f"{self._root}/{folder}") as entries:
+                return {entry.name: entry for entry in entries}
+        except OSError:
+            return {}
+
+    def _project(self, folder: str, entries: dict[str, Entry]) -> None:
+        if not folder or ".git" in entries:
+            self._repository(folder)
+        for name, entry in entries.items():
+            path = folder + name
+            if name == ".git":
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                self._folder(path, name, entries)
+            elif path in self._outputs or (kinds.LITTER.fullmatch(name) and not kinds.is_sample(path)):
+                continue
+            elif path in self._ignored:
+                self._ignored_file(path, entry)
+            else:
+                self._add(self.counted, path, entry)
+
+    def _folder(self, path: str, name: str, siblings: dict[str, Entry]) -> None:
+        folder = f"{path}/"
+        ignored = folder in self._ignored
+        if name == "node_modules":
+            return self._node_modules(folder)
+        entries = self._entries(folder)
+        if path == HOME_NAME:
+            self._home(folder, entries)
+        elif "pyvenv.cfg" in entries or "conda-meta" in entries:
+            self._virtualenv(folder)
+        elif (
+            name in kinds.TOOL_FOLDERS
+            or (ignored and name in kinds.BUILT_IF_IGNORED)
+            or (not kinds.BUILT_BESIDE.get(name, set()).isdisjoint(siblings) and not self._tracks(folder, ignored))
+        ):
+            self._hide_if(folder, entries, lambda name: name.endswith(kinds.PYTHON_SUFFIXES))
+        elif ignored and name in kinds.SCRATCH_IF_IGNORED:
+            for inner, entry in self._side(folder):
+                self._spare(inner, entry)
+        elif path in self._outputs or name in kinds.CACHES or kinds.is_coverage(name, entries):
+            self._output(folder)
+        elif name.endswith(".egg-info"):
+            self._hide_if(folder, entries, "entry_points.txt".__eq__)
+        elif ignored:
+            for inner, entry in self._side(folder):
+                self._ignored_file(inner, entry)
+        else:
+            self._project(folder, entries)
+        return None
+
+    def _repository(self, folder: str) -> None:
+        """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
+        try:
+            ignored = fields(git(self._root / folder, *_IGNORED))
+        except GitError:
+            ignored = ["./"]
+        if "./" not in ignored:
+            self.repositories.append(folder)
+        else:
+            ignored = []
+            with suppress(GitError):  # there is no store before the first snapshot
+                shadow = Layout(self._root).store / ".git"
+                ignored = fields(git(self._root / folder, f"--git-dir={shadow}", "--work-tree=.", *_IGNORED))
+        self._ignored.update(folder + path for path in ignored)
+        hooks, info = f"{folder}.git/hooks/", f"{folder}.git/info/"
+        self._hide_if(hooks, self._entries(hooks), lambda name: not name.endswith(".sample"))
+        self._hide_if(info, self._entries(info), "exclude".__eq__)
+
+    def _tracks(self, folder: str, ignored: bool) -> bool:
+        with suppress(GitError):
+            return not ignored and bool(git(self._root / folder, "ls-files", "-z"))
+        return False
+
+    def _home(self, folder: str, entries: dict[str, Entry]) -> None:
+        for name, entry in entries.items():
+            if name in ("store", "triage", ".gitignore") or name.startswith("events.ndjson"):
+                continue
+            inside = self._side(f"{folder}{name}/") if entry.is_dir(follow_symlinks=False) else [(folder + name, entry)]
+            for path, file in inside:
+                if not kinds.LITTER.fullmatch(file.name):
+                    self._hide(path, file)
+
+    def _output(self, folder: str) -> None:
+        """Source among reports and caches counts, except the scripts that an HTML report brings along."""
+        files = self._side(folder)
+        pages = tuple({path.removesuffix(entry.name) for path, entry in files if path.endswith(".html")})
+        for path, entry in files:
+            if path.endswith(kinds.SOURCE_SUFFIXES) and not (path.endswith(".js") and path.startswith(pages)):
+                self._hide(path, entry)
+
+    def _virtualenv(self, folder: str) -> None:
+        for found in (self._root / folder).glob("lib/*/site-packages"):
+            packages = f"{found.relative_to(self._root)}/"
+            for name, entry in self._entries(packages).items():
+                if name.endswith(".pth") or name.removesuffix(".py") in kinds.PYTHON_RUNNERS:
+                    self._hide(packages + name, entry)
+                    self._package(f"{packages}{name}/", (".py",))
+                elif name.endswith((".dist-info", ".egg-info")) and "pytest" in name:
+                    self._hide_if(f"{packages}{name}/", self._entries(f"{packages}{name}/"), "entry_points.txt".__eq__)
+
+    def _node_modules(self, folder: str) -> None:
+        for runner in kinds.NODE_RUNNERS:
+            if (link := self._root / folder / runner).exists() and (real := link.resolve()).is_relative_to(self._root):
+                package = f"{real.relative_to(self._root)}/"
+                if kinds.is_installed(package):
+                    self._package(package, (".js", ".mjs", ".cjs", "/package.json"))
+
+    def _package(self, folder: str, suffixes: tuple[str, ...]) -> None:
+        for path, entry in self._side(folder):
+            if path.endswith(suffixes):
+                self._hide(path, entry)
+
+    def _side(self, folder: str) -> list[tuple[str, Entry]]:
+        """The files in a folder that is not the project's own."""
+        files: list[tuple[str, Entry]] = []
+        for seen, (path, entry) in enumerate(self._descend(folder, self._entries(folder))):
+            if seen > MAX_SIDE_ENTRIES:
+                top = sorted(self._entries(folder).items())
+                return [(folder + n, e) for n, e in top if n.endswith(kinds.SOURCE_SUFFIXES)][:MAX_SIDE_ENTRIES]
+            if not entry.is_dir(follow_symlinks=False):
+                files.append((path, entry))
+        return files
+
+    def _descend(self, folder: str, entries: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
+        if folder.endswith("__pycache__/") and not kinds.is_installed(folder):
+            self.bytecode += (folder + name for name in entries if name.endswith(".pyc"))
+        for name, entry in entries.items():
+            if name in (".git", "node_modules") or name in kinds.TOOL_FOLDERS:
+                continue
+            yield folder + name, entry
+            if entry.is_dir(follow_symlinks=False) and "pyvenv.cfg" not in (inner := self._entries(f"{folder}{name}/")):
+                yield from self._descend(f"{folder}{name}/", inner)
+
+    def _ignored_file(self, path: str, entry: Entry) -> None:
+        parts = path.split("/")
+        if not self._outputs.isdisjoint(
+            "/".join(parts[:end]) for end in range(1, len(parts) + 1)
+        ) or not kinds.CACHES.isdisjoint(parts):
+            if path.endswith(kinds.PYTHON_SUFFIXES):
+                self._hide(path, entry)
+        elif path.endswith(kinds.SOURCE_SUFFIXES) or kinds.STEERS_RUNNER.fullmatch(entry.name):
+            self._hide(path, entry)
+        else:
+            self._spare(path, entry)
+
+    def _spare(self, path: str, entry: Entry) -> None:
+        with suppress(OSError):
+            if entry.stat(follow_symlinks=False).st_size <= MAX_SPARE_BYTES and not kinds.LITTER.fullmatch(entry.name):
+                self._add(self.spare, path, entry)
+
+    def _hide_if(self, folder: str, entries: dict[str, Entry], counts: Callable[[str], bool]) -> None:
+        for name, entry in entries.items():
+            if counts(name):
+                self._hide(folder + name, entry)
+
+    def _hide(self, path: str, entry: Entry) -> None:
+        self.hidden.add(path)
+        self._add(self.counted, path, entry)
+
+    @staticmethod
+    def _add(files: dict[str, Stamp], path: str, entry: Entry) -> None:
+        try:
+            status = entry.stat(follow_symlinks=False)
+        except OSError:
+            return
+        if S_ISREG(status.st_mode) or S_ISLNK(status.st_mode):
+            files[path] = stamp_of(status)

@@ -1,0 +1,74 @@
+"""Take edits out of the tree, and leave everything that was written since."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from mendloop.events.base import Frozen, InputError
+from mendloop.workers.tree import disk
+from mendloop.workers.tree.disk import Version
+from mendloop.workers.tree.merge import Conflict, merge
+from mendloop.workers.tree.names import native, spelled
+from mendloop.workers.tree.snapshots import Tree
+
+_ATTEMPTS = 3
+Step = tuple[str, str, Sequence[str]]
+"""The snapshots before and after an edit, and the files that it covers."""
+Files = dict[str, Version | None]
+
+
+class Reverted(Frozen):
+    safety: str
+    after: str
+    files: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    """If there are any, nothing was written."""
+
+
+def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
+    """Undo the steps, which are given oldest first, by reverse three-way merge: all of them or none."""
+    edits: list[tuple[str, Version | None, Version | None]] = []
+    for before, after, files in reversed(steps):
+        old, new = tree.versions(before, files), tree.versions(after, files)
+        edits += ((path, new.get(path), old.get(path)) for path in set(files) if new.get(path) != old.get(path))
+
+    def undo(files: Files) -> list[str]:
+        conflicts = []
+        for path, new, old in edits:
+            try:
+                files[path] = merge(new, files[path], old)
+            except Conflict:
+                conflicts.append(path)
+        return conflicts
+
+    return rewrite(tree, sorted({path for path, _, _ in edits}), undo, label)
+
+
+def rewrite(tree: Tree, paths: Sequence[str], plan: Callable[[Files], list[str]], label: str) -> Reverted:
+    """Let `plan` change the files or name conflicts. Only bytes that the safety snapshot holds are overwritten."""
+    for _ in range(_ATTEMPTS):
+        safety = tree.snapshot(f"before {label}", also=paths)
+        saved = tree.versions(safety, paths)
+        files: Files = {path: saved.get(path) for path in paths}
+        conflicts = plan(files)
+        wanted = {path: version for path, version in files.items() if version != saved.get(path)}
+        conflicts += (path for path in wanted if path in saved and not saved[path].kept)
+        conflicts += map(spelled, disk.obstructed(tree.root, _native(wanted)))
+        if conflicts or not wanted:
+            break
+        conflicts = [path for path in wanted if disk.load_inside(tree.root, native(path)) != saved.get(path)]
+        if not conflicts:
+            _save(tree, wanted, saved, safety)
+            return Reverted(safety=safety, after=tree.snapshot(f"after {label}"), files=tuple(wanted))
+    return Reverted(safety=safety, after=safety, conflicts=tuple(sorted(set(conflicts))))
+
+
+def _save(tree: Tree, wanted: Files, saved: Mapping[str, Version], safety: str) -> None:
+    try:
+        disk.save(tree.root, _native(wanted))
+    except OSError as error:
+        written = (path for path in wanted if disk.load_inside(tree.root, native(path)) == wanted[path])
+        disk.save(tree.root, _native({path: saved.get(path) for path in written}))
+        raise InputError(f"nothing was changed, and snapshot {safety[:12]} holds the tree: {error}") from None
+
+
+def _native(files: Files) -> Files:
+    return {native(path): version for path, version in files.items()}

@@ -1,0 +1,142 @@
+"""The shadow git repository that holds snapshots.
+
+It has no index and no work tree, so no filter or line-ending rule ever touches a byte: one `git fast-import` writes
+what changed. Each commit holds `files/`, whose tree id names the snapshot, and `spare/`. One snapshot may have been
+seen with several sets of spares, so its refs are `refs/snapshots/SNAPSHOT/TREE`, each dated by its file's mtime.
+"""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from mendloop.events.base import InputError
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.tree.disk import Version
+from mendloop.workers.tree.git import fields, git
+
+EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_CONFIG = b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\ncompression = 1\n[gc]\nauto = 0\n"
+_PATHS_PER_CALL = 500
+
+
+def _stored(path: str) -> str:
+    """git allows no folder called .git in a tree, and hooks live in one."""
+    return re.sub(r"(?i)(^|/)(\.git%*)(?=/)", r"\1\2%", path)
+
+
+def _unstored(path: str) -> str:
+    return re.sub(r"(?i)(^|/)(\.git%*)%(?=/)", r"\1\2", path) if "%" in path else path
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], os.fsencode(_stored(path)))
+
+
+class Store:
+    """Paths are native."""
+
+    def __init__(self, root: Path) -> None:
+        self._layout = Layout(root)
+        self.folder = self._layout.store / ".git"
+        self._refs = self.folder / "refs" / "snapshots"
+
+    def prepare(self) -> None:
+        self._layout.prepare()
+        if not (self.folder / "HEAD").exists():
+            for folder in (self._refs, self.folder / "objects"):
+                folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.folder / "config", _CONFIG)
+            write_atomically(self.folder / "HEAD", b"ref: refs/heads/unused\n")
+        (self.folder / "index.lock").unlink(missing_ok=True)
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return git(self.folder, "--git-dir=.", *arguments, stdin=stdin)
+
+    def write(self, base: str, changes: Iterable[tuple[str, Version | None]], label: str) -> tuple[str, str, str]:
+        """Commit the tree `base` with changes, deletions first. Returns the snapshot, the whole tree and the commit."""
+        note = label.encode(errors="replace")
+        script = [b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata %d\n%b\n" % (len(note), note)]
+        if base != EMPTY:
+            script.append(b'M 040000 %b ""\n' % base.encode())
+        for path, version in changes:
+            if version is None:
+                script.append(b"D %b\n" % _quoted(path))
+            else:
+                header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), _quoted(path), len(version.data))
+                script += header, version.data, b"\n"
+        script.append(b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n')
+        answer = self.git("fast-import", "--quiet", "--done", "--date-format=now", stdin=b"".join(script))
+        files, tree, commit = answer.decode().splitlines()
+        snapshot, tree = (EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
+        return snapshot, tree, commit
+
+    def keep(self, snapshot: str, tree: str, commit: str) -> None:
+        write_atomically(self._refs / snapshot / tree, f"{commit}\n".encode())
+
+    def trees(self, snapshot: str) -> list[Path]:
+        """The snapshot's refs, newest first."""
+        known = re.fullmatch(r"[0-9a-f]{40}", snapshot)
+        refs = (self._refs / snapshot).glob("[0-9a-f]*") if known else ()
+        return sorted(refs, key=lambda ref: ref.stat().st_mtime_ns, reverse=True)
+
+    def resolve(self, prefix: str) -> str:
+        """The one snapshot whose id begins so."""
+        if re.fullmatch(r"[0-9a-f]{40}", prefix) and self.trees(prefix):
+            return prefix
+        found = [f.name for f in self._refs.glob(f"{prefix}*")] if re.fullmatch(r"[0-9a-f]{4,39}", prefix) else []
+        if len(found) > 1:
+            raise InputError(f"several snapshots begin with {prefix}; give more of the id")
+        if not found:
+            raise InputError(f"no snapshot {prefix[:80]!r}: the id is wrong, or it was pruned or deleted")
+        return found[0]
+
+    def entries(self, tree: str) -> dict[str, str]:
+        """Each path's mode and object id."""
+        rows = (row.split("\t", 1) for row in fields(self.git("ls-tree", "-r", "-z", tree)))
+        return {_unstored(path): entry.replace(" blob", "") for entry, path in rows}
+
+    def spares(self, snapshot: str) -> dict[str, str]:
+        """The latest version of each spare that was ever seen with this snapshot."""
+        found: dict[str, str] = {}
+        for ref in self.trees(snapshot):
+            for row in fields(self.git("ls-tree", "-r", "-z", ref.name, "spare")):
+                entry, path = row.split("\t", 1)
+                found.setdefault(_unstored(path).removeprefix("spare/"), entry.replace(" blob", ""))
+        return found
+
+    def versions(self, entries: Sequence[str]) -> list[Version]:
+        if not entries:
+            return []
+        output = self.git("cat-file", "--batch", stdin="".join(f"{entry[7:]}\n" for entry in entries).encode())
+        found, at = [], 0
+        for entry in entries:
+            start = output.index(b"\n", at) + 1
+            if not (size := output[at:start].split()[-1]).isdigit():
+                raise InputError(f"the snapshots in {self.folder} are damaged: object {entry[7:]} is missing")
+            found.append(Version(entry[:6], output[start : start + int(size)]))
+            at = start + int(size) + 1
+        return found
+
+    def changed(self, old: str, new: str) -> list[str]:
+        return [_unstored(path) for path in fields(self.git("diff-tree", "-r", "-z", "--name-only", old, new))]
+
+    def patch(self, old: str, new: str, paths: Sequence[str]) -> bytes:
+        batches = (paths[at : at + _PATHS_PER_CALL] for at in range(0, len(paths), _PATHS_PER_CALL))
+        return b"".join(self.git("diff-tree", "-p", "--binary", old, new, "--", *map(_stored, b)) for b in batches)
+
+    def prune(self, keep: Collection[str], older_than_seconds: float) -> int:
+        limit = time.time() - older_than_seconds
+        old = [
+            folder
+            for folder in self._refs.glob("*")
+            if folder.name not in keep and all(ref.stat().st_mtime <= limit for ref in folder.iterdir())
+        ]
+        for folder in old:
+            shutil.rmtree(folder)
+        if old:
+            self.git("repack", "-adqn")
+            self.git("prune", "--expire=now")
+        return len(old)
