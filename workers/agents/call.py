@@ -1,0 +1,79 @@
+"""Calling the configured agent and reading its reply."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from mendloop.events.reply import ASKS_FOR_RERUN, Reply
+from mendloop.workers import process
+from mendloop.workers.agents.job import NOT_FOUND, Job
+from mendloop.workers.agents.outage import outage
+from mendloop.workers.agents.settings import AgentSettings
+from mendloop.workers.repair.protocol import MAX_REPLY_BYTES, ProtocolError, parse_reply
+from mendloop.workers.text import decode
+
+
+def call_agent(
+    settings: AgentSettings,
+    request: bytes,
+    *,
+    root: Path,
+    folder: Path,
+    commands: Sequence[str],
+    env: Mapping[str, str],
+    cancelled: Callable[[], bool],
+    real_diff: Callable[[], list[str]],
+) -> Reply:
+    """Run the agent in `root`, with its output in `folder`. A breach of the protocol raises ProtocolError."""
+    folder.mkdir(parents=True, exist_ok=True)
+    job = Job(settings, request, root, folder.resolve(), commands, env, cancelled, real_diff)
+    if settings.command:
+        return _call_command(job, settings.command)
+    raise ProtocolError("no agent is configured; set repair.command")
+
+
+def _call_command(job: Job, command: str) -> Reply:
+    stdout = job.folder / "reply.json"
+    stdout.write_bytes(b"")
+    inherited = {name: value for name, value in os.environ.items() if name != "MENDLOOP_REDIS_URL"}
+    ended = process.run(
+        command,
+        cwd=job.root,
+        stdin=job.request,
+        stdout=stdout,
+        stderr=job.log,
+        env={**inherited, **job.env},
+        timeout_seconds=job.settings.timeout_seconds,
+        cancelled=lambda: job.cancelled() or stdout.stat().st_size > MAX_REPLY_BYTES,
+    )
+    with stdout.open("rb") as file:
+        printed = file.read(MAX_REPLY_BYTES + 1)
+    if len(printed) <= MAX_REPLY_BYTES:
+        if why := job.why_stopped(ended):
+            raise ProtocolError(why)
+        if ended.code:
+            return _explain_exit(job, ended.code, printed)
+    reply = parse_reply(printed)
+    gave_up = reply.status not in ASKS_FOR_RERUN and not reply.changed_files
+    if gave_up and outage(reply.summary, prompt=decode(job.request)):
+        return reply.model_copy(update={"unavailable": True})
+    return reply
+
+
+def _explain_exit(job: Job, code: int, printed: bytes) -> Reply:
+    logged = job.last_words().strip()
+    last_line = logged.rpartition("\n")[2][:300]
+    try:
+        said = parse_reply(printed).summary
+    except ProtocolError:
+        said = decode(printed)
+    if code == NOT_FOUND:
+        cause: str | None = f"the agent is not installed: {last_line or 'exit code 127'}"
+    else:
+        cause = outage(said, prompt=decode(job.request)) or outage(logged, prompt=decode(job.request))
+    if cause:
+        return Reply(status="failed", summary=cause, changed_files=(), unavailable=True)
+    raise ProtocolError(
+        f"the agent exited with code {code}; exit 0, and report a failed repair with the status `failed`"
+        + (f". Its last words: {last_line}" if last_line else "")
+    )
