@@ -1,0 +1,89 @@
+"""Bounded reads of the project's own files, remembered until they change."""
+
+import os
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar, cast
+
+from mendloop.workers.text import decode
+
+MAX_FILE_BYTES = 2_000_000
+MAX_WALKED_FOLDERS = 2_000
+FOREIGN_FOLDERS = frozenset(
+    {"node_modules", "vendor", "venv", "site-packages", "__pycache__", "dist", "build", "target", "coverage"}
+)
+SOURCE_SUFFIXES = frozenset(
+    ".py .js .mjs .cjs .jsx .ts .tsx .go .rs .java .kt .scala .rb .php .cs .c .cc .cpp .h .swift .ex .exs .sh".split()  # noqa: SIM905
+)
+
+T = TypeVar("T")
+
+
+class BrokenFileError(Exception):
+    """A file cannot be used. The message names it and the cause."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A file's own words, or with `absent`, words that it lacks."""
+
+    file: str
+    text: str
+    line: int | None = None
+    absent: bool = False
+
+
+def is_inside(root: Path, path: str) -> bool:
+    """Whether the path exists and, links followed, stays in the project."""
+    return os.path.exists(root / path) and (root / path).resolve().is_relative_to(root)  # noqa: PTH110 - never raises
+
+
+def is_file(root: Path, path: str) -> bool:
+    return is_inside(root, path) and (root / path).is_file()
+
+
+def parsed(root: Path, file: str, parse: Callable[..., T], *arguments: Hashable) -> T:
+    """`parse(file, text, *arguments)`, computed once for each version of the file."""
+    if not is_file(root, file):
+        raise BrokenFileError(f"{file}: not a regular file inside the project")
+    try:
+        stat = (root / file).stat()
+        if stat.st_size > MAX_FILE_BYTES:
+            raise ValueError(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
+        return cast(T, _parse(root, file, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns), parse, arguments))
+    except (OSError, ValueError, RecursionError) as error:
+        raise BrokenFileError(f"{file}: {' '.join(str(error).split())[:160]}") from error
+
+
+@lru_cache(maxsize=512)
+def _parse(root: Path, file: str, _version: Hashable, parse: Callable[..., T], arguments: tuple[Hashable, ...]) -> T:
+    return parse(file, decode((root / file).read_bytes()), *arguments)
+
+
+def lines_of(root: Path, file: str) -> list[Quote]:
+    """The file's lines, or none if it cannot be read."""
+    try:
+        return parsed(root, file, _numbered)
+    except BrokenFileError:
+        return []
+
+
+def _numbered(file: str, text: str) -> list[Quote]:
+    return [Quote(file, line.rstrip(), number) for number, line in enumerate(text.split("\n"), 1)]
+
+
+def is_own(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in FOREIGN_FOLDERS
+
+
+def walk(root: Path, folder: str) -> Iterator[str]:
+    """Project-relative files under a folder, in a fixed order, without hidden, installed or built ones."""
+    if not is_inside(root, folder):
+        return
+    for parent, folders, names in islice(os.walk(root / folder), MAX_WALKED_FOLDERS):
+        folders[:] = sorted(filter(is_own, folders))
+        base = Path(os.path.relpath(parent, root))
+        yield from ((base / name).as_posix() for name in sorted(names) if not name.startswith("."))

@@ -1,0 +1,115 @@
+"""Find and read a project's units, contracts and design. A broken file is named, never fatal."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import orjson
+from pathspec import GitIgnoreSpec
+
+from mendloop.workers.triage.project.contracts import read_contract
+from mendloop.workers.triage.project.design import SUFFIXES, Design, read_design
+from mendloop.workers.triage.project.endpoints import Endpoint
+from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, BrokenFileError, is_file, is_own, parsed, walk
+from mendloop.workers.triage.project.model import Project, Unit
+
+CONTRACT_NAMES = [f"{stem}.{suffix}" for stem in ("contract", "openapi") for suffix in ("json", "yaml", "yml")]
+UNIT_HOLDERS = ("units", "services", "packages", "apps")
+NOT_UNITS = frozenset({"test", "tests", "__tests__", "spec", "e2e", "integration", "docs", "examples"})
+MAX_DESIGN_FILES = 200
+
+
+def load_project(root: Path, design: Sequence[str]) -> Project:
+    root = root.resolve()
+    problems: list[str] = []
+    units = {}
+    for unit, path in (_declared_units(root, problems) or _inferred_units(root)).items():
+        files = (posixpath.normpath(f"{path}/{name}") for name in CONTRACT_NAMES)
+        file = next((file for file in files if os.path.lexists(root / file)), None)
+        try:
+            units[unit] = Unit(unit, path, parsed(root, file, read_contract, unit) if file else None)
+        except BrokenFileError as error:
+            units[unit] = Unit(unit, path)
+            problems.append(str(error))
+    documents = []
+    for file in _design_files(root, design):
+        try:
+            documents.append(parsed(root, file, read_design, tuple(units)))
+        except BrokenFileError as error:
+            problems.append(str(error))
+    return Project(root, units, _merged(documents, units.values()), tuple(problems))
+
+
+def _declared_units(root: Path, problems: list[str]) -> dict[str, str]:
+    try:
+        return parsed(root, "units.json", _read_units) if os.path.lexists(root / "units.json") else {}
+    except BrokenFileError as error:
+        problems.append(str(error))
+        return {}
+
+
+def _read_units(_file: str, text: str) -> dict[str, str]:
+    document = orjson.loads(text)
+    entries = document.get("units") if isinstance(document, dict) else document
+    if not isinstance(entries, list) or not all(isinstance(e, dict) and isinstance(e.get("id"), str) for e in entries):
+        raise ValueError("is not a list of units, each with an `id`")
+    return {entry["id"]: posixpath.normpath(str(entry.get("path") or f"units/{entry['id']}")) for entry in entries}
+
+
+def _inferred_units(root: Path) -> dict[str, str]:
+    """The packages of a monorepo or of a `src` layout, the top-level source folders, and the root."""
+    units = {}
+    for folder in _folders(root, "."):
+        inner = _folders(root, folder) if folder in (*UNIT_HOLDERS, "src") else []
+        members = [path for path in inner if folder != "src" or is_file(root, f"{path}/__init__.py")]
+        for path in members or [folder]:
+            if path not in NOT_UNITS and any(Path(file).suffix in SOURCE_SUFFIXES for file in walk(root, path)):
+                name = posixpath.basename(path)
+                units[path if name in units else name] = path
+    return units | {".": "."}
+
+
+def _folders(root: Path, parent: str) -> list[str]:
+    _, names, _ = next(os.walk(root / parent), ("", [], []))
+    paths = (posixpath.normpath(f"{parent}/{name}") for name in sorted(names) if is_own(name))
+    return [path for path in paths if not (root / path).is_symlink()]
+
+
+def _design_files(root: Path, patterns: Sequence[str]) -> list[str]:
+    """Only the folder before a pattern's first wildcard is walked."""
+    spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+    starts = {re.sub(r"[^/]*[*?\[].*", "", pattern).strip("/") or "." for pattern in patterns}
+    files = {
+        file
+        for start in starts
+        for file in ([posixpath.normpath(start)] if is_file(root, start) else walk(root, start))
+    }
+    return sorted(file for file in files if file.endswith(SUFFIXES) and spec.match_file(file))[:MAX_DESIGN_FILES]
+
+
+def _merged(documents: Sequence[Design], units: Iterable[Unit]) -> Design:
+    """One entry for each endpoint. A section may also name endpoints that its unit only calls, so contracts say whose."""
+    providers: dict[tuple[str, str], list[str | None]] = {}
+    for provided in (endpoint for unit in units if unit.contract for endpoint in unit.contract.provides):
+        providers.setdefault(provided.route, []).append(provided.unit)
+
+    def owner(route: tuple[str, str] | None, section: str | None) -> str | None:
+        known = providers.get(route, []) if route else []
+        return known[0] if len(known) == 1 else section
+
+    merged: dict[tuple[object, ...], Endpoint] = {}
+    mentions = (endpoint for document in documents for endpoint in document.endpoints)
+    for mention in sorted(mentions, key=lambda e: (owner(e.route, e.unit) != e.unit, -len(e.responses))):
+        unit = owner(mention.route, mention.unit)
+        whole = merged.setdefault((unit, mention.route), replace(mention, unit=unit, responses={}, request={}))
+        if mention.unit in (unit, None) or not whole.responses:
+            whole.request.update(mention.request | whole.request)
+            for status, shape in mention.responses.items():
+                whole.responses[status] = shape | whole.responses.get(status, {})
+    statements = (statement for document in documents for statement in document.statements)
+    return Design(
+        tuple(s if s.unit else replace(s, unit=owner(s.route, None)) for s in statements), tuple(merged.values())
+    )

@@ -1,0 +1,150 @@
+"""Signals for code that departs from a design and contracts that agree: follow the wrong answer to where it began."""
+
+from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.symptom import MISSING, shown
+from mendloop.workers.triage.services.trace import Hop
+
+
+def origin(scene: Scene) -> Hop:
+    """The deepest call whose answer was already wrong in the way that the test saw."""
+    if scene.broken:
+        return scene.broken
+    path = [scene.top]
+    while inner := [h for h in scene.within(path[-1]) if h not in path and _passed_on(scene, h, path[-1])]:
+        path.append(inner[-1])
+    return path[-1]
+
+
+def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
+    symptom, seen = scene.symptom, fields_in(inner.response)
+    if inner.callee not in scene.project.units:
+        return False
+    if not symptom.wrong_status:
+        return any(_carries(scene, inner, d.name, d.got, d.expected) for d in symptom.differences)
+    if (outer.status or 0) >= 400 and (inner.status or 0) >= 400:
+        # The callee refused. It is wrong if success was due, or if its refusal was relayed as it came.
+        return (symptom.expected.status or 0) < 400 or (
+            inner.status == outer.status and not _is_due(scene, inner, seen)
+        )
+    return (outer.status or 0) < 400 and (inner.status or 0) < 400 and _could_refuse(scene, inner)
+
+
+def _carries(scene: Scene, inner: Hop, name: str, got: object, expected: object) -> bool:
+    seen, sent = fields_in(inner.response), fields_in(inner.request)
+    if got is MISSING:
+        declared = scene.declared(inner)
+        return bool(declared and name in declared.responses.get(inner.status or 0, {}) and name not in seen)
+    if got in sent.values() or inner.response is None:  # an echo of what the caller sent
+        return False
+    if name in seen:
+        return bool(seen[name] == got)
+    return got not in (0, 1, None, "", []) and got in (inner.response, *seen.values()) and expected not in seen.values()
+
+
+def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
+    """Whether the refusal is the callee's declared answer for the very error that the test expects."""
+    declared = scene.declared(inner)
+    codes = [value for value in fields_in(scene.symptom.expected.body).values() if isinstance(value, str)]
+    return bool(declared and inner.status in declared.responses and any(code in seen.values() for code in codes))
+
+
+def _could_refuse(scene: Scene, inner: Hop) -> bool:
+    """Whether the refusal that the test misses is this callee's to give."""
+    declared, expected = scene.declared(inner), scene.symptom.expected
+    if not declared or (expected.status or 0) < 400:
+        return False
+    codes = {value for value in fields_in(expected.body).values() if isinstance(value, str)}
+    offered = {status: {v for f in shape.values() for v in f.values} for status, shape in declared.responses.items()}
+    if codes and any(offered.values()):
+        return any(codes & values for values in offered.values())
+    return expected.status in offered
+
+
+def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
+    """A unit calls a route that nobody declares, or is refused because it misnames or mistypes a field."""
+    if hop.caller not in scene.project.units or (hop.status or 0) < 400:
+        return None
+    declared, sent = scene.declared(hop), fields_in(hop.request)
+    provider = scene.project.units.get(hop.callee)
+    if declared:
+        lacking, unknown = sorted(declared.request.keys() - sent.keys()), sorted(sent.keys() - declared.request.keys())
+        faults = [f"sends {unknown[0]} instead of {lacking[0]} in"] if lacking and unknown else []
+        mistyped = (n for n, f in declared.request.items() if sent.get(n) is not None and not f.admits(sent[n]))
+        relayed = fields_in(scene.top.request)
+        faults += (f"sends {n} as {shown(sent[n])} in" for n in mistyped if relayed.get(n) != sent[n])
+    else:
+        known = provider and (provider.contract or any(e.unit == hop.callee for e in scene.project.design.endpoints))
+        faults = ["calls the undeclared route"] if known and hop.status in (404, 405) else []
+    if not faults:
+        return None
+    cause = f"{hop.caller} {faults[0]} {hop} to {hop.callee}, which answers {hop.status}."
+    return Finding("impl_bug", 0.85, cause, hop, [declared.source] if declared else (), (hop.caller,))
+
+
+def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
+    """An inner answer has a status, field or type that its own contract rules out."""
+    promised, seen = scene.provided(hop) or scene.designed(hop), fields_in(hop.response)
+    if hop is scene.top or not promised or not promised.responses or hop.status is None or hop.status >= 500:
+        return None
+    if hop.status in promised.responses:
+        shape, consumed = promised.responses[hop.status], dict(scene.consumers(hop)).get(hop.caller)
+        used = (consumed.responses.get(hop.status) if consumed else None) or shape
+        # An empty list or a null hides the fields that would be inside it.
+        hollow = not seen or any(value in ([], {}, None) for value in seen.values())
+        faults = [f"without {name}" for name in shape if name in used and name not in seen and not hollow]
+        faults += (
+            f"with {n} {shown(seen[n])}" for n in used if n in shape and n in seen and not shape[n].admits(seen[n])
+        )
+    else:
+        declared_alike = any(status // 100 == hop.status // 100 for status in promised.responses)
+        unrouted = hop.status in (404, 405)
+        faults = (
+            [f"with {hop.status}"] if (declared_alike or unrouted) and hop.status not in (400, 401, 403, 429) else []
+        )
+    if not faults:
+        return None
+    cause = f"{hop.callee} answers {hop} {faults[0]}, which departs from what {promised.source.file} declares."
+    return Finding("impl_bug", 0.85, cause, hop, [promised.source], (hop.callee,))
+
+
+def altered_input(scene: Scene, hop: Hop) -> Finding | None:
+    """A unit hands on a field of its own request with another value, which it does nowhere that it is meant to."""
+    hops = [*scene.chain, *scene.earlier]
+    outer = next((h for h in hops if h.callee == hop.caller and h.step == hop.step), None)
+    received, sent = fields_in(outer.request if outer else None), fields_in(hop.request)
+    for name, value in sent.items():
+        was = received.get(name, value)
+        if isinstance(value, int | float) and isinstance(was, int | float) and abs(was) != abs(value):
+            cause = (
+                f"{hop.caller} passes {name} {value} to {hop.callee} in {hop} instead of the {was} that it was given."
+            )
+            return Finding("impl_bug", 0.7, cause, hop, [outer.source] if outer else (), (hop.caller,))
+    return None
+
+
+def skipped_call(scene: Scene, reader: Hop) -> Finding | None:
+    """The state that the test reads is stale, and a unit used earlier never makes the write that it declares."""
+    for step in (hop for hop in scene.earlier if hop.method != "GET" and hop.callee != reader.callee):
+        unit = scene.project.units.get(step.callee)
+        made = [hop for hop in scene.records.hops if hop.caller == step.callee]
+        if any((hop.case, hop.step, hop.callee) == (step.case, step.step, reader.callee) for hop in made):
+            continue
+        for write in unit.contract.consumes if unit and unit.contract else ():
+            unused = not any(write.serves(hop.method, hop.path) for hop in made)
+            if write.unit == reader.callee and write.method != "GET" and unused:
+                cause = f"{step.callee} answers {step} without calling {write} on {write.unit}, so {reader} is stale."
+                return Finding("impl_bug", 0.75, cause, step, [write.source], (step.callee,))
+    return None
+
+
+def wrong_answer(scene: Scene, hop: Hop) -> Finding:
+    """Nothing else explains the failure, so the unit where the wrong answer began is at fault."""
+    got, expected = scene.symptom.contrast
+    cause = f"{hop.callee} answers {hop} with {got} instead of {expected}."
+    if hop is not scene.top:
+        cause = f"{hop.callee} answers {hop} wrongly, so {scene.top.callee} gives {got} instead of {expected}."
+    declared = scene.declared(hop)
+    promised = declared and scene.symptom.wrong_status and scene.symptom.expected.status in declared.responses
+    confidence = 0.8 if promised or not scene.project.has_design else 0.68
+    return Finding("impl_bug", confidence, cause, hop, [declared.source] if declared else (), (hop.callee,))

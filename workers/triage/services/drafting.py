@@ -1,0 +1,113 @@
+"""Write a finding up: citations that verify, files to look at, the question or patch, and the call chain."""
+
+from collections.abc import Iterable
+
+from mendloop.events.verdict import Call, DesignPatch, Verdict
+from mendloop.workers.masking import mask
+from mendloop.workers.reports.model import Run
+from mendloop.workers.triage.citations import cite, cite_absence
+from mendloop.workers.triage.draft import Draft
+from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.timeline import WHOLE_FILE_BYTES
+from mendloop.workers.triage.services.topic import topic_of
+
+MAX_QUOTE_CHARACTERS = 240
+BROKEN_FILE_PENALTY = 0.15
+
+
+def draft_of(run: Run, scene: Scene, finding: Finding, signals: tuple[str, ...]) -> Draft | None:
+    project = scene.project
+    units = tuple(unit for unit in finding.units if unit in project.units)
+    if finding.units and not units:
+        return None
+    sites = [*finding.sites[:3], *(site for unit in units for site in scene.site(unit, finding.hop))]
+    quotes = [*_from_report(run, scene), finding.hop.source, *finding.quotes, *sites]
+    if finding.category == "impl_bug":
+        quotes += (rule.source for rule in topic_of(scene).rules[:2])
+    for unit in units:
+        quotes += [*notes_on(scene, unit)[:1], *failing_unit_tests(scene, unit)]
+    if not (evidence := _cited(scene, quotes)):
+        return None
+    cause, confidence = finding.cause, finding.confidence
+    if problems := (*project.problems, *scene.records.problems):
+        cause += f" Could not read {'; '.join(problems[:3])}."
+        confidence -= BROKEN_FILE_PENALTY
+    files = [site.file for site in sites]
+    if finding.category == "contract_mismatch":
+        files += (contract.file for unit in units if (contract := project.units[unit].contract))
+    verdict = Verdict(
+        run_id=run.run_id,
+        root_cause=mask(cause),
+        category=finding.category,
+        affected_units=units,
+        confidence=round(confidence, 2),
+        proposed_sdd_patch=_patch(scene, finding),
+        evidence=evidence,
+        l3_question=_question(scene, finding),
+        suspect_files=tuple(dict.fromkeys([*files, *(file for unit in units for file in project.files_of(unit))]))[:8],
+        design_settles=finding.design_settles,
+    )
+    return Draft(verdict, signals, _calls(scene, finding))
+
+
+def _from_report(run: Run, scene: Scene) -> list[Quote]:
+    failure = scene.symptom.failure
+    source = failure.source or run.sources[0]
+    name = scene.symptom.case if failure.detail else failure.message.strip().partition("\n")[0]
+    return [Quote(run.copies.get(source, source), name)]
+
+
+def _cited(scene: Scene, quotes: Iterable[Quote]) -> tuple[str, ...]:
+    root, citations = scene.project.root, []
+    for quote in dict.fromkeys(quotes):
+        # Checking a citation reads its file whole, so a huge log is quoted in the root cause only.
+        if not quote.text or not (root / quote.file).is_file() or (root / quote.file).stat().st_size > WHOLE_FILE_BYTES:
+            continue
+        words = max(quote.text.split("\n"), key=len)
+        line = quote.line and quote.line + quote.text.split("\n").index(words)
+        words = words.strip()[:MAX_QUOTE_CHARACTERS]
+        citations.append(cite_absence(root, quote.file, words) if quote.absent else cite(root, quote.file, words, line))
+    return tuple(dict.fromkeys(filter(None, citations)))
+
+
+def _patch(scene: Scene, finding: Finding) -> DesignPatch | None:
+    """Aimed at the section of a unit to rewrite, else at that of the unit that answers the call."""
+    if finding.category != "contract_mismatch":
+        return None
+    targets = [f"#unit-{unit}" for unit in (*finding.units, finding.hop.callee, *scene.project.units)]
+    target = next(filter(scene.project.has_section, targets), targets[0])
+    text = f"{finding.patch} The contract and code of {' and '.join(finding.units)} must follow this."
+    return DesignPatch(target_section=target, text=mask(text))
+
+
+def _question(scene: Scene, finding: Finding) -> str | None:
+    if not finding.design_settles:
+        return mask(
+            f"The design does not settle {finding.hop}. Which side should change?\n"
+            f"A) {finding.hop.caller}, which makes the call\nB) {finding.hop.callee}, which answers it"
+        )
+    if finding.category != "spec_ambiguous":
+        return None
+    got, expected = scene.symptom.contrast
+    return mask(
+        f"What should {scene.top.callee} answer to {scene.top} in {scene.symptom.case}?\n"
+        f"A) {expected}, as the test expects\nB) {got}, as the code does now"
+    )
+
+
+def _calls(scene: Scene, finding: Finding) -> tuple[Call, ...]:
+    hops = scene.chain if finding.hop in scene.chain else [finding.hop, *scene.chain]
+    return tuple(
+        Call(
+            caller=hop.caller,
+            callee=hop.callee,
+            method=hop.method,
+            url=mask(hop.url),
+            status=hop.status,
+            error=mask(hop.error),
+            first_wrong=hop is finding.hop,
+        )
+        for hop in hops
+    )

@@ -1,0 +1,205 @@
+"""Signals that hold both contracts of a call against the design, on the points that this failure touches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from mendloop.workers.triage.project.endpoints import Endpoint, Field, fields_in
+from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.trace import Hop
+from mendloop.workers.triage.services.wording import names
+
+NO_SUCH_ROUTE = (404, 405, 501)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Something that a declaration can get right or wrong. `holds` is None where it does not say."""
+
+    claim: str
+    holds: Callable[[Endpoint], bool | None]
+    designed: bool
+    keyword: str
+
+
+def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    """A call finds no route, and a contract spells it otherwise than the design."""
+    provider = scene.project.units.get(hop.callee)
+    if hop.status not in NO_SUCH_ROUTE or not provider or not provider.contract or scene.provided(hop):
+        return None
+    if designed := scene.designed(hop):
+        cause = f"{hop.callee}'s contract does not provide {designed}, which the design gives it, so the call gets {hop.status}."
+        patch = f"{hop.callee} provides {designed}."
+        quotes = [designed.source, *(e.source for e in _nearest(provider.contract.provides, hop))]
+        return Finding("contract_mismatch", 0.92, cause, hop, quotes, (hop.callee,), patch=patch)
+    consumers = dict(scene.consumers(hop))
+    if hop.caller not in consumers:
+        return None
+    offered = _nearest([e for e in scene.project.design.endpoints if e.unit == hop.callee], hop)
+    settled = bool(offered)
+    offered = offered or _nearest(provider.contract.provides, hop)
+    right = str(offered[0]) if offered else "no such route"
+    cause = f"{hop.caller}'s contract calls {consumers[hop.caller]}, where {hop.callee} offers {right}."
+    quotes = [consumers[hop.caller].source, *(endpoint.source for endpoint in offered)]
+    patch = f"{hop.caller} calls {hop.callee} only on the routes that it provides: {right}."
+    confidence = 0.92 if settled else 0.6
+    return Finding("contract_mismatch", confidence, cause, hop, quotes, tuple(consumers), (), patch, settled)
+
+
+def status_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    return _disputed(scene, hop, _status_points(scene, hop))
+
+
+def field_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    return _disputed(scene, hop, _field_points(scene, hop))
+
+
+def request_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    return _disputed(scene, hop, _request_points(scene, hop))
+
+
+def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
+    """The two sides of a call differ, and the design does not say which is right."""
+    provided, consumed = scene.provided(hop), dict(scene.consumers(hop)).get(hop.caller)
+    if not provided or not consumed or hop.status not in provided.responses or not consumed.responses:
+        return None
+    designed, shape = scene.designed(hop), provided.responses[hop.status]
+    lacking = [name for name in consumed.responses.get(hop.status, {}) if shape and name not in shape]
+    if lacking and not (designed and designed.responses.get(hop.status)):
+        point = f"the field {lacking[0]}"
+    elif hop.status not in consumed.responses and not (designed and designed.responses):
+        if consumed.responses.keys() <= provided.responses.keys():
+            return None
+        point = f"the status {hop.status}"
+    else:
+        return None
+    cause = (
+        f"The contracts of {hop.caller} and {hop.callee} differ on {point} of {provided}, which the design leaves open."
+    )
+    patch = f"State {point} of {provided} as {hop.callee} provides it, and have {hop.caller} consume that."
+    quotes = [provided.source, consumed.source]
+    return Finding("contract_mismatch", 0.6, cause, hop, quotes, (hop.caller,), (), patch, design_settles=False)
+
+
+def _disputed(scene: Scene, hop: Hop, points: Iterator[Point]) -> Finding | None:
+    """The first point on which the caller or the callee departs from the design, with every unit that shares the error."""
+    provided, designed = scene.provided(hop), scene.designed(hop)
+    parties = ({hop.callee: provided} if provided else {}) | dict(scene.consumers(hop))
+    for point in points if designed else ():
+        wrong = {unit: endpoint for unit, endpoint in parties.items() if point.holds(endpoint) is (not point.designed)}
+        if not wrong.keys() & {hop.caller, hop.callee} or not designed:
+            continue
+        rule = f"{designed} {point.claim}"
+        cause = f"The design says that {rule}, but the contract of {' and of '.join(wrong)} says otherwise."
+        quotes = [*_stating(scene, designed, point.keyword), *(endpoint.source for endpoint in wrong.values())]
+        return Finding("contract_mismatch", 0.9, cause, hop, quotes, tuple(wrong), patch=f"{rule}.")
+    return None
+
+
+def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
+    designed, provided, symptom = scene.designed(hop), scene.provided(hop), scene.symptom
+    if not designed or hop.status is None:
+        return
+    consumed = dict(scene.consumers(hop)).get(hop.caller)
+    listed = designed.responses.keys()
+    # Rules that belong to no one endpoint, such as "every route answers 401 without a token", may apply too.
+    general = {
+        n for s in scene.project.design.statements if not s.route and s.unit in (hop.callee, None) for n in s.statuses
+    }
+
+    def lists(status: int, claim: str, designed_so: bool) -> Point:
+        def holds(endpoint: Endpoint) -> bool | None:
+            if status in endpoint.responses:
+                return True
+            # A consumer may leave out what it does not handle. It is wrong if it expects something else instead.
+            rival = endpoint.responses.keys() - listed - general - {500, 502, 503, 504}
+            tripped = endpoint is consumed and status == hop.status and hop in scene.chain and symptom.wrong_status
+            return False if endpoint.responses and (endpoint is provided or rival or tripped) else None
+
+        return Point(claim, holds, designed_so, str(status))
+
+    wanted = symptom.expected.status if symptom.wrong_status and hop in scene.chain else None
+    if wanted and wanted != hop.status and (wanted >= 400 or hop is scene.top):
+        elsewhere = any(wanted in e.responses for e in scene.project.design.endpoints if e.unit == hop.callee)
+        own = any(wanted in s.statuses for s in scene.project.design.statements if not s.route and s.unit == hop.callee)
+        if wanted in listed or (hop is scene.top and own and not elsewhere):
+            yield lists(wanted, f"answers {wanted} where the test expects it", True)
+    if hop is scene.top and not (wanted and wanted in listed):
+        return
+    if hop.status in listed:
+        if hop is not scene.top and hop.caller in scene.project.units:
+            yield lists(hop.status, f"answers {hop.status}", True)
+    elif hop.status < 500 and hop.status not in general and any(n // 100 == hop.status // 100 for n in listed):
+        yield lists(hop.status, f"answers {' or '.join(map(str, listed))}, not {hop.status}", False)
+
+
+def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
+    designed, status = scene.designed(hop), hop.status
+    if not designed or status is None or (hop is scene.top and scene.symptom.wrong_status):
+        return
+    consumed = dict(scene.consumers(hop)).get(hop.caller)
+    promised, seen = designed.responses.get(status, {}), fields_in(hop.response)
+    relied_on = consumed.responses.get(status, {}) if consumed else {}
+    touched = [difference.name for difference in scene.symptom.differences] if hop in scene.chain else []
+    if hop is not scene.top and seen:
+        for shape in (relied_on, {n: f for n, f in promised.items() if not relied_on or n in relied_on}):
+            touched += (n for n, f in shape.items() if n not in seen or not _fits(f, seen[n]))
+    text = " ".join(
+        s.text for s in scene.project.design.statements if s.unit == hop.callee or s.route == designed.route
+    )
+    for name in dict.fromkeys(touched):
+        yield from _points_on(name, promised.get(name), status, scene.provided(hop), text, seen)
+
+
+def _points_on(
+    name: str, promised: Field | None, status: int, provided: Endpoint | None, text: str, seen: dict[str, object]
+) -> Iterator[Point]:
+    def present(endpoint: Endpoint) -> bool | None:
+        shape = endpoint.responses.get(status)
+        if not shape or name in shape:
+            return True if shape else None
+        return False if endpoint is provided or not all(names(text, other) for other in shape) else None
+
+    def agrees(compare: Callable[[Field], bool]) -> Callable[[Endpoint], bool | None]:
+        return lambda endpoint: compare(field) if (field := endpoint.responses.get(status, {}).get(name)) else None
+
+    if promised or names(text, name):
+        yield Point(f"answers {status} with the field {name}", present, True, name)
+    elif name not in seen and any(names(text, other) for other in seen):
+        yield Point(f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", present, False, str(status))
+    if promised and promised.type:
+        yield Point(f"gives {name} as {promised.type}", agrees(lambda f: f.type in ("", promised.type)), True, name)
+    if promised and promised.values:
+        claim = f"gives {name} as {' or '.join(sorted(promised.values))}"
+        # The design's value may be an example. A contract is wrong only if the design never uses the contract's.
+        same = agrees(lambda f: all(names(text, value) for value in f.values))
+        yield Point(claim, same, True, min(promised.values))
+
+
+def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
+    designed = scene.designed(hop)
+    if not designed or hop not in scene.chain:
+        return
+    for name, promised in designed.request.items():
+
+        def holds(endpoint: Endpoint, name: str = name, kind: str = promised.type) -> bool | None:
+            if name in endpoint.request:
+                return not kind or endpoint.request[name].type in ("", kind) or (hop.status or 0) < 400
+            return False if endpoint.request.keys() - designed.request.keys() else None
+
+        if name in fields_in(hop.request) or name in hop.url_part("query") or hop is not scene.top:
+            yield Point(f"takes {name}{promised.type and f' as {promised.type}'}", holds, True, name)
+
+
+def _fits(field: Field, value: object) -> bool:
+    return field.admits(value) and (not field.values or str(value) in field.values)
+
+
+def _stating(scene: Scene, designed: Endpoint, keyword: str) -> list[Quote]:
+    about = (s for s in scene.project.design.statements if s.route == designed.route and names(s.text, keyword))
+    return [designed.source, *[statement.source for statement in about][:1]]
+
+
+def _nearest(endpoints: Iterable[Endpoint], hop: Hop) -> list[Endpoint]:
+    return sorted(endpoints, key=lambda endpoint: -SequenceMatcher(None, str(endpoint), str(hop)).ratio())[:1]

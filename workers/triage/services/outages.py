@@ -1,0 +1,184 @@
+"""Signals for a call that got a 5xx or no answer: did the environment fail, or the unit?"""
+
+import re
+from collections.abc import Sequence
+
+from mendloop.workers.triage.project import code
+from mendloop.workers.triage.services.log import ENDED, LAUNCHED, READY, LogLine, first_error
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.trace import Hop
+
+RESOURCE = re.compile(
+    r"eaddrinuse|address already in use|port.{0,12} (?:in use|allocated|taken)|enospc|no space left|disk (?:is )?full"
+    r"|edquot|quota exceeded|e[mn]file|too many (?:open files|connections|clients)|enomem|cannot allocate memory"
+    r"|erofs|read-?only (?:file ?system|database)|\beio\b|input/output error|disk i/o|eacces|permission denied"
+    r"|database is locked|temporarily unavailable|端口.{0,8}占用|磁盘.{0,4}(?:满|不足)"
+)
+NETWORK = re.compile(
+    r"econn(?:refused|reset)|etimedout|e(?:host|net)unreach|enotfound|eai_again|getaddrinfo|name resolution"
+    r"|connection ?(?:refused|reset|timed out)|(?:connect|read) time(?:d )?out|is unreachable|no route to host"
+    r"|name or service not known|certificate has expired|连接(?:被拒绝|超时|被重置)"
+)
+TIMEOUT = re.compile(r"(?i)time(?:d[ -]?)?out|deadline|aborted due|超时")
+KILLED = re.compile(
+    r"sig(?:kill|term|hup|int)|signal\W{1,3}(?:9|15)\b|(?:code|status)\W{1,3}(?:137|143|-9|-15)\b|killed|杀死"
+)
+FROZEN = re.compile(r"sigstop|\bstat(?:e)?\W{1,3}t\b|\(stopped\)|suspended|frozen|paused|挂起|暂停")
+WAITS = re.compile(r"(?i)\b(?:sleep|setTimeout|wait|acquire)\s*\(|while\s*\(?true")
+PORT = re.compile(r"(?:port\W{1,3}|端口\W{0,3}|[\w\]]:|\s:)(\d{4,5})\b")
+EXIT_LAG_SECONDS = 1.0
+
+
+def process_ended(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit was gone. Its last words tell a crash of its own from a taken port or a kill."""
+    if hop.status is not None or TIMEOUT.search(hop.error):
+        return None
+    lines = scene.lines_of(hop.callee)
+    ends = [i for i, line in enumerate(lines) if line.says(ENDED) and not _is_after(line, hop, EXIT_LAG_SECONDS)]
+    was_up = any(line.says(READY) for line in lines)
+    if not ends and was_up:
+        return None
+    end = lines[ends[0]] if ends else None
+    last_words = _last_words(scene, hop.callee, lines[: ends[0] + 1] if ends else lines)
+    if end and end.says(KILLED):
+        cause = f"{hop.callee} was killed from outside, so {hop} got no answer."
+        return Finding("infra_flake", 0.9, cause, hop, [end.source])
+    error, ending = first_error(last_words), [end.source] if end else []
+    if blocked := _environment(error, last_words):
+        cause = f"{hop.callee} was stopped by its environment ({_gist(blocked)}), so {hop} got no answer."
+        return Finding("infra_flake", 0.92, cause, hop, [blocked.source, *ending])
+    if error:
+        cause = f"{hop.callee} crashed ({_gist(error)}) instead of answering {hop}."
+        sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in last_words))
+        return Finding("impl_bug", 0.92, cause, hop, [error.source, *ending], (hop.callee,), sites)
+    if end:
+        cause = f"{hop.callee} exited by itself instead of answering {hop}."
+        return Finding("impl_bug", 0.6, cause, hop, ending, (hop.callee,))
+    return None
+
+
+def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit listens, but not where it was called. Whoever differs from the rest is wrong."""
+    lines = scene.lines_of(hop.callee)
+    ready = next((line for line in lines if line.says(READY) and PORT.search(line.text)), None)
+    called = hop.url_part("address").rpartition(":")[2]
+    if hop.status is not None or not ready or not called.isdecimal():
+        return None
+    answered = {h.url_part("address").rpartition(":")[2] for h in scene.records.hops if h.status}
+    if called in answered or called in PORT.findall(ready.text):
+        return None
+    assigned = any(line.says(LAUNCHED) and called in PORT.findall(line.text) for line in lines)
+    unit = hop.caller if hop.caller in scene.project.units and not assigned else hop.callee
+    cause = f"{hop.caller} calls {hop.callee} on port {called}, but it listens on {PORT.findall(ready.text)[0]}."
+    return Finding("impl_bug", 0.75, cause, hop, [ready.source], (unit,))
+
+
+def not_started(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit had neither answered anyone nor said that it was ready."""
+    lines, hops = scene.lines_of(hop.callee), scene.records.hops
+    if hop.status is not None or hop.callee not in scene.project.units or hop not in hops:
+        return None
+    ready = next((line for line in lines if line.says(READY)), None)
+    if any(h.status for h in hops[: hops.index(hop)] if h.callee == hop.callee) or (
+        ready and not _is_after(ready, hop)
+    ):
+        return None
+    cause = f"{hop.callee} had not started when {hop.caller} called {hop} ({hop.error or 'no answer'})."
+    return Finding("infra_flake", 0.85 if scene.records.log else 0.6, cause, hop, [line.source for line in lines[:1]])
+
+
+def process_frozen(scene: Scene, hop: Hop) -> Finding | None:
+    frozen = next(
+        (line for line in scene.lines_of(hop.callee) if line.says(FROZEN) and hop.path not in line.text), None
+    )
+    if hop.status is not None or not frozen:
+        return None
+    cause = f"{hop.callee} was suspended from outside, so {hop} got no answer in time."
+    return Finding("infra_flake", 0.9, cause, hop, [frozen.source])
+
+
+def environment_in_handler(scene: Scene, hop: Hop) -> Finding | None:
+    """The error behind this very call is the machine's or an outside service's."""
+    lines = scene.lines_during(hop)
+    error = first_error(lines)
+    if blocked := _environment(error, lines):
+        cause = f"{hop.callee} could not answer {hop} because its environment failed ({_gist(blocked)})."
+        return Finding("infra_flake", 0.88, cause, hop, [blocked.source])
+    said = str(hop.response).lower()
+    if not error and (found := RESOURCE.search(said) or NETWORK.search(said)):
+        cause = f"{hop.callee} could not answer {hop} because its environment failed ({found[0]})."
+        return Finding("infra_flake", 0.75, cause, hop)
+    return None
+
+
+def outside_service(scene: Scene, hop: Hop) -> Finding | None:
+    if hop.callee in scene.project.units or hop.caller not in scene.project.units:
+        return None
+    cause = f"{hop.callee}, which is no unit of this project, failed {hop} with {hop.status or hop.error}."
+    return Finding("infra_flake", 0.75, cause, hop)
+
+
+def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
+    lines = scene.lines_during(hop)
+    error = first_error(lines)
+    # A write to a caller that has given up is a result of a timeout, not its cause.
+    if not error or re.search(r"(?i)broken ?pipe|epipe", error.text):
+        return None
+    sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in lines))
+    if hop.status in (None, 502, 503, 504) and not sites:
+        return None
+    cause = f"{hop.callee} raises an error ({_gist(error)}) instead of answering {hop}."
+    return Finding("impl_bug", 0.9, cause, hop, [error.source], (hop.callee,), sites)
+
+
+def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
+    """One route never answers while the unit serves others, and it does so every time or its code waits."""
+    if hop.status is not None or not TIMEOUT.search(hop.error):
+        return None
+    endpoint = scene.declared(hop)
+    calls = [h for h in scene.records.hops if h.callee == hop.callee]
+    same = [h for h in calls if (endpoint.serves(h.method, h.path) if endpoint else str(h) == str(hop))]
+    lost = [index for index, h in enumerate(calls) if h in same and h.status is None]
+    if not lost or any(h.status is None for h in calls if h not in same):
+        return None
+    lines = code.source_lines(scene.project, hop.callee)
+    waits = [q for site in scene.site(hop.callee, hop) for q in code.handler(lines, site) if WAITS.search(q.text)]
+    if not waits and not any(h.status for h in calls[lost[0] : lost[-1]]):
+        return None
+    cause = f"{hop.callee} hangs on {hop} instead of answering, while it serves its other routes."
+    return Finding("impl_bug", 0.7, cause, hop, (), (hop.callee,), waits)
+
+
+def lost_in_transit(scene: Scene, hop: Hop) -> Finding | None:
+    """No answer, or a gateway's, and the unit shows no fault of its own."""
+    if hop.status not in (None, 502, 503, 504) or (scene.within(hop) and hop.status is not None):
+        return None
+    cause = (
+        f"{hop} to {hop.callee} ended in {hop.status or hop.error or 'no answer'}, with no fault logged by the unit."
+    )
+    return Finding("infra_flake", 0.7 if hop.status is None and scene.records.log else 0.55, cause, hop)
+
+
+def _last_words(scene: Scene, unit: str, lines: Sequence[LogLine]) -> list[LogLine]:
+    """What the unit wrote since its last answer began. An error that it survived did not end it."""
+    end = lines[-1].time if lines else None
+    starts = [h.start for h in scene.records.hops if h.callee == unit and h.status and h.start]
+    since = max((start for start in starts if end and start <= end), default=0)
+    return [line for line in lines if line.time is None or line.time >= since]
+
+
+def _environment(error: LogLine | None, lines: Sequence[LogLine]) -> LogLine | None:
+    """The line that makes an error environmental: the error itself, or the cause that it wraps."""
+    causes = [line for line in lines if re.match(r"(?i)\s*(?:caused by|\[cause\]|code:)", line.text)]
+    # A cause that is logged without a stack is often a warning, or has no level at all.
+    suspects = [error, *causes] if error else [line for line in lines if line.says(RESOURCE)]
+    return next((line for line in suspects if line.says(RESOURCE) or line.says(NETWORK)), None)
+
+
+def _is_after(line: LogLine, hop: Hop, slack_seconds: float = 0) -> bool:
+    return bool(line.time and hop.start and line.time > hop.start + hop.duration_seconds + slack_seconds)
+
+
+def _gist(line: LogLine) -> str:
+    named = re.search(r"\w*(?:Error|Exception)(?: \[\w+\])?:.*|panic.*", line.text)
+    return (named[0] if named else line.text).split("\\n")[0].strip()[:140]

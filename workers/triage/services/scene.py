@@ -1,0 +1,160 @@
+"""Everything that a signal may look at for one failure, and what a signal returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mendloop.events.verdict import Category
+from mendloop.workers.reports.model import Run
+from mendloop.workers.triage.project import code
+from mendloop.workers.triage.project.endpoints import Endpoint, find
+from mendloop.workers.triage.project.files import Quote, is_file
+from mendloop.workers.triage.project.model import Project
+from mendloop.workers.triage.services.log import LogLine, read_log
+from mendloop.workers.triage.services.symptom import Answer, Symptom
+from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from, read_trace
+
+# A runner stamps a service's output when it reads it, which is a little after the call has ended.
+LOG_LAG_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Finding:
+    category: Category
+    confidence: float
+    cause: str
+    hop: Hop
+    quotes: Sequence[Quote] = ()
+    units: tuple[str, ...] = ()
+    sites: Sequence[Quote] = ()
+    patch: str = ""
+    design_settles: bool = True
+
+
+@dataclass(frozen=True)
+class Records:
+    """What a run left behind."""
+
+    hops: Sequence[Hop] = ()
+    log: Sequence[LogLine] = ()
+    problems: tuple[str, ...] = ()
+
+
+def read_records(project: Project, run: Run, moments: Sequence[float] = ()) -> Records:
+    trace, log = (f"{run.folder}/{name}".removeprefix("./") for name in ("http-trace.ndjson", "process.log"))
+    root = project.root
+    if run.folder is None:
+        return Records()
+    try:
+        hops = list(read_trace(root, trace, moments[0] if moments else None)) if is_file(root, trace) else []
+        names = sorted({*project.units, *(hop.callee for hop in hops)} - {""})
+        return Records(hops, list(read_log(root, log, names, moments)) if is_file(root, log) else [])
+    except OSError as error:
+        return Records(problems=(f"{run.folder}: {error.strerror}",))
+
+
+@dataclass(frozen=True)
+class Scene:
+    project: Project
+    records: Records
+    symptom: Symptom
+    top: Hop
+
+    @cached_property
+    def chain(self) -> list[Hop]:
+        """The test's failing call and all that it led to."""
+        return chain_from(self.top, self.records.hops)
+
+    @cached_property
+    def earlier(self) -> list[Hop]:
+        """The calls of this case's earlier steps, latest first. They passed, but may have left a wrong state."""
+        hops = self.records.hops
+        before = hops[: hops.index(self.top)] if self.top in hops else ()
+        return [hop for hop in reversed(before) if hop.case == self.top.case and hop not in self.chain][:100]
+
+    @cached_property
+    def broken(self) -> Hop | None:
+        """The deepest call that got a 5xx or no answer, unless a retry mended it or the test wants an outage."""
+        if (self.symptom.expected.status or 0) >= 500:
+            return None
+        failed = _unmended(self.chain)
+        return next((hop for hop in reversed(failed) if not set(self.within(hop)) & set(failed)), None)
+
+    @property
+    def swallowed(self) -> list[Hop]:
+        """Calls between units that failed in an earlier step, though the test was told that all was well."""
+        told = {hop.step for hop in self.earlier if hop.caller == self.top.caller and not hop.is_broken}
+        return [hop for hop in _unmended(self.earlier[::-1]) if hop.step in told]
+
+    def within(self, hop: Hop) -> list[Hop]:
+        return calls_within(hop, self.chain)
+
+    def lines_of(self, unit: str) -> list[LogLine]:
+        return [line for line in self.records.log if line.unit == unit]
+
+    def lines_during(self, hop: Hop) -> list[LogLine]:
+        """What the callee logged for a call. With a clock that fits no line, all that it logged."""
+        lines = self.lines_of(hop.callee)
+        return [line for line in lines if hop.covers(line.time, LOG_LAG_SECONDS)] or (lines if hop.status else [])
+
+    def designed(self, hop: Hop) -> Endpoint | None:
+        return find(self.project.design.endpoints, hop.method, hop.path, hop.callee)
+
+    def provided(self, hop: Hop) -> Endpoint | None:
+        unit = self.project.units.get(hop.callee)
+        return find(unit.contract.provides, hop.method, hop.path) if unit and unit.contract else None
+
+    def declared(self, hop: Hop) -> Endpoint | None:
+        return self.designed(hop) or self.provided(hop)
+
+    def consumers(self, hop: Hop) -> Iterator[tuple[str, Endpoint]]:
+        """Each unit whose contract says that it makes this call."""
+        for unit in self.project.units.values():
+            if unit.contract and (endpoint := find(unit.contract.consumes, hop.method, hop.path, hop.callee)):
+                yield unit.id, endpoint
+
+    def site(self, unit: str, hop: Hop) -> list[Quote]:
+        """The line where the unit handles or makes the call, if it can be found."""
+        endpoint = dict(self.consumers(hop)).get(unit) or self.provided(hop) or self.designed(hop)
+        lines = code.source_lines(self.project, unit)
+        site = code.route_site(lines, hop.method, endpoint.path if endpoint else hop.path)
+        return [site] if site else []
+
+
+def _unmended(hops: Sequence[Hop]) -> list[Hop]:
+    last_tries = {(hop.step, hop.caller, hop.method, hop.url): hop for hop in hops}
+    return [hop for hop in last_tries.values() if hop.is_broken]
+
+
+def scene_of(project: Project, records: Records, symptom: Symptom) -> Scene | None:
+    """Tie a failure to its call in the trace. Without one, the call is rebuilt from what the report says."""
+    top = _traced(project, records.hops, symptom) or _reported(project, symptom)
+    if top is None:
+        return None
+    if symptom.got == Answer():
+        symptom = replace(symptom, got=Answer(top.status, top.response, top.error))
+    return Scene(project, records, symptom, top)
+
+
+def _traced(project: Project, hops: Sequence[Hop], symptom: Symptom) -> Hop | None:
+    def fit(hop: Hop) -> tuple[object, ...]:
+        gap_seconds = abs(symptom.time - hop.start - hop.duration_seconds) if symptom.time and hop.start else 0
+        from_test = hop.caller not in project.units
+        return hop.step == symptom.step, from_test, hop.status == symptom.got.status, -gap_seconds
+
+    asked = [hop for hop in hops if not symptom.path or (hop.method, hop.path) == (symptom.method, symptom.path)]
+    of_case = [hop for hop in hops if hop.case == symptom.case and hop.step == symptom.step]
+    fitting = [hop for hop in asked if hop.case == symptom.case or (symptom.path and not hop.case)]
+    return max(reversed(fitting or [hop for hop in of_case if hop.caller not in project.units]), key=fit, default=None)
+
+
+def _reported(project: Project, symptom: Symptom) -> Hop | None:
+    provided = (endpoint for unit in project.units.values() if unit.contract for endpoint in unit.contract.provides)
+    endpoint = find([*project.design.endpoints, *provided], symptom.method, symptom.path)
+    involves = symptom.failure.detail.get("involves")
+    involved = [unit for unit in project.units if isinstance(involves, list) and unit in involves]
+    callee = (endpoint and endpoint.unit) or (involved[0] if len(involved) == 1 else None)
+    got = symptom.got
+    if not callee or not symptom.path or not (got.status or got.error):
+        return None
+    return Hop("test", callee, symptom.method, symptom.path, Quote("", ""), got.status, got.error, response=got.body)
