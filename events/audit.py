@@ -93,7 +93,7 @@ def _before_each(replay: Replay, log: Path, until: int | None) -> Iterator[Event
 
 
 def _gist(decision: Decision | None) -> dict[str, object] | None:
-    return decision and decision.model_dump(exclude={*_ENVELOPE, "because"})
+    return decision.model_dump(exclude={*_ENVELOPE, "because"}) if decision else None
 
 
 def _same(one: Decision | None, other: Decision | None) -> bool:

@@ -29,6 +29,7 @@ class Round:
     passes: int = 0  # whole checks that have run on this round's edit
     check: CheckFinished | None = None  # the latest one, until the round is judged
     checked: bool = False
+    red_runs: tuple[str, ...] = ()  # blobs of that check, for the next prompt
     findings: Findings = field(default_factory=Findings)  # the latest look at the diff
     vouched: int = 0  # seq of a person's `accept`
     judged: RoundJudged | None = None

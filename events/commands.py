@@ -49,5 +49,5 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
         case "accept" if not bug.edit:
             return f"{bug.id} has no patch to accept; `mendloop fix {bug.id}` asks the agent for one"
         case "dismiss" if bug.edit and (bug.contested or not all(change.named for change in bug.edit.changes)):
-            return f"the tree holds an edit that may be yours; first `mendloop accept {bug.id}` or `mendloop undo {bug.id}`"
+            return f"its edit may be partly yours; first `mendloop accept {bug.id}` or `mendloop undo {bug.id}`"
     return ""

@@ -37,7 +37,8 @@ def report_read(state: State, event: ReportRead) -> None:
         return
     state.news.passed = event.passed
     _note_passes(state, event.passed)
-    if any(group.covered for group in run.groups) or (not (run.red or state.live or state.check or state.tree_job or state.is_completed(state.phase)) and run.total):
+    unproven = not (state.live or state.check or state.tree_job or state.is_completed(state.phase))
+    if any(group.covered for group in run.groups) or (unproven and run.total and not run.red):
         state.doubt = event.seq
 
 
@@ -62,7 +63,7 @@ def check_finished(state: State, event: CheckFinished) -> None:
             drop_edit(state, bug)
     if request.purpose in ("focused", "verify") and request.bug and (current := state.bugs[request.bug].round):
         current.check, current.findings, current.checked = event, event.findings, True
-        current.focused = True
+        current.focused, current.red_runs = True, tuple(run.blob for run in event.runs if run.red)
         current.passes += request.purpose == "verify"
     if request.purpose != "focused":
         _note_check(state, request, event)

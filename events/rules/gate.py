@@ -73,8 +73,8 @@ class Trial:
 
     def refuse(self, why: str) -> RoundJudged:
         if self.edit.aside:
-            why = f"The agent changed {listing(self.edit.aside.files)}, which is protected and was set aside. Without it: {why}"
-            return self.judge("held", why, "protected_change")
+            aside = f"The agent's change to {listing(self.edit.aside.files)} is protected and was set aside."
+            return self.judge("held", f"{aside} Without it: {why} Should the whole patch go in?", "protected_change")
         return self.judge("refused", why)
 
 
@@ -86,7 +86,7 @@ def tree_in_doubt(trial: Trial) -> RoundJudged | None:
 def work_vanished(trial: Trial) -> RoundJudged | None:
     """Uncommitted work disappeared during the round."""
     if (files := list(trial.result.vanished)) and not trial.round.vouched:
-        why = f"Uncommitted work in {listing(files)} vanished during the round. `mendloop undo {trial.bug.id}` brings it back."
+        why = f"Uncommitted work vanished from {listing(files)}. To bring it back: mendloop undo {trial.bug.id}"
         return trial.judge("held", why, "contested", sorted({*files, *trial.protected}))
     return None
 
@@ -141,7 +141,7 @@ def no_rerun_asked(trial: Trial) -> RoundJudged | None:
 def nothing_changed(trial: Trial) -> RoundJudged | None:
     """The real diff is empty."""
     if not trial.result.total_patch or not trial.edit.changes:
-        return trial.refuse("Nothing in the tree changed.")
+        return trial.refuse("Nothing else changed." if trial.edit.aside else "Nothing in the tree changed.")
     return None
 
 

@@ -1,0 +1,113 @@
+"""Redis: the configured one, else a private server on a unix socket."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from redis import Redis, RedisError
+
+from mendloop.events.base import InputError
+from mendloop.workers.locks import try_lock
+from mendloop.workers.process import Child
+
+NO_SERVER = (
+    "No redis-server on PATH, so jobs run in a local pool. "
+    "To use RQ workers: apt install redis-server, or brew install redis."
+)
+_START_SECONDS = 10
+
+
+def server_program() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+def connect(url: str, *, timeout_seconds: float = 2) -> Redis:
+    try:
+        return Redis.from_url(url, socket_timeout=timeout_seconds, socket_connect_timeout=2)
+    except (ValueError, TypeError):
+        raise InputError("the Redis URL is not valid; it should look like redis://:password@host:6379/0") from None
+
+
+def describe(url: str) -> str:
+    """The URL without its credentials."""
+    parts = urlsplit(url)
+    return "a private Redis" if url.startswith(f"unix://{_runtime_folder()}") else f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"
+
+
+def private_url(root: Path) -> str:
+    return f"unix://{_socket(root)}"
+
+
+def _runtime_folder() -> Path:
+    """Short, because a socket's path may have about a hundred bytes."""
+    base = tempfile.gettempdir()
+    return Path(base if len(base) < 60 else "/tmp", f"mendloop-{os.getuid()}")
+
+
+def _socket(root: Path) -> Path:
+    folder = _runtime_folder()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise InputError(f"{folder} must be a folder that only you can use; remove it and start again")
+    return folder / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.sock"
+
+
+class PrivateServer:
+    """Holds a lock while it lives, since a second server would silently take over the socket."""
+
+    def __init__(self, root: Path) -> None:
+        self.url, self._socket = private_url(root), _socket(root)
+        self._lock = try_lock(self._socket.with_suffix(".lock"))
+
+    @property
+    def is_ours(self) -> bool:
+        """False when another process already runs this project's server."""
+        return self._lock is not None
+
+    def start(self) -> Child:
+        if not (program := server_program()):
+            raise InputError(NO_SERVER)
+        options = ["--port", "0", "--unixsocket", str(self._socket), "--unixsocketperm", "600"]
+        child = Child(
+            [program, *options, "--save", "", "--appendonly", "no", "--hz", "2"],
+            cwd=self._socket.parent,
+            env={"LC_ALL": "C", "PATH": os.environ.get("PATH", "")},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        deadline = time.monotonic() + _START_SECONDS
+        while child.process.poll() is None and time.monotonic() < deadline:
+            with suppress(RedisError), connect(self.url) as connection:
+                connection.ping()
+                return child
+            time.sleep(0.005)
+        child.end()
+        raise InputError(f"{program} did not start; try it by hand, or set MENDLOOP_REDIS_URL")
+
+    def release(self) -> None:
+        if self._lock:
+            self._socket.unlink(missing_ok=True)
+            self._socket.with_suffix(".lock").unlink(missing_ok=True)
+            self._lock.close()
+
+
+@contextmanager
+def private_server(root: Path) -> Iterator[str]:
+    """The URL of this project's private server, which runs at least until the block ends."""
+    server = PrivateServer(root)
+    child = None
+    try:
+        child = server.start() if server.is_ours else None
+        yield server.url
+    finally:
+        if child:
+            child.end()
+        server.release()

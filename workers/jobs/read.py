@@ -1,0 +1,30 @@
+"""The read job: files of a watched folder in, one run out."""
+
+from mendloop.events.facts import ReportRead
+from mendloop.workers.evidence import load_run, observe
+from mendloop.workers.jobs.orders import ReadOrder
+from mendloop.workers.layout import Layout
+from mendloop.workers.masking import clean
+from mendloop.workers.reports.model import NotAReportError, ReportError
+from mendloop.workers.reports.read import merge, read_report
+from mendloop.workers.watched import holds_logs, on_disk
+
+
+def read(layout: Layout, order: ReadOrder) -> ReportRead:
+    runs, refused = [], {}
+    for path in order.paths:
+        if not (file := on_disk(layout.root, path)).exists():
+            refused[path] = "it was removed before it could be read"
+            continue
+        try:
+            runs.append(read_report(file, layout.root, logs=holds_logs(path), confined=True))
+        except NotAReportError:
+            continue
+        except (ReportError, OSError) as error:
+            refused[path] = clean(str(error))[:500]
+    if not runs:
+        return ReportRead(refused=refused)
+    run = merge(runs) if len(runs) > 1 else runs[0]
+    source = run.folder or (order.paths[0] if len(order.paths) == 1 else order.paths[0].rpartition("/")[0])
+    covered = {test for blob in order.baseline for test in load_run(layout, blob).passed}
+    return ReportRead(run=observe(layout, run, source, covered if run.names_passes else ()), refused=refused)

@@ -1,0 +1,121 @@
+"""The repair job: call the agent between two snapshots, and record what really changed."""
+
+import time
+from dataclasses import dataclass
+
+from mendloop.events.base import Frozen
+from mendloop.events.facts import RepairFinished
+from mendloop.events.reply import Findings, Reply
+from mendloop.workers import process
+from mendloop.workers.agents.call import call_agent
+from mendloop.workers.blobs import Blobs
+from mendloop.workers.gate.protected import is_design
+from mendloop.workers.jobs.folder import JobFolder
+from mendloop.workers.jobs.looking import findings, wait_for_quiet
+from mendloop.workers.jobs.orders import RepairOrder, SurveyOrder
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.masking import clean, mask_value
+from mendloop.workers.repair.prompt import architect_request, repair_request
+from mendloop.workers.repair.protocol import ProtocolError
+from mendloop.workers.suite import JOB_VARIABLE
+from mendloop.workers.text import decode
+from mendloop.workers.tree.rescue import Uncommitted, uncommitted, vanished
+from mendloop.workers.tree.snapshots import Tree
+
+OUTPUT_TAIL_BYTES = 200_000
+_START = "start.json"
+
+
+class Start(Frozen):
+    """Saved before the agent starts, so that a repair that is killed can still be accounted for."""
+
+    before: str
+    uncommitted: Uncommitted
+    request: str
+
+
+@dataclass(frozen=True)
+class Ending:
+    reply: Reply | None
+    problem: str = ""
+    seconds: float = 0
+
+
+def repair(layout: Layout, folder: JobFolder, order: RepairOrder) -> RepairFinished:
+    tree = Tree(layout.root, order.scope)
+    wait_for_quiet(tree, order, folder.must_not_start)
+    before = tree.snapshot(f"{folder.path.name}-before")
+    left_baseline = order.from_baseline and order.first and set(tree.changed(order.first, before)) - set(order.written)
+    if left_baseline or folder.must_not_start():
+        return RepairFinished(called=False)
+    request = architect_request(order.brief) if order.role == "architect" else repair_request(layout, order.brief)
+    sent = request.model_dump_json().encode()
+    start = Start(before=before, uncommitted=uncommitted(tree), request=Blobs(layout.blobs).put(sent))
+    write_atomically(folder.path / _START, start.model_dump_json().encode(), durable=True)
+    began = time.monotonic()
+    try:
+        reply = call_agent(
+            order.agent,
+            sent,
+            root=layout.root,
+            folder=folder.path,
+            commands=order.brief.commands,
+            env={JOB_VARIABLE: str(layout.root)},
+            cancelled=folder.is_cancelled,
+            real_diff=lambda: tree.changed(before, tree.snapshot(f"{folder.path.name}-meanwhile")),
+        )
+        ending = Ending(reply, seconds=time.monotonic() - began)
+    except ProtocolError as error:
+        ending = Ending(None, clean(str(error)), time.monotonic() - began)
+    return _account(layout, folder, order, start, ending)
+
+
+def survey(layout: Layout, order: SurveyOrder) -> RepairFinished:
+    folder = JobFolder(layout.jobs / order.repair)
+    if not (saved := folder.path / _START).exists():
+        now = Tree(layout.root, order.scope).snapshot(f"{order.repair}-after")
+        return RepairFinished(before=now, after=now, problem="the repair was interrupted before the agent started")
+    ending = Ending(None, "the repair was interrupted")
+    return _account(layout, folder, order, Start.model_validate_json(saved.read_bytes()), ending)
+
+
+def _account(
+    layout: Layout, folder: JobFolder, order: RepairOrder | SurveyOrder, start: Start, ending: Ending
+) -> RepairFinished:
+    layout.prepare()
+    tree, blobs, reply = Tree(layout.root, order.scope), Blobs(layout.blobs), ending.reply
+    after = tree.snapshot(f"{folder.path.name}-after")
+    claimed = {path for name in (reply.changed_files if reply else ()) if (path := tree.relative(name))}
+    runs_own = set(order.written) - claimed
+    changed = [path for path in tree.changed(start.before, after) if path not in runs_own]
+    named = [path for path in changed if path in claimed]
+    found = findings(tree, order, after, ignore=runs_own)
+    if order.role == "architect":
+        found = _beyond_design(found, named, order)
+    first = order.first or start.before
+    total = [path for path in tree.changed(first, after) if path not in runs_own]
+    own_account = named if reply and not reply.unattributed else []
+    patch = blobs.put(tree.patch(start.before, after, changed)) if changed else ""
+    output = clean(decode(process.tail(folder.output, OUTPUT_TAIL_BYTES)))
+    return RepairFinished(
+        before=start.before,
+        after=after,
+        changed=tuple(changed),
+        named=tuple(named),
+        reply=Reply.model_validate(mask_value(reply.model_dump(mode="json"))) if reply else None,
+        problem=ending.problem,
+        findings=found,
+        vanished=tuple(vanished(tree, start.uncommitted, start.before, after, own_account)),
+        patch=patch,
+        total_patch=patch if first == start.before else blobs.put(tree.patch(first, after, total)) if total else "",
+        request=start.request,
+        output=blobs.put(output.encode()) if output else "",
+        seconds=round(ending.seconds, 3),
+    )
+
+
+def _beyond_design(found: Findings, named: list[str], order: RepairOrder | SurveyOrder) -> Findings:
+    """For the architect, design documents are all that is not protected."""
+    protected = dict.fromkeys(named, "the architect may change design documents only") | found.protected
+    beyond = {path: why for path, why in protected.items() if not is_design(path, order.scope)}
+    return Findings(protected=beyond, tricks=tuple(trick for trick in found.tricks if trick.file not in beyond))

@@ -1,0 +1,17 @@
+"""The triage job: a run in, a verdict for each of its bugs out."""
+
+from mendloop.events.facts import TriageFinished
+from mendloop.workers.evidence import load_run
+from mendloop.workers.jobs.orders import TriageOrder
+from mendloop.workers.layout import Layout
+from mendloop.workers.reports.grouping import group
+from mendloop.workers.triage.engine import triage
+
+
+def assess(layout: Layout, order: TriageOrder) -> TriageFinished:
+    run = load_run(layout, order.blob)
+    tests = {found.fingerprint: tuple(failure.id for failure in found.failures) for found in group(run)}
+    subjects = [s.model_copy(update={"tests": tests.get(s.fingerprint, s.tests)}) for s in order.subjects]
+    triaged = triage(layout.root, run, subjects, order.context)
+    assessments = {bug: found for bug, found in zip(order.bugs, triaged.assessments, strict=True) if bug}
+    return TriageFinished(assessments=assessments, triage_ref=triaged.triage_ref)

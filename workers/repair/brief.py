@@ -1,0 +1,29 @@
+"""What the log knows about a bug that its agent should know too."""
+
+from mendloop.events.base import Frozen
+from mendloop.events.policy import Phase
+from mendloop.events.verdict import Assessment
+
+
+class PastRound(Frozen):
+    number: int
+    summary: str
+    fate: str
+    patch: str
+    in_tree: bool
+
+
+class Brief(Frozen):
+    bug: str
+    tests: tuple[str, ...]
+    blob: str
+    assessment: Assessment | None
+    phase: Phase
+    entrypoint: str
+    commands: tuple[str, ...]
+    protect: tuple[str, ...] = ()
+    rounds: tuple[PastRound, ...] = ()
+    rerun_blobs: tuple[str, ...] = ()
+    answers: tuple[tuple[str, str], ...] = ()
+    others: tuple[str, ...] = ()
+    design_patched: bool = False

@@ -1,0 +1,81 @@
+"""Finding reports in the watched folders."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from mendloop.workers.reports.sniff import might_be_report
+
+RESULT = "result.json"
+COMPANIONS = ("process.log", "http-trace.ndjson")
+LOG_FOLDER = "failures"
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__"}
+_MAX_DEPTH = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str  # relative to the project, spelled so that it can be written as JSON
+    stamp: str
+    modified_at: float
+    arrived_at: float  # unlike the modification time, copying cannot carry this over
+    in_run_folder: bool
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def holds_logs(path: str) -> bool:
+    """Plain text counts as a failure only here. Elsewhere it is a runner's ordinary output."""
+    return LOG_FOLDER in path.split("/")[:-1]
+
+
+def spell(path: str) -> str:
+    """A path that is not UTF-8 is written with percent escapes."""
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        return quote(os.fsencode(path))
+    return path
+
+
+def on_disk(root: Path, path: str) -> Path:
+    escaped = "%" in path and not os.path.lexists(root / path)
+    return root / (unquote(path, errors="surrogateescape") if escaped else path)
+
+
+def entries(root: Path, folders: Iterable[str]) -> dict[str, Entry]:
+    return {entry.path: entry for folder in folders for entry in walk(root, folder.strip("/").removeprefix("./"))}
+
+
+def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
+    """The files that may be reports, down to `depth` levels. A folder with a result.json is one run."""
+    try:
+        with os.scandir(root / folder) as listing:
+            found = {item.name: item for item in listing}
+    except OSError:
+        return
+    is_run = RESULT in found
+    for name, item in found.items():
+        with suppress(OSError):
+            if item.is_dir(follow_symlinks=False):
+                if depth and name not in _SKIPPED_FOLDERS and name[0] != "." and not (is_run and name == "history"):
+                    yield from walk(root, f"{folder}/{name}", depth - 1)
+            elif (is_run and name in COMPANIONS) or (might_be_report(name) and not _awaits_result(folder, name)):
+                if stat.S_ISREG((status := item.stat()).st_mode):
+                    stamp = f"{status.st_size}:{status.st_mtime_ns}"
+                    in_run = is_run and name in (RESULT, *COMPANIONS)
+                    yield Entry(spell(f"{folder}/{name}"), stamp, status.st_mtime, status.st_ctime, in_run)
+
+
+def _awaits_result(folder: str, name: str) -> bool:
+    return name in COMPANIONS and folder.rpartition("/")[2] != LOG_FOLDER
