@@ -1,12 +1,14 @@
 """Calling the configured agent and reading its reply."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from mendloop.events.reply import ASKS_FOR_RERUN, Reply
 from mendloop.workers import process
-from mendloop.workers.agents.job import NOT_FOUND, Job
+from mendloop.workers.agents.adapter import adapt
+from mendloop.workers.agents.description import describe
+from mendloop.workers.agents.environment import inherited
+from mendloop.workers.agents.job import NOT_FOUND, Job, last_line, unavailable
 from mendloop.workers.agents.outage import outage
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import MAX_REPLY_BYTES, ProtocolError, parse_reply
@@ -29,20 +31,21 @@ def call_agent(
     job = Job(settings, request, root, folder.resolve(), commands, env, cancelled, real_diff)
     if settings.command:
         return _call_command(job, settings.command)
-    raise ProtocolError("no agent is configured; set repair.command")
+    if settings.agent:
+        return adapt(job, describe(settings.agent))
+    return unavailable("no agent is set. Set `agent` or `command` under [repair]")
 
 
 def _call_command(job: Job, command: str) -> Reply:
     stdout = job.folder / "reply.json"
     stdout.write_bytes(b"")
-    inherited = {name: value for name, value in os.environ.items() if name != "MENDLOOP_REDIS_URL"}
     ended = process.run(
         command,
         cwd=job.root,
         stdin=job.request,
         stdout=stdout,
         stderr=job.log,
-        env={**inherited, **job.env},
+        env={**inherited(job.settings), **job.settings.env, **job.env},
         timeout_seconds=job.settings.timeout_seconds,
         cancelled=lambda: job.cancelled() or stdout.stat().st_size > MAX_REPLY_BYTES,
     )
@@ -61,19 +64,13 @@ def _call_command(job: Job, command: str) -> Reply:
 
 
 def _explain_exit(job: Job, code: int, printed: bytes) -> Reply:
-    logged = job.last_words().strip()
-    last_line = logged.rpartition("\n")[2][:300]
+    if code == NOT_FOUND:
+        return unavailable(f"the agent is not installed: {last_line(job.last_words()) or 'exit code 127'}")
     try:
         said = parse_reply(printed).summary
     except ProtocolError:
         said = decode(printed)
-    if code == NOT_FOUND:
-        cause: str | None = f"the agent is not installed: {last_line or 'exit code 127'}"
-    else:
-        cause = outage(said, prompt=decode(job.request)) or outage(logged, prompt=decode(job.request))
-    if cause:
-        return Reply(status="failed", summary=cause, changed_files=(), unavailable=True)
-    raise ProtocolError(
-        f"the agent exited with code {code}; exit 0, and report a failed repair with the status `failed`"
-        + (f". Its last words: {last_line}" if last_line else "")
-    )
+    for words in (said, job.last_words()):
+        if cause := outage(words, prompt=decode(job.request)):
+            return unavailable(cause)
+    raise job.breach(f"the agent exited with code {code}; exit 0, and report a failed repair as the status `failed`")

@@ -1,11 +1,18 @@
-"""One call of an agent: what it is given, and how it is run."""
+"""One call of an agent: what it is given, and what it has printed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import orjson
+
+from mendloop.events.reply import Reply
 from mendloop.workers import process
 from mendloop.workers.agents.settings import AgentSettings
+from mendloop.workers.repair.protocol import ProtocolError, RepairRequest
 from mendloop.workers.text import decode
 
 NOT_FOUND = 127  # the shell's exit code for a program that is not there
@@ -23,13 +30,38 @@ class Job:
     cancelled: Callable[[], bool]
     real_diff: Callable[[], list[str]]
 
+    @cached_property
+    def repair(self) -> RepairRequest:
+        return RepairRequest.model_validate_json(self.request)
+
+    @property
+    def checks(self) -> list[str]:
+        """The commands that the agent may run."""
+        return [command for command in dict.fromkeys([self.repair.validation_entrypoint, *self.commands]) if command]
+
+    @property
+    def options(self) -> list[str]:
+        """The arguments that the person chose. Every known agent spells --model the same way."""
+        return [*(["--model", self.settings.model] if self.settings.model else []), *self.settings.args]
+
+    @property
+    def prompt_file(self) -> Path:
+        return self.folder / "prompt.md"
+
     @property
     def log(self) -> Path:
         """What the agent prints for people, as it prints it."""
         return self.folder / "output.log"
 
+    def events(self) -> Iterator[Any]:
+        """The lines of the log that are JSON."""
+        with self.log.open("rb") as lines:
+            for line in lines:
+                with suppress(orjson.JSONDecodeError):
+                    yield orjson.loads(line)
+
     def last_words(self) -> str:
-        return decode(process.tail(self.log, LAST_WORDS_BYTES))
+        return decode(process.tail(self.log, LAST_WORDS_BYTES)).strip()
 
     def why_stopped(self, ended: process.Exit) -> str | None:
         return {
@@ -39,3 +71,14 @@ class Job:
             "make it finish sooner, or raise repair.timeout_seconds",
             "output": f"the agent printed more than the limit of {process.MAX_OUTPUT_BYTES:,} bytes; make it log less",
         }[ended.stopped]
+
+    def breach(self, fault: str) -> ProtocolError:
+        return ProtocolError(f"{fault}. Its last line: {line}" if (line := last_line(self.last_words())) else fault)
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2][:300]
+
+
+def unavailable(cause: str) -> Reply:
+    return Reply(status="failed", summary=cause, changed_files=(), unavailable=True)

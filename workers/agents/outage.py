@@ -24,6 +24,17 @@ _SUBJECT = re.compile(
     r"|\w+_api_key (?:is )?(?:not set|missing))(?=\s*(?:$|[^\w\s]|(?:for|on|by|please|try|retry)\b))",
     re.IGNORECASE,
 )
+# An error that is known to come from the agent's program, not from the project, needs only to name the subject.
+_PROVIDER = re.compile(
+    r"\b(?:40[123]|429|529)\b|quota|rate.?limit|usage limit|hit your|credit|billing|overloaded|api.?key|auth(?!or\b)"
+    r"|\blog(?:ged)? ?in\b|credential|permission.?denied|connection|NotFoundError|provider not provided|no default model",
+    re.IGNORECASE,
+)
+
+
+def provider_refused(error: str) -> bool:
+    """Whether an agent's own error means that no model would serve it."""
+    return bool(_PROVIDER.search(error))
 
 
 def outage(last_words: str, *, prompt: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Getting a project and its agent ready: init, doctor and try-agent."""

@@ -1,0 +1,125 @@
+"""Speaking repair-bridge/v1 on behalf of an agent that only takes a prompt."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mendloop.events.reply import Reply
+from mendloop.workers import process
+from mendloop.workers.agents.description import Account, Agent
+from mendloop.workers.agents.environment import inherited, withheld
+from mendloop.workers.agents.job import NOT_FOUND, Job, last_line, unavailable
+from mendloop.workers.agents.outage import outage, provider_refused
+
+MAX_SUMMARY_CHARS = 1000
+
+# It opens with words of ours because several agents take a leading / or ! for a command.
+_PROMPT = """\
+Repair this project.
+
+{task}
+
+## How to work
+
+Edit the files in place. Do not commit, stage, stash or reset, and leave no scratch files.
+If you can run commands, these check your work:
+{checks}
+
+Nobody can answer questions now. Finish with a sentence or two of plain text, not JSON, on what you changed.
+If a person has to decide, change nothing, and start a line of your last message with the word BLOCKED,
+then a colon, then your question.
+"""
+_BLOCKED = re.compile(r"^[\s*_#>`-]*BLOCKED[*_`]*:[\s*_`]*(.+)", re.MULTILINE)
+
+
+def adapt(job: Job, agent: Agent) -> Reply:
+    prompt = _PROMPT.format(
+        task=job.repair.repair_prompt_context.prompt_text, checks="\n".join(f"    {check}" for check in job.checks)
+    )
+    job.prompt_file.write_bytes(prompt.encode())
+    launch = agent.launch(job)
+    env = {**inherited(job.settings), "PWD": str(job.root), **launch.env, **job.settings.env, **job.env}
+    if agent.program and not shutil.which(agent.program, path=env.get("PATH")):
+        return unavailable(f"{agent.program} is not installed, or not on PATH. Install it with `{agent.install}`")
+    with _tidying(job.root, agent.litter):
+        ended = process.run(
+            launch.command,
+            cwd=job.root,
+            stdin=prompt.encode(),
+            stdout=job.log,
+            env=env,
+            timeout_seconds=job.settings.timeout_seconds,
+            cancelled=lambda: job.cancelled() or _waits_for_login(job, agent),
+        )
+    if _waits_for_login(job, agent):
+        return unavailable(f"{agent.waits_for_login}{_key_hint(job, agent)}")
+    if ended.code == NOT_FOUND:
+        return unavailable(f"the agent is not installed: {last_line(job.last_words())}")
+    return _reply(job, agent, agent.read(job), ended, prompt)
+
+
+def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt: str) -> Reply:
+    files = list(dict.fromkeys(account.files)) or job.real_diff()
+    fault = (
+        job.why_stopped(ended) or account.error or (f"the agent exited with code {ended.code}" if ended.code else "")
+    )
+    questions = [found[1] for found in _BLOCKED.finditer(account.answer) if found[0].strip() not in prompt]
+    cause = None if ended.stopped else _outage(job, account, ended, prompt, bool(files))
+    if cause:
+        status, summary = "failed", cause[:MAX_SUMMARY_CHARS] + _key_hint(job, agent)
+    elif fault and not (account.error or account.tokens or account.cost_usd):
+        raise job.breach(fault)
+    elif fault:
+        status, summary = "failed", fault[:MAX_SUMMARY_CHARS]
+    elif questions:
+        status, summary = "blocked", questions[-1][:MAX_SUMMARY_CHARS]
+    else:
+        status = "applied" if files else "noop"
+        summary = account.answer.strip()[:MAX_SUMMARY_CHARS] or "The agent gave no summary."
+    estimate = account.tokens * (job.settings.usd_per_million_tokens or 0) / 1e6
+    return Reply(
+        status=status,
+        summary=summary,
+        changed_files=tuple(files),
+        unattributed=bool(files) and not account.files,
+        unavailable=bool(cause),
+        tokens_used=account.tokens or None,
+        cost_usd=account.cost_usd or estimate or None,
+    )
+
+
+def _outage(job: Job, account: Account, ended: process.Exit, prompt: str, edited: bool) -> str | None:
+    if account.error:
+        return account.error if provider_refused(account.error) else None
+    if ended.code:
+        plain = "\n".join(line for line in job.last_words().splitlines() if not line.startswith('{"type"'))
+        return outage(plain, prompt=prompt)
+    # Some agents pass a limit off as a successful answer.
+    return None if edited else outage(account.answer, prompt=prompt)
+
+
+def _key_hint(job: Job, agent: Agent) -> str:
+    keys = sorted(withheld(job.settings).intersection(agent.keys))
+    return f" (Withheld from the agent: {', '.join(keys)}. List a key in repair.pass_env to let it through.)" * bool(
+        keys
+    )
+
+
+def _waits_for_login(job: Job, agent: Agent) -> bool:
+    if not agent.waits_for_login:
+        return False
+    with job.log.open("rb") as log:
+        return agent.waits_for_login.encode() in log.read(2000)
+
+
+@contextmanager
+def _tidying(root: Path, litter: str | None) -> Iterator[None]:
+    """Remove the folders that the agent makes for itself, but not those of a person's own use of it."""
+    before = set(root.glob(litter)) if litter else set()
+    try:
+        yield
+    finally:
+        for folder in set(root.glob(litter)) - before if litter else ():
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,43 @@
+"""What the adapter needs to know about an agent: how to start it, and how to read what it did."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from mendloop.workers.agents.job import Job
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The prompt is on stdin and in the job's prompt file."""
+
+    command: str | list[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Account:
+    """The agent's own story of a run."""
+
+    answer: str = ""  # the model's last message
+    error: str = ""  # why the program stopped early, in the words of the program or its provider
+    files: list[str] = field(default_factory=list)
+    tokens: int = 0
+    cost_usd: float = 0
+
+
+@dataclass(frozen=True)
+class Agent:
+    program: str
+    launch: Callable[[Job], Launch]
+    read: Callable[[Job], Account]
+    install: str = ""
+    keys: tuple[str, ...] = ()  # the variables that it most often takes a provider key from
+    has_login: bool = False  # it can work with neither a model nor a key in the config
+    litter: str | None = None  # a glob of what it writes into the project's root for its own use
+    waits_for_login: str | None = None  # what it prints before waiting for a person who is not there
+
+
+def describe(name: str) -> Agent:
+    agent: Agent = importlib.import_module(f"mendloop.workers.agents.known.{name}").AGENT
+    return agent
