@@ -33,8 +33,9 @@ class Failure(Frozen):
     kind: Kind = "test"
     message: str = ""
     error_type: str = ""
-    file: str | None = None
+    file: str | None = Field(default=None, description="Where it failed: the innermost frame in the project, if any")
     line: int | None = None
+    test_file: str | None = Field(default=None, description="The file that holds the test, where the report says")
     stack: str = ""
     frames: tuple[Frame, ...] = Field(default=(), description="Innermost first")
     output: str = Field(default="", description="The end of what the test or its suite printed")
@@ -42,6 +43,14 @@ class Failure(Frozen):
     detail: dict[str, JsonValue] = Field(
         default_factory=dict, description="From result.json: case, step, request, involves, got, expected, at"
     )
+
+
+class Claim(Frozen):
+    """What a result.json says of itself, in place of naming its passes."""
+
+    ok: bool = False
+    total: int | None = None
+    complete: bool = Field(default=True, description="False when it stopped early or leaves cases unaccounted for")
 
 
 class Run(Frozen):
@@ -64,6 +73,10 @@ class Run(Frozen):
     names_passes: bool = Field(
         default=True, description="False for formats that list only failures, such as result.json"
     )
+    skipped_count: int = Field(default=0, description="Like total and failed, it counts cases that share an id apart")
+    flaky_count: int = 0
+    suites: tuple[str, ...] = Field(default=(), description="The files, classes and packages in which a test ran")
+    claim: Claim | None = None
 
 
 class FailureGroup(Frozen):

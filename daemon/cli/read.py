@@ -1,0 +1,83 @@
+"""`mendloop read`: what a report says."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
+
+if TYPE_CHECKING:
+    from mendloop.workers.reports.model import Run
+
+commands = typer.Typer()
+
+_TESTS_SHOWN = 5
+
+
+@commands.command(rich_help_panel="Look")
+def read(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Reports, logs or folders of reports.")],
+    project: ProjectOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Show what a report says, with its failures grouped by cause. Records nothing.
+
+    Example: `mendloop read test-results/junit.xml`
+    """
+    from mendloop.daemon.config import find_root
+    from mendloop.daemon.terminal import err, say
+    from mendloop.workers.masking import clean
+    from mendloop.workers.reports.model import ReportError
+    from mendloop.workers.reports.read import read_report
+
+    root, refused = find_root(project), False
+    for path in paths:
+        name = clean(path)
+        try:
+            run = read_report(Path(path), root)
+        except ReportError as error:
+            refused = True
+            if json:
+                print_json({"path": name, "error": str(error)})
+            else:
+                say(("error: ", "bold red"), f"{name}: {error}", console=err)
+        else:
+            (_print_line if json else _show)(name, run)
+    if refused:
+        raise typer.Exit(2)
+
+
+def _print_line(path: str, run: "Run") -> None:
+    from mendloop.workers.reports.grouping import group
+
+    causes = {failure.id: bug.fingerprint for bug in group(run) for failure in bug.failures}
+    print_json(
+        {
+            "path": path,
+            **run.model_dump(include={"format", "red", "total", "failed"}),
+            "skipped": run.skipped_count,
+            "flaky": run.flaky_count,
+            "failures": [
+                {**failure.model_dump(exclude={"source"}), "fingerprint": causes[failure.id]}
+                for failure in run.failures
+            ],
+        }
+    )
+
+
+def _show(path: str, run: "Run") -> None:
+    from mendloop.daemon.terminal import say
+    from mendloop.workers.reports.grouping import group
+
+    proves = run.total > run.skipped_count or (run.claim and run.claim.ok)
+    colour = ("red", "bold red") if run.red else ("green", "bold green") if proves else ("no tests ran", "yellow")
+    counts = f"{run.total:,} total, {run.failed:,} failed, {run.skipped_count:,} skipped, {run.flaky_count:,} flaky"
+    say((path, "bold"), f" ({run.format}): ", colour, f", {counts}")
+    for bug in group(run):
+        say("\n  ", (bug.summary, "red"))
+        for failure in bug.failures[:_TESTS_SHOWN]:
+            place = ":".join(str(part) for part in (failure.file, failure.line) if part)
+            say(f"    {failure.id}", (f"  {place}" if place else "", "dim"))
+        if len(bug.failures) > _TESTS_SHOWN:
+            say((f"    and {len(bug.failures) - _TESTS_SHOWN:,} more", "dim"))

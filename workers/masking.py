@@ -1,0 +1,155 @@
+"""Secrets hidden before text reaches the log, a prompt or a page.
+
+A secret is known by its shape (a provider's prefix, a key block) or by its place (a header, a URL, a telling name).
+No rule adds or removes a line, and each stops at quotes and markup, so masked JSON and XML still parse.
+"""
+
+import re
+from collections.abc import Callable
+
+from pydantic import JsonValue
+
+MASK = "[masked]"
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|secret(?:[_-]?key(?:_base)?)?|token|credentials?"
+    r"|(?:api|access|account|private|signing|encryption|master|license)[_-]?key|sess(?:ion)?[_-]?id)"
+)
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "sess")
+_QUOTE = r"""(?:\\{0,3}["']|&quot;|&apos;|&#3[49];)"""  # as typed, or as JSON and XML escape it
+_BARE = r"""[^\s"'`<>&\\,;(){}\[\]]"""
+_HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?b?{_QUOTE}?"
+_NO_SECRET = re.compile(r"(?i)none|null|nil|true|false|undefined|\*+|\$[A-Z_]+|\$?\{.*\}|%s|\[masked\]")
+_SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|authorization|cookies?)$")
+_ESCAPES = re.compile(r"(?:\x1b|#x1B(?=\[))(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\([AB0])?")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+def _looks_random(value: str) -> bool:
+    return " " not in value and (len(value) >= 24 or (len(value) >= 6 and any(map(str.isdigit, value))))
+
+
+def _always(match: re.Match[str]) -> bool:
+    return True
+
+
+def _is_random(match: re.Match[str]) -> bool:
+    return _looks_random(match["secret"])
+
+
+def _is_credential(match: re.Match[str]) -> bool:
+    return bool(match["scheme"]) or _is_random(match)
+
+
+def _is_literal(match: re.Match[str]) -> bool:
+    """To a parser, a plain `token` is a word of its input."""
+    before = match.string[max(match.start() - 1, 0) : match.start()]
+    return match["name"].lower() != "token" or before.isalpha() or before in ("_", "-") or _is_random(match)
+
+
+def _is_setting(match: re.Match[str]) -> bool:
+    """Tell `password=swordfish` in a log or URL from `login(password=typed)` and `password: str` in code."""
+    value, after = match["secret"], match.string[match.end() : match.end() + 1]
+    if after in ("(", "[") or re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]\w{0,30})+|\d{1,5}", value):
+        return False
+    if match["sign"] == "=" and after not in (",", ")"):
+        return _is_literal(match)
+    return _is_random(match) and not re.fullmatch(r"[A-Za-z]+(?:_[A-Za-z]+\d{0,2})+", value)
+
+
+# Words of which the text must hold one (a cheap test that spares most searches), the pattern, and a last check.
+_RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], bool]]] = [
+    (hints, re.compile(pattern), check)
+    for hints, pattern, check in [
+        (("://",), r"""://[^\s:/@"'<>]{0,200}+:(?P<secret>[^\s/"'<>\\]{1,200})@""", _always),
+        (("://",), r"://(?P<secret>[\w-]{20,200}+)@", _always),
+        (("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<secret>[\w/-]{20,}+)", _always),
+        (
+            ("authorization",),
+            rf"(?i)authorization{_HEADER_IS}(?P<scheme>(?:bearer|basic|token|negotiate|ntlm|apikey) ++)?+"
+            rf"(?P<secret>{_BARE}++)(?![(\[])",
+            _is_credential,
+        ),
+        (("bearer ",), r"(?i)bearer (?P<secret>[\w.~+/=-]{8,}+)", _is_random),
+        (
+            ("cookie",),
+            rf"(?i)cookies?{_HEADER_IS}(?P<secret>[\w.-]{{1,100}}+={_BARE}++(?:; ?[\w.-]++={_BARE}*+)*+)",
+            _always,
+        ),
+        (("eyj",), r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", _always),
+        (
+            ("sk-", "k_live_", "k_test_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xox"),
+            r"(?<![\w-])(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[posur]_|github_pat_|glpat-|xox[a-z]-)[\w-]{16,}+)",
+            _is_random,
+        ),
+        (
+            ("akia", "asia", "aiza", "npm_", "hf_", "pypi-"),
+            r"\b(?P<secret>A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|(?:npm|hf)_[A-Za-z0-9]{30,}+|pypi-Ag[\w-]{30,}+)",
+            _always,
+        ),
+        (
+            ("sig=", "signature=", "key="),
+            rf"(?i)[?&;](?:key|sig|[a-z-]{{0,9}}signature)=(?P<secret>{_BARE}++)",
+            _is_random,
+        ),
+        (("curl ",), rf"curl [^\n]{{0,200}}?(?<= )(?:-u|--user) {_QUOTE}?[\w.@-]++:(?P<secret>{_BARE}++)", _always),
+        (("--",), rf"(?i)--[a-z-]{{0,20}}?{_NAME} (?!-)(?P<secret>{_BARE}++)", _is_random),
+        (
+            _NAME_HINTS,
+            rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|\" value=)"
+            rf"(?P<quote>{_QUOTE})(?![,:}}/> ])(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{1,4000}}+)(?P=quote)",
+            _is_literal,
+        ),
+        (
+            _NAME_HINTS,
+            rf"(?i)(?P<name>{_NAME})(?P<sign>=|: | = )(?![=>])(?P<secret>{_BARE}++)",
+            _is_setting,
+        ),
+    ]
+]
+_KEY_BLOCK = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)((?:[^-\"<]|-(?!----)){0,16000}+)")
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{16,}+=*|(?<![\w+/\\])[A-Za-z0-9+/]++=+(?=\\n|\s*$)")
+
+
+def mask(text: str) -> str:
+    """The text with each secret replaced by MASK. Masking it again changes nothing."""
+    lowered = text.lower()
+    if "private key" in lowered:
+        text = _KEY_BLOCK.sub(lambda block: block[1] + _KEY_LINE.sub(MASK, block[2]), text)
+    for hints, pattern, check in _RULES:
+        if any(hint in lowered for hint in hints):
+            text = _hide(text, pattern, check)
+    return text
+
+
+def _hide(text: str, pattern: re.Pattern[str], check: Callable[[re.Match[str]], bool]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        if _NO_SECRET.fullmatch(match["secret"]) or not check(match):
+            return match[0]
+        return text[match.start() : match.start("secret")] + MASK + text[match.end("secret") : match.end()]
+
+    return pattern.sub(replace, text)
+
+
+def clean(text: str) -> str:
+    """Text fit to store and show: no colour codes, no lone surrogates, no secrets."""
+    if "\x1b" in text or "#x1B" in text:  # pytest spells the escape byte out in XML
+        text = _ESCAPES.sub("", text)
+    return mask(text if text.isascii() else _SURROGATES.sub("\ufffd", text))
+
+
+def mask_value(value: JsonValue) -> JsonValue:
+    """Clean every string in a JSON value, and hide whole those that a telling key holds."""
+    return _mask_value(value, secret=False)
+
+
+def _mask_value(value: JsonValue, *, secret: bool) -> JsonValue:
+    if isinstance(value, dict):
+        return {
+            clean(key): _mask_value(item, secret=secret or bool(_SECRET_KEY.search(key))) for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_mask_value(item, secret=secret) for item in value]
+    if isinstance(value, str):
+        return MASK if secret and value else clean(value)
+    return value

@@ -1,0 +1,65 @@
+"""What a format's reader yields: cases in the report's own words, not yet cleaned or counted."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mendloop.workers.reports.model import Kind
+
+Status = Literal["passed", "flaky", "skipped", "failed"]
+
+WHOLE_RUN = "(run)"
+CASE_PREFIX = "case: "  # marks the ids of result.json, which pass by another rule
+SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+@dataclass(slots=True)
+class Fault:
+    """Why a case failed. A reader passes on what the report has; the rest is worked out from the text."""
+
+    message: str = ""
+    stack: str = ""
+    error_type: str = ""
+    output: str = ""
+    file: str | None = None
+    line: int | None = None
+    kind: Kind = "test"
+    detail: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Case:
+    id: str
+    status: Status
+    suite: str = ""
+    fault: Fault | None = None
+    counted: bool = True
+
+
+def suite_failure(suite: str, what: str, fault: Fault, *, counted: bool = False) -> Case:
+    """A failure outside any test. No report will list it as passed, so its id names the suite that must run again."""
+    fault.kind = "collection"
+    suite = suite or WHOLE_RUN
+    return Case(f"{suite}::({what})" if what else suite, "failed", fault=fault, counted=counted)
+
+
+def suite_of(failure_id: str) -> str:
+    return failure_id.partition("::(")[0]
+
+
+def joined(*names: object) -> str:
+    """An id from a suite's and a test's names, of which some may be missing."""
+    return "::".join(str(name) for name in names if name)
+
+
+def text_of(value: object) -> str:
+    """A JSON field that should be text, and may be missing or a list of lines."""
+    if isinstance(value, list):
+        return "\n".join(map(text_of, value))
+    return "" if value is None else str(value)
+
+
+def number_of(value: object) -> int | None:
+    """A count or a line number, also when it was written as a string."""
+    match = re.fullmatch(r"(\d{1,9})(?:\.0+)?", str(value).strip())
+    return int(match[1]) if match else None

@@ -1,0 +1,92 @@
+"""The event stream of `go test -json`, in which gotestsum may append reruns."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, joined, suite_failure
+from mendloop.workers.reports.model import IncompleteError
+
+NAME = "go-json"
+
+_EVENT = re.compile(r'^\{ ?(?:"(?:Time|ImportPath)": ?"[^"\n]*", ?)?"Action": ?"', re.MULTILINE)
+_BUILD_FAILED = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, outside the JSON
+_FRAMING = re.compile(r"^\s*?(?:=== [A-Z]+ |--- [A-Z]+: |(?:FAIL|PASS|ok)\b|exit status ).*\n?", re.MULTILINE)
+_ENDINGS: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+
+
+@dataclass
+class _Execution:
+    """One run of one package's test binary. A test that has started and not ended has no status."""
+
+    tests: dict[str, Status | None] = field(default_factory=dict)
+    output: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def fault(self, test: str) -> Fault:
+        # A parent fails with its subtest, and has nothing of its own to say.
+        said = _FRAMING.sub("", "".join(self.output[test])).strip()
+        if not said and test:
+            inner = (name for name, status in self.tests.items() if status == "failed" and name.startswith(f"{test}/"))
+            return self.fault(next(inner, ""))
+        return Fault(stack=said)
+
+
+def recognises(text: str) -> bool:
+    return '"Action"' in text and bool(_EVENT.search(text))
+
+
+def read(text: str) -> Iterator[Case]:
+    running: dict[str, _Execution] = defaultdict(_Execution)
+    builds: dict[str, list[str]] = defaultdict(list)
+    cases: dict[str, Case] = {}
+    noise: list[str] = []
+    lines = text.strip().split("\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            event = json.loads(line)
+            action, package, test = event["Action"], event.get("Package", ""), event.get("Test", "")
+        except (ValueError, LookupError, TypeError):
+            if _EVENT.match(line) or (line.startswith("{") and number == len(lines)):
+                raise IncompleteError(f"incomplete: the event on line {number} is cut off") from None
+            if broken := _BUILD_FAILED.match(line):
+                cases[broken[1]] = suite_failure(broken[1], "", Fault(stack="\n".join([*noise[-50:], line])))
+            noise.append(line)
+            continue
+        if action == "build-output":
+            builds[event["ImportPath"]].append(event["Output"])
+        elif action == "build-fail":
+            builds[event["ImportPath"]].append("")
+            package = event["ImportPath"].rpartition("[")[2].removesuffix("]").removesuffix(".test")
+            cases[package] = suite_failure(package, "", Fault(stack="".join(builds[event["ImportPath"]])))
+        elif action == "output":
+            running[package].output[test].append(event.get("Output", ""))
+        elif action in _ENDINGS and not test:
+            execution = running.pop(package, _Execution())
+            execution.output[""][:0] = builds.get(event.get("FailedBuild"), ())
+            _finish(package, execution, cases, failed=action == "fail")
+        elif not test:
+            running.setdefault(package, _Execution())
+        elif (action == "run" or action in _ENDINGS) and running[package].tests.get(test) != "failed":
+            running[package].tests[test] = _ENDINGS.get(action)  # under -count, one failure is enough
+    for package, execution in running.items():
+        _finish(package, execution, cases, failed=False)
+    if running:
+        if not any(case.status == "failed" for case in cases.values()):
+            raise IncompleteError(f"incomplete: package {next(iter(running))} never finished")
+        yield suite_failure(WHOLE_RUN, "ended early", Fault("the stream ends before every package has finished"))
+    yield from cases.values()
+
+
+def _finish(package: str, execution: _Execution, cases: dict[str, Case], *, failed: bool) -> None:
+    if failed:  # a timeout or a crash gives the running tests no ending of their own
+        execution.tests = {test: status or "failed" for test, status in execution.tests.items()}
+        if "failed" not in execution.tests.values():
+            cases.setdefault(package, suite_failure(package, "", execution.fault("")))
+    for test, status in execution.tests.items():
+        earlier = cases.get(name := joined(package, test))
+        if earlier and earlier.status in ("failed", "flaky") and status != "failed":
+            earlier.status = "flaky" if status == "passed" else earlier.status
+        elif status:
+            cases[name] = Case(name, status, package, execution.fault(test) if status == "failed" else None)

@@ -1,0 +1,155 @@
+"""A file or folder, recognised by its content and read into one run."""
+
+import os
+import stat
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from mendloop.workers.masking import clean
+from mendloop.workers.reports.documents import json_documents, xml_documents
+from mendloop.workers.reports.formats import (
+    ctrf,
+    go,
+    jest,
+    junit,
+    log,
+    mocha,
+    playwright,
+    pytest_json,
+    result,
+    tap,
+    trx,
+)
+from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
+from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
+from mendloop.workers.reports.paths import ProjectPaths
+from mendloop.workers.reports.sniff import might_be_report, without_waiting
+from mendloop.workers.reports.tally import merge, tally
+from mendloop.workers.text import decode
+
+__all__ = ["merge", "read_output", "read_report"]
+
+RESULT_NAME = "result.json"
+_RUN_EVIDENCE = ("process.log", "http-trace.ndjson")
+_LOG_SUFFIXES = (".log", ".txt")
+_JSON_FORMATS = (jest, mocha, playwright, pytest_json, ctrf)
+_UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON)"
+
+
+def read_report(path: Path, root: Path, *, logs: bool = True, confined: bool = False) -> Run:
+    """Read a report, a run folder, or a folder of reports from one execution.
+
+    With `logs`, plain text is a failure too. With `confined`, nothing outside the project is read.
+    """
+    paths = ProjectPaths(root)
+    try:
+        if not path.is_dir():
+            return _read_file(path, paths, logs, confined)
+        if (path / RESULT_NAME).exists():
+            return _read_file(path / RESULT_NAME, paths, logs, confined)
+        # Text beside reports is their console output, as in Surefire's folder.
+        runs = list(_read_folder(path, paths, False, confined))
+        runs = runs or list(_read_folder(path, paths, logs, confined))
+    except OSError as error:
+        raise ReportError(f"cannot be read: {error.strerror}") from None
+    if not runs:
+        raise NotAReportError("the folder holds no test report")
+    return merge(runs)
+
+
+def read_output(command: str, exit_code: int, output: str, root: Path) -> Failure:
+    """The failure of a command that left no report."""
+    return log.failure(clean(f"$ {command}"), output, ProjectPaths(root), otherwise=f"exited with code {exit_code}")
+
+
+def _read_folder(folder: Path, paths: ProjectPaths, logs: bool, confined: bool) -> Iterator[Run]:
+    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names if might_be_report(name))
+    files = sorted(islice(found, MAX_FILES + 1))
+    require_within(len(files), MAX_FILES, "files in a folder")
+    cases = 0
+    for file in files:
+        try:
+            run = _read_file(file, paths, logs, confined)
+        except NotAReportError:
+            continue
+        except ReportError as error:  # the broken file may be the red one
+            raise type(error)(f"{file.relative_to(folder)}: {error}") from None
+        require_within(cases := cases + run.total, MAX_CASES, "test cases")
+        yield run
+
+
+def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> Run:
+    real = Path(os.path.realpath(path))
+    if confined and not real.is_relative_to(paths.root):
+        raise NotAReportError("a link that leads out of the project")
+    if path.name == "triage.json" or (path.name in _RUN_EVIDENCE and path.with_name(RESULT_NAME).exists()):
+        raise NotAReportError("part of a run folder, whose report is result.json")
+    is_log = path.suffix.lower() in _LOG_SUFFIXES
+    text = _load(real)
+    if not text.strip():
+        if (is_log and not logs) or path.name in _RUN_EVIDENCE:
+            raise NotAReportError("the file is empty")
+        raise IncompleteError("incomplete: the file is empty")
+    place = Path(os.path.realpath(path.parent), path.name)
+    source = clean(str(place.relative_to(paths.root) if place.is_relative_to(paths.root) else place))
+    try:
+        runs = list(_read_text(text, source, paths))
+    except ReportError as error:
+        if isinstance(error, LimitError) or not (logs and is_log):
+            raise
+        runs = []
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ReportError(f"malformed report: a field is missing or of the wrong type ({clean(str(error))})") from None
+    # A log may quote something that resembles an empty report.
+    if runs and not (logs and is_log and not any(run.total or run.red for run in runs)):
+        return merge(runs).model_copy(update={"sources": (source,)})
+    if logs and (is_log or log.recognises(text, path.suffix)):
+        return log.read(text, source, paths)
+    if path.name == RESULT_NAME:
+        raise ReportError('result.json must be a JSON object with a "failures" list')
+    raise NotAReportError(_UNKNOWN)
+
+
+def _load(path: Path) -> str:
+    if not stat.S_ISREG((status := path.stat()).st_mode):
+        raise NotAReportError("not a regular file")
+    with open(path, "rb", opener=without_waiting) as file:
+        head = file.read(4096)
+        if b"\0\0" in head[:256].rstrip(b"\0") and not head.startswith(b"<"):  # UTF-16 text has them singly
+            raise NotAReportError("a binary file")
+        require_within(status.st_size, MAX_BYTES, "bytes")
+        data = head + file.read(status.st_size)
+    require_within(data.count(b"<testcase"), MAX_CASES, "test cases")
+    nodes = sum(map(data.count, (b"{", b"[", b","))) if head.lstrip()[:1] != b"<" else 0
+    require_within(max(nodes, data.count(b"<"), data.count(b"\n")), MAX_NODES, "lines, tags or values")
+    return decode(data).replace("\r\n", "\n")
+
+
+def _read_text(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    """The first format to recognise the text reads it. Each may quote another in a test's output."""
+    opening = text[:1000].lstrip()[:1]
+    if opening != "<" and go.recognises(text):
+        yield tally(go.NAME, go.read(text), source, paths)
+    elif opening not in ("<", "{") and tap.recognises(text):
+        yield tally(tap.NAME, tap.read(text, paths), source, paths)
+    else:
+        readers = (_read_xml, _read_json) if opening != "{" else (_read_json,)
+        for read in readers[: 1 if opening == "<" else 2]:
+            if runs := list(read(text, source, paths)):
+                yield from runs
+                return
+
+
+def _read_xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    for document in xml_documents(text):
+        reader = trx if trx.recognises(document) else junit
+        yield tally(reader.NAME, reader.read(document, paths), source, paths)
+
+
+def _read_json(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    for document in json_documents(text):
+        if reader := next((reader for reader in _JSON_FORMATS if reader.recognises(document)), None):
+            yield tally(reader.NAME, reader.read(document, paths), source, paths)
+        elif result.recognises(document):
+            yield result.read(document, source, paths)

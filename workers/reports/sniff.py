@@ -1,0 +1,36 @@
+"""What a file's name and first bytes tell, for a watcher that must stay light."""
+
+import os
+from pathlib import Path, PurePath
+
+_NEVER_REPORTS = """
+    .png .jpg .jpeg .gif .webp .bmp .ico .svg .pdf .webm .mp4 .mov .avi .zip .gz .tgz .tar .bz2 .xz .zst .7z .jar
+    .html .htm .css .js .map .woff .woff2 .ttf .pyc .class .tmp .temp .part .partial .crdownload .swp .swx .lock
+"""
+_NEVER_SUFFIXES = (*_NEVER_REPORTS.split(), "~")
+
+
+def might_be_report(name: str) -> bool:
+    """False only for names that no report has. Content decides about the rest."""
+    name = PurePath(name).name.lower()
+    if name.startswith("."):
+        return name == ".report.json"  # where pytest-json-report writes by default
+    return name != "triage.json" and not name.endswith(_NEVER_SUFFIXES)
+
+
+def declares_its_end(path: Path) -> bool:
+    """Whether a cut would always be noticed, as in XML or one JSON document, so nobody need wait for the writer."""
+    if path.suffix.lower() in (".log", ".txt", ".jsonl", ".ndjson"):
+        return False
+    try:
+        with open(path, "rb", buffering=0, opener=without_waiting) as file:
+            head = (file.read(512) or b"").replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    except OSError:
+        return False
+    is_go_stream = any(key in head for key in (b'"Time"', b'"Action"', b'"ImportPath"'))
+    return head.startswith(b"<") or (head.startswith(b"{") and len(head) > len(b'{"ImportPath"') and not is_go_stream)
+
+
+def without_waiting(path: str, flags: int) -> int:
+    """An opener for which a pipe with no writer does not block."""
+    return os.open(path, flags | os.O_NONBLOCK)
