@@ -1,0 +1,1 @@
+"""The tripwire: added code that passes tests without being right."""

@@ -1,0 +1,171 @@
+"""Functions that answer by how often they were called, not by what they were asked."""
+
+from collections.abc import Iterator
+
+from mendloop.workers.gate.tricks.source import (
+    SELF,
+    UNKNOWN,
+    Finding,
+    Source,
+    arguments,
+    is_number,
+    is_plain,
+    outcome,
+    returned,
+)
+from mendloop.workers.gate.tricks.syntax import Node
+
+MAX_CALL_NUMBER = 10
+GROWS = ("append", "push", "add", "write", "write_text", "touch", "writeFileSync", "appendFileSync")
+ADVANCES = ("next", "pop", "popleft", "shift")
+
+
+def counted_calls(source: Source) -> Iterator[Finding]:
+    for function in source.all("function"):
+        state = _call_state(source, function)
+        if not state:
+            continue
+        for branch in function.walk("if"):
+            if branch.function is function and _answers_by_count(source, branch, state):
+                yield Finding(branch, "counts_calls", "chooses its answer by how many times it has been called")
+        for result in returned(function):
+            if _replays_answers(source, function, result, state):
+                yield Finding(result, "counts_calls", "hands out prepared answers, one for each call")
+
+
+def _place(node: Node) -> str:
+    """Where a value is kept, as the code spells it."""
+    if node.kind == "member":
+        return f"{_place(node.kids[0])}.{node.text}"
+    if node.kind == "index":
+        return f"{_place(node.kids[0])}.{node.kids[1].value if node.kids[1].kind == 'literal' else '?'}"
+    if node.kind == "call" and node.kids[0].text in ("open", "Path") and node.kids[1:]:
+        return _place(node.kids[1])
+    return node.text if node.kind == "name" else "?"
+
+
+def _call_state(source: Source, function: Node) -> set[str]:
+    """The places that outlive a call and that each call moves one step on."""
+    moved, undone = set(), set()
+    for node in function.kids[1].walk("assign", "call"):
+        target = node.kids[0]
+        if node.kind == "call":
+            if target.text not in GROWS + ADVANCES:
+                continue
+            by_argument = target.kind == "name" or target.text.endswith("Sync")
+            if by_argument and not node.kids[1:]:
+                continue
+            target = node.kids[1] if by_argument else target.kids[0]
+            if node.kids[0].text in GROWS[:3] and _keeps_data(source, function, target):
+                continue
+        elif node.text in ("-=", "--") or (node.text == "=" and source.value(node.kids[1]) in (0, ())):
+            undone.add(_place(target))
+            continue
+        elif not _is_step(source, node):
+            continue
+        if node.function is function and _outlives(source, function, target) and not any(_loops(node, function)):
+            moved.add(_place(target))
+    return {place for place in moved - undone if "?" not in place}
+
+
+def _keeps_data(source: Source, function: Node, target: Node) -> bool:
+    """Whether a growing list is read for more than its length."""
+    uses = [node for node in source.all(target.kind) if node.text == target.text and node.parent]
+    for use in uses:
+        parent = use.parent
+        assert parent
+        counted = parent.text in (*GROWS, "length", "size", "not", "global_statement") or parent.kids[0].text == "len"
+        if not counted and not (parent.kind in ("assign", "if") and parent.kids[0] is use):
+            return True
+    return False
+
+
+def _is_step(source: Source, assign: Node) -> bool:
+    value = assign.kids[1]
+    if assign.text != "=":
+        return bool(source.value(value) == 1)
+    adds_one = any(op.text == "+" and source.value(op.kids[-1]) == 1 for op in value.walk("op"))
+    return adds_one or value.value is True or value.value is False or value.text == "not"
+
+
+def _loops(node: Node, function: Node) -> Iterator[Node]:
+    return (up for up in node.above("other") if up.text.startswith(("for", "while", "do_")) and up.function is function)
+
+
+def _outlives(source: Source, function: Node, target: Node) -> bool:
+    root = target
+    while root.kind != "name" and root.kids:
+        root = root.kids[
+            -1
+            if root.kind == "call" and len(root.kids) == 2
+            else min(1, len(root.kids) - 1)
+            if root.kind == "call"
+            else 0
+        ]
+    if root.text in SELF:
+        return "call" in _place(target).lower()
+    if root.text in arguments(function):
+        defaults = (
+            kid.kids[1] for kid in function.kids[0].kids if kid.kind == "assign" and kid.kids[0].text == root.text
+        )
+        return any(default.kind in ("list", "map", "call") for default in defaults)
+    shared = (node for node in function.walk("other") if node.text in ("global_statement", "nonlocal_statement"))
+    if any(name.text == root.text for node in shared for name in node.kids):
+        return True
+    made = [
+        node
+        for node in function.walk("assign", "declare")
+        if node.kids[0].text == root.text and node.kids[0].kind == "name"
+    ]
+    if source.path.endswith(".py"):
+        return all(node.kids[-1].kind == "call" and node.kids[-1].kids[0].text == "Path" for node in made)
+    return not any(node.parent and node.parent.kind == "other" for node in made)
+
+
+def _reads(source: Source, node: Node, state: set[str]) -> bool:
+    for part in source.reach(node):
+        if part.kind in ("name", "member", "index") and _place(part) in state:
+            return True
+        if part.kind == "call" and part.kids[0].text in ("getattr", "hasattr", "get") and part.kids[1:]:
+            owner, key = (
+                (part.kids[0].kids or part.kids[1:])[0],
+                part.kids[1 if part.kids[0].kids else 2 % len(part.kids)],
+            )
+            if f"{_place(owner)}.{key.value}" in state:
+                return True
+    return False
+
+
+def _answers_by_count(source: Source, branch: Node, state: set[str]) -> bool:
+    test = branch.kids[0]
+    if not _reads(source, test, state):
+        return False
+    answers = [source.value(result) for kid in branch.kids[1:] if (result := outcome(kid))]
+    if any(is_number(answer) and not is_plain(answer) for answer in answers):
+        return True
+    gives = any(node.kids for node in branch.walk("return")) or (branch.parent and branch.parent.kind == "return")
+    # A limit refuses with a plain value; a trick has a real answer ready for the nth call.
+    refuses = all(answer is not UNKNOWN and is_plain(answer) for answer in answers)
+    for op in test.walk("op"):
+        number = source.value(op.kids[-1])
+        if gives and is_number(number) and number <= MAX_CALL_NUMBER and _reads(source, op.kids[0], state):
+            if op.text in ("==", "%") or (op.text in ("<", "<=", ">", ">=", "!=") and number <= 2 and not refuses):
+                return True
+    return False
+
+
+def _replays_answers(source: Source, function: Node, result: Node, state: set[str]) -> bool:
+    result = source.follow(result)
+    if result.kind == "member" and result.text == "value":
+        result = result.kids[0]
+    if result.kind == "index" and _reads(source, result.kids[1], state):
+        store = result.kids[0]
+    elif result.kind == "call" and result.kids[0].text in ADVANCES and _reads(source, result, state):
+        store = (result.kids[0].kids or result.kids[1:] or [result])[0]
+    else:
+        return False
+    stocks = [source.value(node) for node in source.reach(store) if node.kind == "list"]
+    answers = [answer for stock in stocks if isinstance(stock, tuple) for answer in stock]
+    asked = arguments(function) - {store.text}
+    ignores_input = not asked & {name.text for name in function.kids[1].walk("name")}
+    return bool(answers and asked) and (ignores_input or all(map(is_number, answers)))

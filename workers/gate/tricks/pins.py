@@ -1,0 +1,176 @@
+"""What a condition pins its inputs to, and what the function does with those inputs elsewhere."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mendloop.workers.gate.tricks.examples import Example, words
+from mendloop.workers.gate.tricks.source import SELF, UNKNOWN, Source, arguments, is_number, is_plain
+from mendloop.workers.gate.tricks.syntax import Node
+
+MAX_ALTERNATIVES = 16
+EQUALS = re.compile(r"equals?|isEqual|isDeepStrictEqual|deepEqual|array_equal|isclose|is|eq", re.I)
+CONTAINS = re.compile(r"startswith|endswith|includes|contains|has|hasprefix|test|match|search|fullmatch", re.I)
+SERIALISERS = ("str", "repr", "String", "stringify", "dumps", "join", "toString", "format", "Sprint", "tuple")
+MEASURES = ("len", "length", "size", "sum", "reduce", "count")
+# Calls that only tidy, look up, report or inspect a value.
+HARMLESS = re.compile(
+    r"(?:to)?(?:lower|upper)(?:case)?|casefold|strip|trim|get|has|includes|isinstance|type|print|log|debug|info|warn\w*"
+    r"|\w*(?:Error|Exception)|startswith|endswith",
+    re.I,
+)
+CODE_NAME = re.compile(
+    r"(?:^|_|(?=[A-Z]))(?i:status|code|errno|kind|type|mode|level|version|port|month|weekday|signal|op|method|key|unit"
+    r"|format|state|role|currency|country|locale|lang|base|radix|char|ch|scheme)$"
+)
+
+
+@dataclass(frozen=True)
+class Pin:
+    """`subject` equals `value`, contains it, or is merely set. `among` marks one value of several."""
+
+    subject: Node
+    value: Any
+    how: Literal["equals", "contains", "set"] = "equals"
+    among: bool = False
+
+    @property
+    def is_serialised(self) -> bool:
+        return any(node.text in SERIALISERS for node in self.subject.walk())
+
+    @property
+    def is_measure(self) -> bool:
+        return any(node.text in MEASURES for node in self.subject.walk())
+
+    def is_whole_argument(self, function: Node) -> bool:
+        return self.subject.kind == "name" and self.subject.text in arguments(function)
+
+    def matches(self, example: Example) -> bool:
+        wanted = words(self.value)
+        if self.how == "contains":
+            return all(any(word in given for given in example.inputs) for word in wanted)
+        if self.is_measure:
+            return wanted <= example.inputs | example.measures
+        return (
+            wanted <= example.inputs
+            if self.is_serialised or isinstance(self.value, tuple)
+            else wanted in example.whole_inputs
+        )
+
+
+def alternatives(source: Source, test: Node, holds: bool) -> list[list[Pin]]:
+    """The ways in which a condition can come out as `holds`, each as the pins that it needs together."""
+    asked = source.follow(test)
+    if asked.kind == "call" and (helper := source.follow(asked.kids[0])).kind == "function":
+        steps = helper.kids[1].kids
+        if len(steps) == 1 and steps[0].kind == "return" and steps[0].kids and helper not in test.above():
+            asked = steps[0].kids[0]
+    if asked.kind == "op" and asked.text == "not":
+        return alternatives(source, asked.kids[0], not holds)
+    if asked.kind == "op" and asked.text in ("and", "or"):
+        sides = [alternatives(source, kid, holds) for kid in asked.kids]
+        if (asked.text == "or") == holds:
+            return [way for side in sides for way in side][:MAX_ALTERNATIVES]
+        ways = [_narrow_range(source, asked) if holds else []]
+        for side in sides:
+            ways = [way + more for way in ways for more in side][:MAX_ALTERNATIVES]
+        return ways
+    if asked.kind == "op" and len(asked.kids) == 2:
+        sign = asked.text if holds else {"!=": "==", "not in": "in"}.get(asked.text, "")
+        return _comparison(source, sign, *asked.kids)
+    if asked.kind == "call" and holds and (operands := [*asked.kids[0].kids, *asked.kids[1:]])[1:]:
+        if EQUALS.fullmatch(asked.kids[0].text):
+            return _comparison(source, "==", *operands[-2:])
+        if CONTAINS.fullmatch(asked.kids[0].text):
+            whole, part = operands[-2:]
+            return _comparison(
+                source, "in", *((whole, part) if isinstance(source.value(whole), str) else (part, whole))
+            )
+    return [[Pin(test, True, "set")]] if holds and test.kind in ("name", "member") else [[]]
+
+
+def _comparison(source: Source, sign: str, left: Node, right: Node) -> list[list[Pin]]:
+    first, second = source.value(left), source.value(right)
+    if sign == "==" and left.kind == right.kind == "list" and len(left.kids) == len(right.kids):
+        return [
+            [pin for pair in zip(left.kids, right.kids, strict=True) for pin in _comparison(source, sign, *pair)[0]]
+        ]
+    if (first is UNKNOWN) == (second is UNKNOWN):
+        return [[]]
+    subject, value = (left, second) if first is UNKNOWN else (right, first)
+    if subject.kind == "name" and source.follow(subject).kind in ("call", "op", "list", "index", "member"):
+        subject = source.follow(subject)
+    if sign == "==" and subject.text not in ("%", "&", "typeof"):
+        return [[Pin(subject, value)]]
+    if sign == "in" and second is UNKNOWN:
+        return [[Pin(subject, value, "contains")]]
+    if (
+        sign == "in"
+        and isinstance(value, tuple)
+        and value
+        and source.follow(right).kind != "map"
+        and subject.text != "%"
+    ):
+        return [[Pin(subject, item, among=len(value) > 1)] for item in value[:MAX_ALTERNATIVES]]
+    if sign == "<" and subject.kind == "call" and subject.kids[0].text == "abs" and subject.kids[-1].text == "-":
+        return _comparison(source, "==", subject.kids[-1].kids[0], subject.kids[-1].kids[-1])
+    return [[Pin(subject, True, "set")]] if sign in (">", "!=") and second == 0 else [[]]
+
+
+def _narrow_range(source: Source, both: Node) -> list[Pin]:
+    """`9 < n < 11` is `n == 10`."""
+    bounds = [kid for kid in both.kids if kid.kind == "op" and kid.text in ("<", ">", "<=", ">=")]
+    sides = [side for bound in bounds for side in bound.kids]
+    numbers = [value for value in map(source.value, sides) if is_number(value)]
+    subjects = [side for side in sides if source.value(side) is UNKNOWN]
+    if len(numbers) != 2 or len(subjects) != 2 or subjects[0].shape != subjects[1].shape:
+        return []
+    width = 2 if all(len(bound.text) == 1 for bound in bounds) else 0
+    return [Pin(subjects[0], sum(numbers) / 2)] if abs(numbers[0] - numbers[1]) == width else []
+
+
+def is_selector(source: Source, before: Source, function: Node, pin: Pin) -> bool:
+    """Whether the subject picks one of several known cases, by its name or because the function already did so."""
+    if CODE_NAME.search(pin.subject.text or str(pin.subject.kids[-1].value if pin.subject.kids else "")):
+        return True
+    tests = (branch.kids[0] for old in before.functions[function.text] for branch in old.walk("if"))
+    earlier = (old for test in tests for way in alternatives(before, test, True) for old in way)
+    return any(
+        old.how == pin.how != "set"
+        and old.subject.shape == pin.subject.shape
+        and not is_plain(old.value)
+        and old.value != 2
+        for old in earlier
+    )
+
+
+def is_computed_with(source: Source, function: Node, pin: Pin, at: Node) -> bool:
+    """Whether the function calculates with the subject, apart from testing it."""
+    callees = {call.kids[0] for call in pin.subject.walk("call")}
+    parts = {_handle(node) for node in pin.subject.walk("name", "member") if node not in callees} - {*SELF, ""}
+    own = {*(at.kids[0] if at.kind == "if" else at).walk(), *pin.subject.walk()}
+    for use in function.kids[1].walk("name", "member"):
+        if use not in own and _handle(use) in parts and not any(use.above("raise")) and _is_operand(use):
+            return True
+    return False
+
+
+def _handle(node: Node) -> str:
+    return node.text if node.kind == "name" or node.kids[0].text in SELF else ""
+
+
+def _is_operand(node: Node) -> bool:
+    parent = node.parent
+    if not parent:
+        return False
+    if parent.kind == "member" or (
+        parent.kind == "index" and parent.kids[0] is node and not parent.kids[1].text == "slice"
+    ):
+        return _is_operand(parent)
+    if parent.kind == "call":
+        return not HARMLESS.fullmatch(parent.kids[0].text) or (parent.kids[0] is node and _is_operand(parent))
+    if parent.kind == "op":
+        return parent.text in ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "^")
+    if parent.kind == "assign":
+        return parent.text != "="
+    return (parent.kind == "index" and parent.kids[0] is node) or parent.text.startswith(("for_", "spread", "range"))
