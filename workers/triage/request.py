@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mendloop.events.base import Frozen
 from mendloop.events.verdict import Assessment, Correction, PastBug
+from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.settings import TriageSettings
 
 
@@ -32,6 +33,10 @@ class Context(Frozen):
     )
     memory: tuple[PastBug, ...] = ()
     green_snapshot: str | None = Field(default=None, description="The tree at the last green check")
+    scope: Scope = Field(
+        default=Scope(watch=("integration/runs", "test-results", "failures")),
+        description="Says which files are outputs, and so no sign of an edit",
+    )
     passthrough: dict[str, str] = Field(default_factory=dict, description="pid, call_id, company_id, resume_token")
 
 

@@ -40,6 +40,14 @@ class Window:
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
+    @cached_property
+    def _is_utf8(self) -> bool:
+        return self.data.decode("utf-8-sig", errors="replace") == self.text
+
+    def shows(self, quote: str) -> bool:
+        """Whether a tool that reads every file as UTF-8 finds the quote too."""
+        return self._is_utf8 or folded(quote) in folded(self.data.decode(errors="replace"))
+
     def holds(self, quote: str, line: int | None = None) -> bool:
         if line is None:
             return quote in self.text or folded(quote) in self.folded

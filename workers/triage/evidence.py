@@ -1,0 +1,52 @@
+"""Evidence that outlives its file. Reports get overwritten, wiped, or saved where no citation can point."""
+
+import hashlib
+from pathlib import Path
+
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.masking import mask
+from mendloop.workers.reports.model import Failure, Run
+from mendloop.workers.triage import texts
+from mendloop.workers.triage.citations import cite, miss, parse
+
+
+def cite_failure(root: Path, run: Run, failure: Failure, quote: str = "") -> str:
+    """Cite a failure in its report, else in the report's copy, else in a transcript of what was read."""
+    source = failure.source or next(iter(run.sources), "")
+    quote = quote or failure.message or failure.stack or failure.output
+    for text in (quote, failure.id):
+        for path in filter(None, (source, run.copies.get(source))):
+            if citation := cite(root, path, text):
+                return citation
+    heading = "Transcript of a failure"
+    path = _transcribe(root, "failure.txt", "\n".join((heading, source, failure.id, quote, failure.stack)))
+    return cite(root, path, quote) or f"{path}: {heading}"
+
+
+def settled(root: Path, run: Run, citation: str) -> str | None:
+    """The citation as it is recorded: free of secrets, and pointing where a plain text search finds it.
+
+    None if nothing but a secret was quoted. One that is false is left as it is, for the self-check to refuse.
+    """
+    if not (cited := parse(citation)):
+        return citation
+    if miss(root, citation):
+        copy = None if cited.absent else run.copies.get(cited.path)
+        moved = f"{copy}{citation.removeprefix(cited.path)}"
+        return settled(root, run, moved) if copy and copy != cited.path and not miss(root, moved) else citation
+    if cited.absent:
+        return citation if mask(citation) == citation else None
+    file = root.joinpath(cited.path).resolve()
+    if not texts.is_huge(file) and not (whole := texts.windows(file)[0]).shows(cited.quote):
+        return cite(root, _transcribe(root, file.name, whole.text), cited.quote, cited.line)
+    return citation if mask(citation) == citation else cite(root, cited.path, cited.quote, cited.line)
+
+
+def _transcribe(root: Path, name: str, text: str) -> str:
+    """Keep masked UTF-8 text under a path that depends on nothing else."""
+    data = mask(text).encode(errors="replace")
+    file = Layout(root).verdicts / "transcripts" / hashlib.sha256(data).hexdigest()[:16] / name
+    if not file.is_file():
+        Layout(root).prepare()
+        write_atomically(file, data)
+    return file.relative_to(root).as_posix()

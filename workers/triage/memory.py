@@ -1,0 +1,76 @@
+"""Earlier bugs that resemble this one: mendloop's own, and those that another tool keeps in bugs.ndjson."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_args
+
+import orjson
+
+from mendloop.events.verdict import Category, PastBug
+from mendloop.workers import process
+from mendloop.workers.masking import mask
+from mendloop.workers.text import decode
+from mendloop.workers.triage.texts import regular_file
+
+MAX_SIMILAR = 3
+MAX_HISTORY_BYTES = 2_000_000
+MIN_RESEMBLANCE = 0.4
+_KEYS = {
+    "id": ("id", "bug_id"),
+    "fingerprint": ("fingerprint",),
+    "summary": ("summary", "signature", "title", "symptom", "message", "case", "test"),
+    "root_cause": ("root_cause", "cause"),
+    "outcome": ("outcome", "status", "state"),
+    "fix": ("fix", "resolution", "note"),
+}
+_COMMON = {"the", "and", "was", "not", "test", "tests", "error", "assert", "assertion", "expected", "got", "failed"}
+
+
+def find_similar_bug(history: Sequence[PastBug], signature: str, fingerprint: str = "") -> tuple[PastBug, ...]:
+    """Bugs with this fingerprint, then those described in mostly the same words. Of equals, the latest is first."""
+    words = _words(signature)
+
+    def resemblance(bug: PastBug) -> float:
+        if bug.fingerprint and bug.fingerprint in (fingerprint, signature):
+            return 2
+        texts = (_words(bug.summary), _words(bug.root_cause))
+        return max(2 * len(words & theirs) / (len(words) + len(theirs) or 1) for theirs in texts)
+
+    alike = [(score, bug) for bug in reversed(history) if (score := resemblance(bug)) >= MIN_RESEMBLANCE]
+    return tuple(bug for _, bug in sorted(alike, key=lambda pair: -pair[0])[:MAX_SIMILAR])
+
+
+def imported_bugs(root: Path) -> tuple[PastBug, ...]:
+    """The latest entries of bugs.ndjson. Lines that are not JSON objects are passed over."""
+    with suppress(OSError):
+        if file := regular_file(root, "bugs.ndjson"):
+            whole = file.stat().st_size <= MAX_HISTORY_BYTES
+            return _read(file.read_bytes() if whole else process.tail(file, MAX_HISTORY_BYTES))
+    return ()
+
+
+@lru_cache(maxsize=2)
+def _read(data: bytes) -> tuple[PastBug, ...]:
+    bugs = []
+    for number, line in enumerate(decode(data).splitlines(), 1):
+        with suppress(orjson.JSONDecodeError):
+            if isinstance(entry := orjson.loads(line), dict):
+                bugs.append(_past_bug(entry, f"bugs.ndjson:{number}"))
+    return tuple(bugs)
+
+
+def _past_bug(entry: dict[str, Any], place: str) -> PastBug:
+    values: dict[str, Any] = {"id": place}
+    for field, keys in _KEYS.items():
+        if value := next(filter(None, map(entry.get, keys)), None):
+            values[field] = mask(str(value))[:500]
+    return PastBug(**values, category=entry["category"] if entry.get("category") in get_args(Category) else None)
+
+
+@lru_cache(maxsize=20_000)
+def _words(text: str) -> frozenset[str]:
+    """Words without numbers, which vary from run to run. In Chinese, each character is one."""
+    return frozenset(map(str.lower, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[\u4e00-\u9fff]", text))) - _COMMON

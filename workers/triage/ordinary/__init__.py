@@ -1,0 +1,1 @@
+"""Triage of projects in which the tests are the specification."""

@@ -1,0 +1,202 @@
+"""Environment or code, and which class of failure. `SIGNALS` lists them in the order that they are tried."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mendloop.events.verdict import Category
+from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
+from mendloop.workers.triage.ordinary.errors import Raised
+
+
+@dataclass(frozen=True)
+class Finding:
+    category: Category
+    confidence: float
+    behaviour: str
+    """Completes a sentence that starts with the test's name."""
+    quote: str
+    failure_class: str = ""
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+OBSTACLES = {
+    "port_taken": _any_of(
+        r"\bEADDRINUSE|address (?:already )?in use|AddrInUse|port .{0,12}(?:in use|allocated)|端口.{0,8}占用"
+    ),
+    "disk_full": _any_of(r"\bENOSPC|\bEDQUOT|no space left|disk (?:is full|quota)|StorageFull|磁盘.{0,4}(?:满|不足)"),
+    "disk_fault": _any_of(
+        r"\bEROFS|\bEIO\b|read-?only ?file ?system|input/output error|disk i/o error|stale file handle"
+    ),
+    "resource_limit": _any_of(
+        r"\bE[MN]FILE|\bENOMEM|\bEAGAIN|\bEFBIG|too many (?:open files|connections|clients)|cannot allocate memory",
+        r"resource temporarily unavailable|file too large|(?:start|create) (?:new )?(?:native )?thread",
+    ),
+    "resource_locked": _any_of(
+        r"\bEBUSY|\bETXTBSY|SQLITE_BUSY|database (?:table )?is locked|resource busy|text file busy"
+    ),
+    "network": _any_of(
+        r"\bECONN(?:REFUSED|RESET|ABORTED)|\bE(?:HOST|NET)UNREACH|\bENOTFOUND|\bEAI_AGAIN|\bETIMEDOUT|socket hang up",
+        r"connection ?(?:refused|reset|aborted|timed out)|ConnectionError|Connect(?:Error|Exception|Timeout)",
+        r"(?:network|host) is unreachable|no route to host|no such host|UnknownHostException|gaierror|getaddrinfo",
+        r"name resolution|name or service not known|RemoteDisconnected|(?:failed to|could not|couldn't|can't) connect",
+        r"could not resolve host|(?:read|connect|handshake|socket|i/o)[ .]?time(?:d )?out|urlopen error timed out",
+        r"fetch failed|cannot connect to|net::ERR_(?:CONNECTION|NAME|NETWORK|INTERNET)|连接(?:被拒绝|超时|被重置)",
+        r"\b(?:502|503|504|429)\b.{0,20}(?:bad gateway|unavailable|gateway time|too many requests)",
+    ),
+    "permission": _any_of(r"\bEACCES|\[Errno (?:1|13)\]|os error 13|kind: PermissionDenied|AccessDeniedException: /"),
+    "killed": _any_of(
+        r"\bSIG(?:KILL|TERM)\b|signal:? (?:9|15|killed)\b|(?:code|status):? (?:137|143|-9|-15)\b|\bKilled$|OOMKilled",
+        r"worker '' crashed|forked VM terminated|worker (?:process )?(?:exited|terminated) unexpectedly",
+    ),
+}
+_MISTAKE = re.compile(
+    r"(?:[\w$]+\.)*(?:Type|Key|Index|Name|Attribute|Value|Reference|Range|Syntax|Import|ModuleNotFound|NotImplemented"
+    r"|NullPointer|IllegalArgument|ClassCast|FileNotFound)(?:Error|Exception)\b(?!: fetch failed|.*Too many open)"
+)
+_TIMEOUT = _any_of(r"time[d ]*out\b|TimeoutE|deadline exceeded|超时")
+_WAITS_ON_OTHERS = _any_of(
+    r"\b(?:socket|urllib3?|urlopen|requests|httpx|aiohttp|https?|net|fetch|axios|supertest|grpc|redis|psycopg2?)\b(?!:)",
+    r"\b(?:playwright|puppeteer|selenium|reqwest|TcpStream|HttpClient|websockets?)\b",
+)
+_NO_FILE = _any_of(
+    r"FileNotFound|NoSuchFile|\bENOENT|no such file|(?:file|path|directory|artifact)\b.{0,80}(?:not found|not exist|missing)",
+    r"missing (?:\w+ )?(?:file|artifact)|kind: NotFound|TemplateNotFound|文件不存在|找不到.{0,10}文件",
+)
+_NO_DATA_MODULE = re.compile(
+    r"(?:find module|load url|resolve import) \W?[./][^\s'\"]*\.(?:json|ya?ml|csv|txt|html|css|node)\b"
+)
+_NO_MODULE = _any_of(
+    r"ModuleNotFound|ImportError|no module named|cannot find (?:module|package|crate)|MODULE_NOT_FOUND|can't resolve",
+    r"failed to (?:resolve import|load url)|does not provide an export|has no exported member|no required module",
+    r"is not in (?:std|GOROOT)|unresolved import|undeclared crate|NoClassDefFound|ClassNotFound|package \S+ does not exist",
+    r"command not found|^\S*sh: .*: not found|could not resolve dependencies|PackageNotFound|DistributionNotFound",
+)
+_NO_CODE = _any_of(
+    r"NotImplemented|not (?:yet )?implemented|unimplemented|UnsupportedOperationException|Error: TODO\b|未实现",
+    r"is not a (?:function|constructor)|is not defined|NoSuchMethod|AbstractMethodError|abstract (?:class|method)",
+    r"\bundefined: \w|has no field or method|no method named|cannot find (?:symbol|function|value)",
+)
+_NO_ATTRIBUTE = re.compile(
+    r"AttributeError: (?!'(?:NoneType|str|bytes|int|float|bool|list|tuple|dict|set)').* has no attr"
+)
+_NO_PARSE = _any_of(
+    r"SyntaxError|IndentationError|TabError|syntax error|(?:build|compilation) (?:failed|error)|could not compile"
+)
+_BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")
+
+
+def simulated_outage(raised: Raised, _code: Codebase) -> Finding | None:
+    """A test double raised the error on purpose, and the code did not cope."""
+    if any(re.search(r"(?:^|/)(?:mock\.py$|sinon|jest-mock|mockito)", f.file) for f in raised.failure.frames[:1]):
+        return Finding(
+            "impl_bug", 0.75, "lets an error from a test double escape instead of handling it", raised.headline
+        )
+    return None
+
+
+def own_crash(raised: Raised, code: Codebase) -> Finding | None:
+    """Nothing answered because the project's own server died, as the test's output shows."""
+    if not raised.line_with(OBSTACLES["network"]) or raised.failure.kind == "command":
+        return None
+    lines = [line.strip() for line in raised.failure.output.split("\n")]
+    crash = next((line for line in lines if _MISTAKE.match(line) or line.startswith("panic: ")), None)
+    if crash and any(file in raised.failure.output for file in code.files if not is_test(file)):
+        return Finding("impl_bug", 0.75, "gets no answer because the project's own process crashed", crash)
+    return None
+
+
+def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
+    if _MISTAKE.match(raised.headline):
+        return None
+    for name, pattern in OBSTACLES.items():
+        if line := raised.line_with(pattern):
+            confidence = 0.65 if name == "permission" else 0.9 if line == raised.headline else 0.8
+            behaviour = f"was stopped by its environment ({name.replace('_', ' ')}), not by a wrong result"
+            return Finding("infra_flake", confidence, behaviour, line, f"blocker:{name}")
+    return None
+
+
+def timeout(raised: Raised, code: Codebase) -> Finding | None:
+    """Time ran out: on the network if the test uses one, else in the code."""
+    if _MISTAKE.match(raised.headline) or not (line := raised.line_with(_TIMEOUT)):
+        return None
+    failure, test = raised.failure, code.test_of(raised.failure)
+    outline = code.outline(test.file if test else failure.file or "")
+    foreign = [frame.file for frame in failure.frames[:3] if not frame.in_project]
+    if _WAITS_ON_OTHERS.search("\n".join([*foreign, *outline.imports, test.text if test else ""])):
+        return Finding("infra_flake", 0.65, "timed out waiting for another process to answer", line, "blocker:timeout")
+    return Finding("impl_bug", 0.55, "runs out of time instead of finishing, with no sign of a network", line)
+
+
+def missing_import(raised: Raised, _code: Codebase) -> Finding | None:
+    if (line := raised.line_with(_NO_MODULE)) and not _NO_DATA_MODULE.search(line):
+        behaviour = "needs a module, name or program that is not there"
+        return Finding("impl_bug", 0.9, behaviour, line, "missing_dependency_or_import")
+    return None
+
+
+def missing_file(raised: Raised, _code: Codebase) -> Finding | None:
+    if line := raised.line_with(_NO_FILE) or raised.line_with(_NO_MODULE):
+        return Finding("impl_bug", 0.85, "needs a file that is not there", line, "missing_file_or_artifact")
+    return None
+
+
+def missing_implementation(raised: Raised, _code: Codebase) -> Finding | None:
+    lines = () if raised.is_assertion else raised.lines
+    if line := raised.line_with(_NO_CODE) or next(filter(_NO_ATTRIBUTE.search, lines), None):
+        return Finding("impl_bug", 0.9, "calls code that is absent or a stub", line, "missing_implementation")
+    return None
+
+
+def named_blocker(raised: Raised, _code: Codebase) -> Finding | None:
+    if raised.failure.kind == "command" and (found := _BLOCKER.search(f"{raised.headline}\n{raised.failure.output}")):
+        return Finding("impl_bug", 0.7, "reports a blocker instead of passing", found[0], f"blocker:{found[1]}")
+    return None
+
+
+def does_not_compile(raised: Raised, _code: Codebase) -> Finding | None:
+    if raised.failure.kind != "test" and (line := raised.line_with(_NO_PARSE)):
+        return Finding("impl_bug", 0.9, "cannot run because the code does not compile", line)
+    return None
+
+
+def wrong_result(raised: Raised, _code: Codebase) -> Finding | None:
+    if not raised.is_assertion:
+        return None
+    return Finding("impl_bug", 0.8, "gets another result than it expects", raised.headline, "validation_failure")
+
+
+def crash(raised: Raised, _code: Codebase) -> Finding | None:
+    if not (raised.failure.error_type or raised.failure.frames):
+        return None
+    return Finding("impl_bug", 0.8, "meets an error instead of a result", raised.headline)
+
+
+def bare_failure(raised: Raised, _code: Codebase) -> Finding:
+    """A test is the specification even when it is terse. A command that says nothing could mean anything."""
+    failure = raised.failure
+    if failure.kind != "command" or failure.stack.strip() or failure.output.strip():
+        return Finding(
+            "impl_bug", 0.55, "rejects the code, with no sign of a fault in the environment", raised.headline
+        )
+    return Finding("impl_bug", 0.4, "ends in failure without output that shows why", raised.headline)
+
+
+SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
+    simulated_outage,
+    own_crash,
+    environment_error,
+    missing_import,
+    missing_file,
+    missing_implementation,
+    timeout,
+    named_blocker,
+    does_not_compile,
+    wrong_result,
+    crash,
+    bare_failure,
+)

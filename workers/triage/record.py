@@ -1,0 +1,34 @@
+"""triage.json, and the history of those it replaced."""
+
+import hashlib
+import itertools
+import re
+from pathlib import Path
+
+import orjson
+
+from mendloop.events.verdict import Verdict
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.reports.model import Run
+
+
+def verdict_file(root: Path, run: Run) -> Path:
+    """Beside a result.json of the project; otherwise in a folder named after the report's path."""
+    if run.folder is not None and (folder := (root / run.folder).resolve()).is_relative_to(root) and folder.is_dir():
+        return folder / "triage.json"
+    name = re.sub(r"[^\w.-]+", "-", Path(next(iter(run.sources), "run")).name, flags=re.ASCII)[-60:]
+    digest = hashlib.sha256("\0".join(run.sources).encode(errors="backslashreplace")).hexdigest()[:12]
+    return Layout(root).verdicts / f"{name}-{digest}" / "triage.json"
+
+
+def record(root: Path, run: Run, verdict: Verdict) -> str:
+    """Write the verdict and return its path. At no moment is an earlier triage.json missing."""
+    file = verdict_file(root, run)
+    if file.is_relative_to(Layout(root).home):
+        Layout(root).prepare()
+    if file.is_file() and not file.is_symlink():
+        history = file.parent / "history"
+        names = (history / f"triage-{number:04}.json" for number in itertools.count(len(list(history.glob("*"))) + 1))
+        write_atomically(next(name for name in names if not name.exists()), file.read_bytes())
+    write_atomically(file, orjson.dumps(verdict.model_dump(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    return file.relative_to(root).as_posix()
