@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
-import yaml
 
 from mendloop.workers.triage.project.endpoints import METHODS, Endpoint, Field, field_from, fields_in
 from mendloop.workers.triage.project.files import Quote
@@ -23,8 +22,12 @@ class Contract:
 
 
 def load_document(file: str, text: str) -> Any:
+    if file.endswith(".json"):
+        return orjson.loads(text)
+    import yaml  # slow to import, and most projects have none
+
     try:
-        return orjson.loads(text) if file.endswith(".json") else yaml.safe_load(text)
+        return yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise ValueError(error) from error
 

@@ -10,6 +10,7 @@ from mendloop.workers.triage.project.endpoints import METHODS, TYPE_NAMES, Endpo
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.project.passages import Passage, html_passages, markdown_passages, plain
 
+MAX_STATEMENT_CHARACTERS = 2_000
 DATA_SUFFIXES = (".json", ".yaml", ".yml")
 HTML_SUFFIXES = (".html", ".htm")
 SUFFIXES = (*DATA_SUFFIXES, *HTML_SUFFIXES, ".md", ".markdown", ".txt")
@@ -31,7 +32,7 @@ SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s|$)|[。！？]|$)",
 _NAME = r"(?<![\w/{-])[`\"']?(?P<name>[A-Za-z_]\w*)[`\"']?\??"
 _TYPE = "|".join(sorted(TYPE_NAMES, key=len, reverse=True))
 TYPED_FIELD = re.compile(
-    rf"{_NAME}\s*(?:[:：(（|]|为|是|(?<=`)\s*(?:as |is )?)\s*(?:an? )?[`\"]?(?P<type>(?:{_TYPE})(?:\[\])?)(?!\w)",
+    rf"{_NAME}\s*(?:[:：(（|]|为|是|(?<=`)[,，]?\s*(?:as |is )?)\s*(?:an? )?[`\"]?(?P<type>(?:{_TYPE})(?:\[\])?)(?!\w)",
     re.ASCII,
 )
 VALUED_FIELD = re.compile(rf"{_NAME}\s*[:=]\s*(?P<value>\"[^\"]*\"|'[^']*'|[\[{{])", re.ASCII)
@@ -118,13 +119,17 @@ def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tu
                 continue
             if current:
                 shape = _note(current, rest, shape)
-            statements.append(Statement(text, source, current.unit if current else unit, current and current.route))
+            statements.append(
+                Statement(text, source, current.unit if current else unit, current.route if current else None)
+            )
     return Design(tuple(statements), tuple(endpoints))
 
 
 def _sentences(passage: Passage, file: str) -> Iterator[Quote]:
     for found in (SENTENCE if passage.is_prose else re.compile(r"\S.*", re.DOTALL)).finditer(passage.raw):
-        yield Quote(file, found[0].strip(), passage.line + passage.raw.count("\n", 0, found.start()))
+        yield Quote(
+            file, found[0].strip()[:MAX_STATEMENT_CHARACTERS], passage.line + passage.raw.count("\n", 0, found.start())
+        )
 
 
 def _stands_alone(passage: Passage, text: str) -> bool:

@@ -34,6 +34,7 @@ class Quote:
     text: str
     line: int | None = None
     absent: bool = False
+    offset: int | None = None  # in bytes, where the file is too large for its lines to be counted
 
 
 def is_inside(root: Path, path: str) -> bool:

@@ -91,7 +91,7 @@ def _design_files(root: Path, patterns: Sequence[str]) -> list[str]:
 
 
 def _merged(documents: Sequence[Design], units: Iterable[Unit]) -> Design:
-    """One entry for each endpoint. A section may also name endpoints that its unit only calls, so contracts say whose."""
+    """One entry for each endpoint. A section may also name those that its unit calls, so contracts say whose."""
     providers: dict[tuple[str, str], list[str | None]] = {}
     for provided in (endpoint for unit in units if unit.contract for endpoint in unit.contract.provides):
         providers.setdefault(provided.route, []).append(provided.unit)

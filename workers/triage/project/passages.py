@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from html.parser import HTMLParser
 from itertools import accumulate
 
-from markdown_it import MarkdownIt
-
 INLINE_TAGS = frozenset("a abbr b code em i kbd mark samp small span strong sub sup td th tt u var".split())  # noqa: SIM905
 ANCHOR = re.compile(r"""(?:data-unit-id=["']?|\bid=["']?unit-|\{#unit-)([\w.-]+)""")
 CELL_END = re.compile(r"</t[dh]>", re.IGNORECASE)
@@ -31,6 +29,8 @@ def plain(raw: str) -> str:
 
 
 def markdown_passages(text: str) -> Iterator[Passage]:
+    from markdown_it import MarkdownIt  # slow to import, and most projects have no design
+
     lines = text.split("\n")
     anchor = None
     for token in MarkdownIt("commonmark").enable("table").disable("inline").parse(text):

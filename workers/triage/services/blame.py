@@ -123,6 +123,27 @@ def altered_input(scene: Scene, hop: Hop) -> Finding | None:
     return None
 
 
+def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
+    """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out."""
+    declared = scene.declared(hop)
+    if hop.caller not in scene.project.units or not declared or "*" not in (parts := declared.route[1].split("/")):
+        return None
+    kind, used = parts[parts.index("*") - 1], hop.path.split("/")[parts.index("*")]
+    answers = [h for h in scene.records.hops if h.callee == hop.callee and (h.status or 500) < 300]
+    if any(
+        used == str(value) for answer in answers if answer is not hop for value in fields_in(answer.response).values()
+    ):
+        return None
+    for made in (h for h in answers if h in scene.earlier and h.caller == hop.caller and h.method == "POST"):
+        for name, issued in fields_in(made.response).items() if made.path.endswith(f"/{kind}") else ():
+            if name.lower().endswith("id") and used not in map(str, fields_in(made.request).values()):
+                cause = (
+                    f"{hop.caller} calls {hop} with {used} instead of the {name} {issued} that {hop.callee} gave it."
+                )
+                return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
+    return None
+
+
 def skipped_call(scene: Scene, reader: Hop) -> Finding | None:
     """The state that the test reads is stale, and a unit used earlier never makes the write that it declares."""
     for step in (hop for hop in scene.earlier if hop.method != "GET" and hop.callee != reader.callee):

@@ -26,8 +26,8 @@ def diff_contract_vs_impl(project: Project, run: Run, unit: str) -> dict[str, An
     if contract is None:
         why = "has no readable contract" if unit in project.units else f"is not one of {', '.join(project.units)}"
         return {"matches": None, "divergences": [], "error": f"{unit} {why}"}
-    moments = [time for failure in run.failures[:1] if (time := symptom_of(failure).time)]
-    hops = [hop for hop in read_records(project, run, moments).hops if hop.status]
+    symptoms = [symptom_of(failure) for failure in run.failures[:1]]
+    hops = [hop for hop in read_records(project, run, symptoms).hops if hop.status]
     found = [divergence for hop in hops for divergence in _in_trace(contract, unit, hop)]
     lines = source_lines(project, unit)
     for endpoint in contract.provides if lines else ():

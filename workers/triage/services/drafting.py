@@ -10,10 +10,8 @@ from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.timeline import WHOLE_FILE_BYTES
 from mendloop.workers.triage.services.topic import topic_of
 
-MAX_QUOTE_CHARACTERS = 240
 BROKEN_FILE_PENALTY = 0.15
 
 
@@ -60,15 +58,12 @@ def _from_report(run: Run, scene: Scene) -> list[Quote]:
 
 
 def _cited(scene: Scene, quotes: Iterable[Quote]) -> tuple[str, ...]:
-    root, citations = scene.project.root, []
-    for quote in dict.fromkeys(quotes):
-        # Checking a citation reads its file whole, so a huge log is quoted in the root cause only.
-        if not quote.text or not (root / quote.file).is_file() or (root / quote.file).stat().st_size > WHOLE_FILE_BYTES:
-            continue
-        words = max(quote.text.split("\n"), key=len)
-        line = quote.line and quote.line + quote.text.split("\n").index(words)
-        words = words.strip()[:MAX_QUOTE_CHARACTERS]
-        citations.append(cite_absence(root, quote.file, words) if quote.absent else cite(root, quote.file, words, line))
+    root = scene.project.root
+    citations = (
+        cite_absence(root, q.file, q.text) if q.absent else cite(root, q.file, q.text, q.line, offset=q.offset)
+        for q in dict.fromkeys(quotes)
+        if q.text
+    )
     return tuple(dict.fromkeys(filter(None, citations)))
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services import ambiguity, blame, mismatches, notes, outages
+from mendloop.workers.triage.services import ambiguity, blame, conventions, mismatches, notes, outages
 from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.scene import Finding, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
@@ -17,6 +17,7 @@ MAX_FAILURES = 12
 CLEAR = 0.85
 
 OUTAGES = (
+    outages.untraced_crash,
     outages.process_ended,
     outages.wrong_address,
     outages.not_started,
@@ -31,15 +32,15 @@ MISMATCHES = (
     mismatches.request_mismatch,
     mismatches.contracts_disagree,
 )
-DEPARTURES = (blame.wrong_request, blame.broken_promise)
+DEPARTURES = (blame.wrong_request, blame.foreign_identifier, blame.broken_promise)
 CRASHES = (outages.exception_in_handler, outages.handler_hangs, outages.lost_in_transit)
 GAPS = (
     ambiguity.undeclared_status,
     ambiguity.undeclared_field,
     ambiguity.contradiction,
     ambiguity.vague_rule,
-    ambiguity.unstated_convention,
-    ambiguity.unordered_rules,
+    conventions.unstated_convention,
+    conventions.unordered_rules,
     notes.author_guessed,
     ambiguity.unexplained_value,
 )
@@ -56,7 +57,9 @@ def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | No
     """None when no failure can be tied to an HTTP call of this project."""
     own = failures[:MAX_FAILURES]
     symptoms = [symptom_of(f) for f in (*own, *[f for f in run.failures[:MAX_FAILURES] if f not in own])]
-    records = read_records(project, run, [symptom.time for symptom in symptoms if symptom.time])
+    if run.folder is None and not project.has_design:
+        return None
+    records = read_records(project, run, symptoms)
     scenes = [scene for symptom in symptoms if (scene := scene_of(project, records, symptom))]
     ours = [_explain(scene) for scene in scenes if scene.symptom.failure in own]
     if not ours:

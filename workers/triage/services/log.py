@@ -7,26 +7,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mendloop.workers.triage.project.design import unit_named
+from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.timeline import TIME, seconds, stretches
+from mendloop.workers.triage.services.trace import as_json
 
 CONTEXT_LINES = 50
-MAX_LINE_CHARACTERS = 4_000
-MAX_LIFE_EVENTS = 200
+MAX_LINE_CHARACTERS = 16_000
+MAX_LANDMARKS = 40
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 SPEAKER = re.compile(
     r"""\[([\w.-]+?)(?::\w+)?\]|^([\w.-]+?)(?:[._-]\d+)?\s+\||\b(?:unit|service|svc|app)"?[=:] ?"?([\w.-]+)"""
 )
-# These match lower-case text: over megabytes, that is several times faster than ignoring case.
 READY = re.compile(
-    r"listen(?:ing\b|\b(?! e| tcp|'))|\bready\b(?<!not ready)|serving|running (?:on|at)|监听|就绪|启动完成|已启动"
+    r"listen(?:ing\b|\b(?! e| tcp|'))|(?<!not )\bready\b|serving|accepting|running (?:on|at)|监听|就绪|启动完成|已启动"
 )
 LAUNCHED = re.compile(r"\b(?:start(?:ed|ing)?|spawn\w*|launch\w*)\b.*\bpid\b|启动")
 ENDED = re.compile(
-    r"\bexit(?:ed|s)?\b|exit_?code|\b(?:killed|terminated|died|crashed)\b|\bsig(?:kill|term|segv|abrt)|退出|终止|杀死"
+    r"(?<![/\w.])(?:exit(?:ed|s|ing|_?code)?|killed|terminated|died|crashed|sig(?:kill|term|segv|abrt))\b(?![/(])"
+    r"|进程.{0,20}(?:退出|终止|杀死)|退出码"
 )
-LIFE_WORDS = ("listen", "ready", "pid", "exit", "kill", "terminated", "died", "crashed", "退出", "终止", "启动", "监听")
-EXCEPTION = re.compile(r"\b\w*(?:Error|Exception)(?: \[\w+\])?(?::|$|\\n)|\bpanic(?::|ked)")
+LANDMARKS = ("listen", "ready", "pid", "exit", "kill", "terminated", "died", "traceback", "error:", "退出", "启动")
+EXCEPTION = re.compile(r"\b\w*(?:Error|Exception)(?: \[\w+\])?(?::|$)|\bpanic(?::|ked)")
 COMPLAINT = re.compile(r"\b(?:error|fatal|critical|exception|traceback)\b|错误|异常|失败", re.IGNORECASE)
 
 
@@ -44,33 +46,33 @@ class LogLine:
 
 
 def read_log(root: Path, file: str, units: Sequence[str], moments: Sequence[float]) -> Iterator[LogLine]:
-    for first, lines in stretches(root / file, moments[0] if moments else None):
+    for stretch in stretches(root, file, moments[0] if moments else None):
         unit, time, previous = None, None, -1
-        for index in _wanted(lines, moments):
-            raw = lines[index][:MAX_LINE_CHARACTERS]
-            clean = COLOUR.sub("", raw)
+        for index in _wanted(stretch.lines, moments):
+            pieces = COLOUR.split(stretch.lines[index][:MAX_LINE_CHARACTERS])
+            clean = "".join(pieces)
             stamp, speaker = seconds(clean), _speaker(clean, units)
             # A line with no prefix of its own, such as a stack frame, continues the one before it.
             if stamp or speaker or index != previous + 1:
                 unit, time = speaker or unit_named(clean, units), stamp
             previous = index
-            quote = max(COLOUR.split(raw), key=len).strip()
-            if quote:
-                yield LogLine(unit, _message(clean), time, Quote(file, quote, first and first + index))
+            source = stretch.quote(index, max(pieces, key=len).strip())
+            yield from (LogLine(unit, text, time, source) for text in _message(clean).splitlines() if text.strip())
 
 
 def _wanted(lines: list[str], moments: Sequence[float]) -> list[int]:
-    """Indexes of the lines near a failure, near either end, or leading up to a process's start or exit."""
+    """Indexes of the lines near a failure, near either end, or near a sign of a start, an exit or a crash."""
 
     def time_at(index: int) -> float:
         return next(filter(None, map(seconds, lines[index : index + CONTEXT_LINES])), 0)
 
     centres = [0, len(lines), *(bisect_left(range(len(lines)), moment, key=time_at) for moment in moments)]
     lowered = "\n".join(lines).lower()
-    for word in LIFE_WORDS:
+    for word in LANDMARKS:
         index = offset = 0
-        for _, found in zip(range(MAX_LIFE_EVENTS), re.finditer(word, lowered), strict=False):
-            index, offset = index + lowered.count("\n", offset, found.start()), found.start()
+        places = [found.start() for found in re.finditer(word, lowered)]
+        for place in sorted({*places[:MAX_LANDMARKS], *places[-MAX_LANDMARKS:]}):
+            index, offset = index + lowered.count("\n", offset, place), place
             centres.append(index)
     near = {index for centre in centres for index in range(centre - CONTEXT_LINES, centre + CONTEXT_LINES + 1)}
     return sorted(index for index in near if 0 <= index < len(lines))
@@ -82,6 +84,13 @@ def _speaker(line: str, units: Sequence[str]) -> str | None:
 
 
 def _message(line: str) -> str:
+    """The line without its prefix. A JSON record is spelled out, so that a stack inside it reads like any other."""
+    prefix, brace, rest = line.partition("{")
+    if isinstance(record := as_json(brace + rest), dict):
+        values = {name: value for name, value in fields_in(record).items() if value and not isinstance(value, dict)}
+        stacks = [value for value in values.values() if isinstance(value, str) and "\n" in value]
+        pairs = " ".join(f"{name}={value}" for name, value in values.items() if value not in stacks)
+        line = "\n".join([prefix + pairs, *stacks])
     return re.sub(r"^\W{0,3}\[[\w.:-]+\] ?", "", TIME.sub("", line, count=1)).rstrip()
 
 

@@ -29,7 +29,7 @@ def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
     if hop.status not in NO_SUCH_ROUTE or not provider or not provider.contract or scene.provided(hop):
         return None
     if designed := scene.designed(hop):
-        cause = f"{hop.callee}'s contract does not provide {designed}, which the design gives it, so the call gets {hop.status}."
+        cause = f"{hop.callee}'s contract lacks {designed}, which the design gives it, so the call gets {hop.status}."
         patch = f"{hop.callee} provides {designed}."
         quotes = [designed.source, *(e.source for e in _nearest(provider.contract.provides, hop))]
         return Finding("contract_mismatch", 0.92, cause, hop, quotes, (hop.callee,), patch=patch)
@@ -62,28 +62,30 @@ def request_mismatch(scene: Scene, hop: Hop) -> Finding | None:
 def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
     """The two sides of a call differ, and the design does not say which is right."""
     provided, consumed = scene.provided(hop), dict(scene.consumers(hop)).get(hop.caller)
-    if not provided or not consumed or hop.status not in provided.responses or not consumed.responses:
+    if not provided or not consumed or hop.status not in provided.responses:
         return None
-    designed, shape = scene.designed(hop), provided.responses[hop.status]
-    lacking = [name for name in consumed.responses.get(hop.status, {}) if shape and name not in shape]
-    if lacking and not (designed and designed.responses.get(hop.status)):
-        point = f"the field {lacking[0]}"
-    elif hop.status not in consumed.responses and not (designed and designed.responses):
-        if consumed.responses.keys() <= provided.responses.keys():
-            return None
-        point = f"the status {hop.status}"
-    else:
+    designed = scene.designed(hop)
+    stated = designed.responses if designed else {}
+    shape, listed = provided.responses[hop.status], stated.get(hop.status, {})
+    points = [
+        f"the field {name}"
+        for name, field in consumed.responses.get(hop.status, {}).items()
+        if (shape and name not in shape and not listed)
+        or (name in shape and len({field.type, shape[name].type} - {""}) > 1 and not listed.get(name, Field()).type)
+    ]
+    if not stated and hop.status not in consumed.responses and consumed.responses.keys() - provided.responses.keys():
+        points.append(f"the status {hop.status}")
+    if not points:
         return None
-    cause = (
-        f"The contracts of {hop.caller} and {hop.callee} differ on {point} of {provided}, which the design leaves open."
-    )
-    patch = f"State {point} of {provided} as {hop.callee} provides it, and have {hop.caller} consume that."
+    point = f"{points[0]} of {provided}"
+    cause = f"The contracts of {hop.caller} and {hop.callee} differ on {point}, which the design leaves open."
+    patch = f"State {point} as {hop.callee} provides it."
     quotes = [provided.source, consumed.source]
-    return Finding("contract_mismatch", 0.6, cause, hop, quotes, (hop.caller,), (), patch, design_settles=False)
+    return Finding("contract_mismatch", 0.6, cause, hop, quotes, (hop.caller,), patch=patch, design_settles=False)
 
 
 def _disputed(scene: Scene, hop: Hop, points: Iterator[Point]) -> Finding | None:
-    """The first point on which the caller or the callee departs from the design, with every unit that shares the error."""
+    """The first point on which either side departs from the design, with every unit that shares the error."""
     provided, designed = scene.provided(hop), scene.designed(hop)
     parties = ({hop.callee: provided} if provided else {}) | dict(scene.consumers(hop))
     for point in points if designed else ():
@@ -141,40 +143,46 @@ def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     consumed = dict(scene.consumers(hop)).get(hop.caller)
     promised, seen = designed.responses.get(status, {}), fields_in(hop.response)
     relied_on = consumed.responses.get(status, {}) if consumed else {}
-    touched = [difference.name for difference in scene.symptom.differences] if hop in scene.chain else []
+    differences = scene.symptom.differences if hop in scene.chain else []
+    touched = {d.name: d.expected for d in differences if hop is scene.top or d.name in promised | relied_on | seen}
     if hop is not scene.top and seen:
         for shape in (relied_on, {n: f for n, f in promised.items() if not relied_on or n in relied_on}):
-            touched += (n for n, f in shape.items() if n not in seen or not _fits(f, seen[n]))
+            touched = {n: None for n, f in shape.items() if n not in seen or not _fits(f, seen[n])} | touched
+    for name, expected in touched.items():
+        yield from _points_on(scene, hop, designed, name, expected)
+
+
+def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: object) -> Iterator[Point]:
+    """Whether a field is there, its type and its value. Where the design lists no fields, its prose decides."""
+    status, seen = hop.status or 0, fields_in(hop.response)
+    listed = designed.responses.get(status, {})
     text = " ".join(
         s.text for s in scene.project.design.statements if s.unit == hop.callee or s.route == designed.route
     )
-    for name in dict.fromkeys(touched):
-        yield from _points_on(name, promised.get(name), status, scene.provided(hop), text, seen)
 
+    def is_designed(field: str) -> bool:
+        return field in listed or f"`{field}`" in text or (not listed and names(text, field))
 
-def _points_on(
-    name: str, promised: Field | None, status: int, provided: Endpoint | None, text: str, seen: dict[str, object]
-) -> Iterator[Point]:
-    def present(endpoint: Endpoint) -> bool | None:
+    def is_present(endpoint: Endpoint) -> bool | None:
         shape = endpoint.responses.get(status)
         if not shape or name in shape:
             return True if shape else None
-        return False if endpoint is provided or not all(names(text, other) for other in shape) else None
+        return False if endpoint is scene.provided(hop) or not all(map(is_designed, shape)) else None
 
     def agrees(compare: Callable[[Field], bool]) -> Callable[[Endpoint], bool | None]:
         return lambda endpoint: compare(field) if (field := endpoint.responses.get(status, {}).get(name)) else None
 
-    if promised or names(text, name):
-        yield Point(f"answers {status} with the field {name}", present, True, name)
-    elif name not in seen and any(names(text, other) for other in seen):
-        yield Point(f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", present, False, str(status))
-    if promised and promised.type:
+    if is_designed(name):
+        yield Point(f"answers {status} with the field {name}", is_present, True, name)
+    elif name not in seen and any(map(is_designed, seen)):
+        yield Point(f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", is_present, False, str(status))
+    promised = listed.get(name, Field())
+    if promised.type:
         yield Point(f"gives {name} as {promised.type}", agrees(lambda f: f.type in ("", promised.type)), True, name)
-    if promised and promised.values:
-        claim = f"gives {name} as {' or '.join(sorted(promised.values))}"
-        # The design's value may be an example. A contract is wrong only if the design never uses the contract's.
-        same = agrees(lambda f: all(names(text, value) for value in f.values))
-        yield Point(claim, same, True, min(promised.values))
+    if values := sorted(promised.values) or ([expected] if isinstance(expected, str) and names(text, expected) else []):
+        # The design's value may be an example, so a contract is wrong only if the design never uses the contract's.
+        known = agrees(lambda f: all(value in values or names(text, value) for value in f.values))
+        yield Point(f"gives {name} as {' or '.join(values)}", known, True, values[0])
 
 
 def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:

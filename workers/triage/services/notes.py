@@ -11,8 +11,9 @@ from mendloop.workers.triage.services.topic import Topic
 from mendloop.workers.triage.services.wording import terms
 
 GUESS = re.compile(
-    r"(?i)\b(?:design|spec|sdd)\b.{0,60}\b(?:silent|unclear|ambiguous|vague|contradict|(?:does not|doesn't) (?:say|specify|state))"
-    r"|\bnot (?:specified|stated|covered) (?:in|by)|(?:设计|文档|需求).{0,30}(?:[没未]有?(?:说|写|规定|提|明确)|不明确|矛盾)"
+    r"(?i)\b(?:design|spec|sdd)\b.{0,60}\b(?:silent|unclear|ambiguous|vague|contradict|does ?n.t (?:say|specify|state))"
+    r"|\bnot (?:specified|stated|covered) (?:in|by)"
+    r"|(?:设计|文档|需求).{0,30}(?:[没未]有?(?:说|写|规定|提|明确)|不明确|矛盾)"
 )
 
 

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mendloop.workers.triage.project import code
-from mendloop.workers.triage.services.log import ENDED, LAUNCHED, READY, LogLine, first_error
+from mendloop.workers.triage.services.log import ENDED, EXCEPTION, LAUNCHED, READY, LogLine, first_error
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
 
 RESOURCE = re.compile(
     r"eaddrinuse|address already in use|port.{0,12} (?:in use|allocated|taken)|enospc|no space left|disk (?:is )?full"
-    r"|edquot|quota exceeded|e[mn]file|too many (?:open files|connections|clients)|enomem|cannot allocate memory"
-    r"|erofs|read-?only (?:file ?system|database)|\beio\b|input/output error|disk i/o|eacces|permission denied"
+    r"|edquot|quota exceeded|\be[mn]file|too many (?:open files|connections|clients)|\benomem|cannot allocate memory"
+    r"|\berofs|read-?only (?:file ?system|database)|\beio\b|input/output error|disk i/o|\beacces\b|permission denied"
     r"|database is locked|temporarily unavailable|端口.{0,8}占用|磁盘.{0,4}(?:满|不足)"
 )
 NETWORK = re.compile(
-    r"econn(?:refused|reset)|etimedout|e(?:host|net)unreach|enotfound|eai_again|getaddrinfo|name resolution"
+    r"econn(?:refused|reset)|etimedout|e(?:host|net)unreach|\benotfound|eai_again|getaddrinfo|name resolution"
     r"|connection ?(?:refused|reset|timed out)|(?:connect|read) time(?:d )?out|is unreachable|no route to host"
     r"|name or service not known|certificate has expired|连接(?:被拒绝|超时|被重置)"
 )
@@ -27,30 +28,43 @@ FROZEN = re.compile(r"sigstop|\bstat(?:e)?\W{1,3}t\b|\(stopped\)|suspended|froze
 WAITS = re.compile(r"(?i)\b(?:sleep|setTimeout|wait|acquire)\s*\(|while\s*\(?true")
 PORT = re.compile(r"(?:port\W{1,3}|端口\W{0,3}|[\w\]]:|\s:)(\d{4,5})\b")
 EXIT_LAG_SECONDS = 1.0
+GATEWAY_STATUSES = (502, 503, 504)
+
+
+def untraced_crash(scene: Scene, hop: Hop) -> Finding | None:
+    """The callee could not reach a peer, in a call that the trace lacks, and that peer had crashed."""
+    lines = scene.lines_during(hop) or scene.lines_of(hop.callee)
+    if scene.within(hop) or not (hop.status in GATEWAY_STATUSES or any(line.says(NETWORK) for line in lines)):
+        return None
+    own = process_ended(scene, hop)
+    if hop.status is None and not (own and NETWORK.search(own.cause.lower())):
+        return None
+    for peer in (unit for unit in scene.project.units if unit != hop.callee):
+        unanswered = replace(hop, callee=peer, status=None, error="")
+        if (ending := process_ended(scene, unanswered)) and ending.category == "impl_bug" and len(ending.quotes) > 1:
+            return replace(ending, hop=hop, confidence=0.8)
+    return None
 
 
 def process_ended(scene: Scene, hop: Hop) -> Finding | None:
     """The unit was gone. Its last words tell a crash of its own from a taken port or a kill."""
     if hop.status is not None or TIMEOUT.search(hop.error):
         return None
-    lines = scene.lines_of(hop.callee)
-    ends = [i for i, line in enumerate(lines) if line.says(ENDED) and not _is_after(line, hop, EXIT_LAG_SECONDS)]
-    was_up = any(line.says(READY) for line in lines)
-    if not ends and was_up:
-        return None
-    end = lines[ends[0]] if ends else None
-    last_words = _last_words(scene, hop.callee, lines[: ends[0] + 1] if ends else lines)
+    last_words = _last_words(scene, hop)
+    end = next((line for line in last_words if line.says(ENDED) and not EXCEPTION.search(line.text)), None)
     if end and end.says(KILLED):
         cause = f"{hop.callee} was killed from outside, so {hop} got no answer."
         return Finding("infra_flake", 0.9, cause, hop, [end.source])
+    if not end and any(line.says(READY) for line in last_words[-3:]):
+        return None
     error, ending = first_error(last_words), [end.source] if end else []
     if blocked := _environment(error, last_words):
         cause = f"{hop.callee} was stopped by its environment ({_gist(blocked)}), so {hop} got no answer."
         return Finding("infra_flake", 0.92, cause, hop, [blocked.source, *ending])
-    if error:
+    if error and (end or EXCEPTION.search(error.text)):
         cause = f"{hop.callee} crashed ({_gist(error)}) instead of answering {hop}."
         sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in last_words))
-        return Finding("impl_bug", 0.92, cause, hop, [error.source, *ending], (hop.callee,), sites)
+        return Finding("impl_bug", 0.92 if end else 0.7, cause, hop, [error.source, *ending], (hop.callee,), sites)
     if end:
         cause = f"{hop.callee} exited by itself instead of answering {hop}."
         return Finding("impl_bug", 0.6, cause, hop, ending, (hop.callee,))
@@ -125,7 +139,7 @@ def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
     if not error or re.search(r"(?i)broken ?pipe|epipe", error.text):
         return None
     sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in lines))
-    if hop.status in (None, 502, 503, 504) and not sites:
+    if hop.status in (None, *GATEWAY_STATUSES) and not sites:
         return None
     cause = f"{hop.callee} raises an error ({_gist(error)}) instead of answering {hop}."
     return Finding("impl_bug", 0.9, cause, hop, [error.source], (hop.callee,), sites)
@@ -137,7 +151,7 @@ def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
         return None
     endpoint = scene.declared(hop)
     calls = [h for h in scene.records.hops if h.callee == hop.callee]
-    same = [h for h in calls if (endpoint.serves(h.method, h.path) if endpoint else str(h) == str(hop))]
+    same = {h for h in calls if (endpoint.serves(h.method, h.path) if endpoint else str(h) == str(hop))}
     lost = [index for index, h in enumerate(calls) if h in same and h.status is None]
     if not lost or any(h.status is None for h in calls if h not in same):
         return None
@@ -151,7 +165,7 @@ def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
 
 def lost_in_transit(scene: Scene, hop: Hop) -> Finding | None:
     """No answer, or a gateway's, and the unit shows no fault of its own."""
-    if hop.status not in (None, 502, 503, 504) or (scene.within(hop) and hop.status is not None):
+    if hop.status not in (None, *GATEWAY_STATUSES) or (scene.within(hop) and hop.status is not None):
         return None
     cause = (
         f"{hop} to {hop.callee} ended in {hop.status or hop.error or 'no answer'}, with no fault logged by the unit."
@@ -159,12 +173,12 @@ def lost_in_transit(scene: Scene, hop: Hop) -> Finding | None:
     return Finding("infra_flake", 0.7 if hop.status is None and scene.records.log else 0.55, cause, hop)
 
 
-def _last_words(scene: Scene, unit: str, lines: Sequence[LogLine]) -> list[LogLine]:
-    """What the unit wrote since its last answer began. An error that it survived did not end it."""
-    end = lines[-1].time if lines else None
-    starts = [h.start for h in scene.records.hops if h.callee == unit and h.status and h.start]
-    since = max((start for start in starts if end and start <= end), default=0)
-    return [line for line in lines if line.time is None or line.time >= since]
+def _last_words(scene: Scene, hop: Hop) -> list[LogLine]:
+    """What was logged of the callee from its last answer to this call. An error that it survived did not end it."""
+    answered = (h.start for h in scene.records.hops if h.callee == hop.callee and h.status and h.start)
+    since = max((start for start in answered if start <= (hop.start or start)), default=0)
+    lines = (line for line in scene.lines_of(hop.callee) if line.time is None or line.time >= since)
+    return [line for line in lines if not _is_after(line, hop, EXIT_LAG_SECONDS)]
 
 
 def _environment(error: LogLine | None, lines: Sequence[LogLine]) -> LogLine | None:
@@ -181,4 +195,4 @@ def _is_after(line: LogLine, hop: Hop, slack_seconds: float = 0) -> bool:
 
 def _gist(line: LogLine) -> str:
     named = re.search(r"\w*(?:Error|Exception)(?: \[\w+\])?:.*|panic.*", line.text)
-    return (named[0] if named else line.text).split("\\n")[0].strip()[:140]
+    return (named[0] if named else line.text).strip()[:140]

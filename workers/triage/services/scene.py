@@ -40,13 +40,17 @@ class Records:
     problems: tuple[str, ...] = ()
 
 
-def read_records(project: Project, run: Run, moments: Sequence[float] = ()) -> Records:
-    trace, log = (f"{run.folder}/{name}".removeprefix("./") for name in ("http-trace.ndjson", "process.log"))
-    root = project.root
+def read_records(project: Project, run: Run, symptoms: Sequence[Symptom]) -> Records:
+    """The trace and the log. Of a huge one, the part around the first symptom."""
     if run.folder is None:
         return Records()
+    root = project.root
+    trace, log = (f"{run.folder}/{name}".removeprefix("./") for name in ("http-trace.ndjson", "process.log"))
+    moments = [symptom.time for symptom in symptoms if symptom.time]
     try:
         hops = list(read_trace(root, trace, moments[0] if moments else None)) if is_file(root, trace) else []
+        last_calls = {hop.case: hop.start for hop in hops}
+        moments += filter(None, (last_calls.get(symptom.case) for symptom in symptoms))
         names = sorted({*project.units, *(hop.callee for hop in hops)} - {""})
         return Records(hops, list(read_log(root, log, names, moments)) if is_file(root, log) else [])
     except OSError as error:

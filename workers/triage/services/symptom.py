@@ -26,7 +26,7 @@ class Answer:
     error: str = ""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (str(self.status or self.error), self.body is not None and shown(self.body))))
+        return " ".join(filter(None, (str(self.status or self.error), "" if self.body is None else shown(self.body))))
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,15 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
 from mendloop.workers.text import decode
+from mendloop.workers.triage.project.files import Quote
 
 WHOLE_FILE_BYTES = 10 * 1024 * 1024
 SEEK_SECONDS = 30
@@ -31,26 +35,42 @@ def seconds(stamp: object) -> float | None:
     return float(f"{epoch[1]}.{epoch[2]}") if (epoch := EPOCH.search(text)) else None
 
 
-def stretches(path: Path, moment: float | None) -> Iterator[tuple[int | None, list[str]]]:
-    """Runs of consecutive lines, each with the number of its first line where that is known."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive lines of a file, from a byte offset."""
+
+    file: str
+    offset: int
+    lines: list[str]
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate((len(line.encode()) + 1 for line in self.lines), initial=self.offset))
+
+    def quote(self, index: int, text: str) -> Quote:
+        return Quote(self.file, text, offset=self._offsets[index]) if self.offset else Quote(self.file, text, index + 1)
+
+
+def stretches(root: Path, file: str, moment: float | None) -> Iterator[Stretch]:
+    size = (root / file).stat().st_size
+    with (root / file).open("rb") as stream:
         if size <= WHOLE_FILE_BYTES:
-            yield 1, decode(file.read()).split("\n")
+            yield Stretch(file, 0, decode(stream.read()).split("\n"))
             return
         spans = [(0, END_BYTES), (size - END_BYTES, size)]
         if moment is not None:
-            first, middle, last = (_offset(file, size, moment + shift) for shift in (-SEEK_SECONDS, 0, SEEK_SECONDS))
-            spans.insert(
-                1, (max(first - PROBE_BYTES, middle - STRETCH_BYTES), min(last + PROBE_BYTES, middle + STRETCH_BYTES))
-            )
-        done = 0
+            first, middle, last = (_offset(stream, size, moment + shift) for shift in (-SEEK_SECONDS, 0, SEEK_SECONDS))
+            start, end = max(first - PROBE_BYTES, middle - STRETCH_BYTES), min(last, middle + STRETCH_BYTES)
+            spans.insert(1, (start, end + PROBE_BYTES))
         for start, end in spans:
-            start = file.seek(max(start, done))
-            data = file.read(max(end - start, 0))
-            done = start + len(data)
-            whole_lines = (data.partition(b"\n")[2] if start else data).rpartition(b"\n")[0]
-            yield None if start else 1, decode(whole_lines).split("\n")
+            if start > stream.tell():
+                stream.seek(start)
+                stream.readline(PROBE_BYTES)
+            offset = stream.tell()
+            if offset < end:
+                yield Stretch(
+                    file, offset, decode(stream.read(end - offset) + stream.readline(PROBE_BYTES)).split("\n")
+                )
 
 
 def _offset(file: BinaryIO, size: int, moment: float) -> int:

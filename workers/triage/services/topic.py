@@ -1,14 +1,17 @@
 """What the design says about the matter on which a test and the code differ."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.blame import origin
-from mendloop.workers.triage.services.scene import Scene
+from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import names, terms
+from mendloop.workers.triage.services.wording import gives, names, terms
 
 RELEVANT_SHARE = 0.5
 
@@ -20,6 +23,11 @@ class Topic:
     rules: list[Statement]  # those that speak of this matter, closest first
     codes: list[str]  # the error codes that the test expects
 
+    @property
+    def is_chinese(self) -> bool:
+        """Tests and fields are named in English, so a Chinese design can cover a matter without sharing a word."""
+        return 5 * sum(bool(re.search(r"[\u4e00-\u9fff]", s.text)) for s in self.statements) > len(self.statements)
+
 
 def topic_of(scene: Scene) -> Topic:
     hop, symptom = origin(scene), scene.symptom
@@ -29,10 +37,13 @@ def topic_of(scene: Scene) -> Topic:
     is_refusal = (refusal.status or 0) >= 400
     codes = [v for v in fields_in(refusal.body).values() if isinstance(v, str) and is_refusal and " " not in v]
     keys = [*codes, *(difference.name for difference in symptom.differences)]
+    keys += (value for value in fields_in(symptom.expected.body).values() if isinstance(value, str) and value)
     nearby = [s for s in statements if s.route is None or s.route in routes or not s.statuses]
 
     # Statements that name the status, code or field lend their words, which bridges to a design in another language.
     anchors = [s for s in nearby if any(names(s.text, key) for key in keys)]
+    amounts = [difference.expected for difference in symptom.differences if difference.expected not in (0, 1)]
+    anchors += (s for s in nearby if s not in anchors and any(gives(s.text, amount) for amount in amounts))
     if is_refusal and symptom.wrong_status:
         anchors += (s for s in nearby if refusal.status in s.statuses and s not in anchors)
     own = terms(" ".join([symptom.case, *keys]))
@@ -49,3 +60,14 @@ def topic_of(scene: Scene) -> Topic:
     rules = sorted((s for s in nearby if scores[s] >= floor), key=lambda s: -scores[s])
     expected_codes = codes if refusal is symptom.expected else []
     return Topic(hop, statements, rules, expected_codes)
+
+
+def ask(scene: Scene, topic: Topic, gap: str, rules: Sequence[Statement] = (), absent: Sequence[str] = ()) -> Finding:
+    """The finding for a gap in the design. `gap` completes "the design ..."."""
+    got, expected = scene.symptom.contrast
+    cause = f"{scene.top.callee} answers {scene.top} with {got} and the test expects {expected}, but the design {gap}."
+    designed = scene.designed(topic.hop) or scene.designed(scene.top)
+    quotes = [*(rule.source for rule in rules), *([designed.source] if designed else [])]
+    file = quotes[0].file if quotes else scene.project.design.statements[0].source.file
+    quotes += (Quote(file, word, absent=True) for word in absent[:1])
+    return Finding("spec_ambiguous", 0.5, cause, topic.hop, quotes)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Hop:
         parts = URL.match(self.url)
         return (parts and parts[name]) or ""
 
-    @property
+    @cached_property
     def path(self) -> str:
         return self.url_part("path")
 
@@ -56,12 +57,12 @@ class Hop:
 
 def read_trace(root: Path, file: str, moment: float | None) -> Iterator[Hop]:
     """The calls in file order. A line that is cut off or is no call is passed over."""
-    for first, lines in stretches(root / file, moment):
-        for index, line in enumerate(lines):
-            with suppress(ValueError, KeyError, TypeError):
+    for stretch in stretches(root, file, moment):
+        for index, line in enumerate(stretch.lines):
+            with suppress(ValueError, KeyError, TypeError, OverflowError):
                 # The quote stops before the bodies, which may hold secrets.
                 head = re.split(r',\s*"\w*(?:body|headers)"', line.strip(), maxsplit=1)[0]
-                yield _hop(orjson.loads(line), Quote(file, head, first and first + index))
+                yield _hop(orjson.loads(line), stretch.quote(index, head))
 
 
 def _hop(call: dict[str, Any], source: Quote) -> Hop:

@@ -1,0 +1,120 @@
+"""Signals for matters that designs often forget: order, letter case, white space, rounding, boundaries, precedence."""
+
+import re
+from collections.abc import Iterator
+from itertools import permutations
+
+from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.symptom import is_reordering
+from mendloop.workers.triage.services.topic import Topic, ask
+from mendloop.workers.triage.services.trace import Hop
+from mendloop.workers.triage.services.wording import gives, terms
+
+ORDER, CASE, SPACE = "the order of the list", "letter case", "surrounding white space"
+ROUNDING, TOUCHING = "rounding", "ranges that only touch"
+# Any of these words in the design means that it has dealt with the matter.
+SETTLED_BY = {
+    ORDER: r"\b(?:sort|ordered|ordering|in (?:\w+ ){0,2}order\b|order(?::| of| by)|ascending|descending|alphabetical"
+    r"|chronological|\w+(?:est|er|ent)(?: \w+)? first|comes? first|(?:listed|ranked|arranged) by"
+    r"|to (?:high|low|new|old))|排序|顺序|[升降倒]序|排列|在前|从.到.|由.到.",
+    CASE: r"\b(?:letter case|case.(?:in)?sensitiv|(?:upper|lower).?cas|capital|(?:ignor\w+|of|to|any) case)|[大小]写",
+    SPACE: r"\b(?:trim|strip|white ?space|spaces|blank|padding)|空格|空白",
+    ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal place|fraction)|取整|四舍五入|舍去|进位|保留.{1,3}位",
+    TOUCHING: r"\b(?:(?:in|ex)clu[sd]|half.open|back.to.back|adjacent|touch|same (?:day|time|moment)"
+    r"|start\w* (?:when|as))|不含|[左右][开闭]|相邻|相接|紧接|可以等于|当天可",
+}
+SHARES = re.compile(r"(?i)%|per ?cent|\bhalf\b|\brate\b|pro.?rat|divided|split|[折率]|百分之|一半|平均")
+RATES = re.compile(r"(?i)\b(?:per|each|every)\b|每")
+PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]|原价")
+
+
+def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
+    """The test and the code differ only on a convention that the design never mentions."""
+    statements = [s for s in topic.statements if s.unit in (topic.hop.callee, None) or s in topic.rules]
+    for matter in (*_in_answer(scene), *_in_request(scene)):
+        if not any(re.search(SETTLED_BY[matter], s.text, re.IGNORECASE) for s in statements):
+            return ask(scene, topic, f"says nothing about {matter}", topic.rules[:1])
+    return None
+
+
+def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
+    """An optional input switches a second rule on or off, and the design does not say which rule comes first."""
+    top = scene.top
+    sent, answered = fields_in(top.request), _amounts(top.response)
+    gaps = [abs(d.got - d.expected) for d in scene.symptom.differences if _is_amount(d.got) and _is_amount(d.expected)]
+    for twin in (hop for hop in scene.records.hops if str(hop) == str(top) and hop.status == top.status):
+        plain, before = fields_in(twin.request), _amounts(twin.response)
+        options = [name for name in sent if plain.get(name) != sent[name]]
+        if len(options) != 1 or plain.get(options[0]):
+            continue
+        switched = [name for name in answered if any({answered[name], before.get(name)} == {0, gap} for gap in gaps)]
+        about = [s for s in topic.statements if terms(options[0]) & terms(s.text)]
+        indirect = switched and not terms(options[0]) & terms(switched[0])
+        if indirect and about and not any(PRECEDENCE.search(s.text) for s in about):
+            gap = f"does not say whether {switched[0]} is worked out before or after {options[0]}"
+            return ask(scene, topic, gap, about[:1])
+    return None
+
+
+def _in_answer(scene: Scene) -> Iterator[str]:
+    for difference in scene.symptom.differences:
+        got, expected = difference.got, difference.expected
+        if is_reordering(got, expected):
+            yield ORDER
+        elif _is_amount(got) and _is_amount(expected) and _is_rounding(scene, got, expected):
+            yield ROUNDING
+        yield from _respelling(got, expected)
+
+
+def _in_request(scene: Scene) -> Iterator[str]:
+    """The input is another spelling of one that the run uses elsewhere, or begins where an earlier one ends."""
+    top = scene.top
+    if scene.symptom.wrong_status:
+        known = {text for hop in scene.records.hops if hop not in scene.chain for text in _texts(hop)}
+        for text in _texts(top):
+            yield from sorted({matter for other in known for matter in _respelling(text, other)})
+        if any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
+            yield TOUCHING
+
+
+def _respelling(ours: object, theirs: object) -> Iterator[str]:
+    if isinstance(ours, str) and isinstance(theirs, str) and ours != theirs:
+        if ours.strip() == theirs.strip():
+            yield SPACE
+        elif ours.strip().lower() == theirs.strip().lower():
+            yield CASE
+
+
+def _touches(ours: Hop, theirs: Hop) -> bool:
+    for first, second in permutations((fields_in(ours.request), fields_in(theirs.request))):
+        for start, end in permutations([name for name in first if name in second][:20], 2):
+            points = [first[start], first[end], second[start], second[end]]
+            comparable = all(map(_is_amount, points)) or all(isinstance(point, str) for point in points)
+            if comparable and points[0] < points[1] == points[2] < points[3]:
+                return True
+    return False
+
+
+def _is_rounding(scene: Scene, got: float, expected: float) -> bool:
+    """Off by one in the last place, in a unit that takes shares of amounts. A count that is off by one is a bug."""
+    gap = abs(got - expected)
+    if gap < 1:
+        return gap <= 0.0101 or got % 1 == 0 or expected % 1 == 0
+    units = {hop.callee for hop in scene.chain}
+    text = " ".join(s.text for s in scene.project.design.statements if s.unit in units)
+    computed = SHARES.search(text) or (RATES.search(text) and not scene.earlier)
+    return gap == 1 and expected > 20 and bool(computed) and not gives(text, expected)
+
+
+def _is_amount(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def _amounts(body: object) -> dict[str, float]:
+    return {name: value for name, value in fields_in(body).items() if _is_amount(value)}
+
+
+def _texts(hop: Hop) -> list[str]:
+    parts = (*fields_in(hop.request).values(), *re.split("[/=&]", f"{hop.path}/{hop.url_part('query')}"))
+    return [part for part in parts if isinstance(part, str) and part]
