@@ -58,7 +58,7 @@ def _call_state(source: Source, function: Node) -> set[str]:
             target = node.kids[1] if by_argument else target.kids[0]
             if node.kids[0].text in GROWS[:3] and _keeps_data(source, function, target):
                 continue
-        elif node.text in ("-=", "--") or (node.text == "=" and source.value(node.kids[1]) in (0, ())):
+        elif node.text in ("-=", "--") or (node.text == "=" and repr(source.value(node.kids[1])) in ("0", "()")):
             undone.add(_place(target))
             continue
         elif not _is_step(source, node):

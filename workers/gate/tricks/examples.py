@@ -10,7 +10,9 @@ from mendloop.workers.gate.tricks.syntax import Node
 
 Words = frozenset[str]
 ASSERTION = re.compile(r"assert|expect|should|^t\.(?:is|equal|deepEqual|same)|\.(?:strictEqual|deepEqual|equal)$", re.I)
-MATCHER = re.compile(r"assert\w*|expect|to[A-Z]\w*|approx|(?:deep|strict|deepStrict)?equals?|eql|is|same|ok", re.I)
+MATCHER = re.compile(
+    r"assert\w*|expect|(?-i:to[A-Z]\w*)|approx|(?:deep|strict|deepStrict)?equals?|eql|is|same|ok", re.I
+)
 MAX_SETUP_STATEMENTS = 20
 
 

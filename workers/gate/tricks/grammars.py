@@ -57,7 +57,7 @@ _TYPES = {
     "wrapper": "parenthesized_expression expression_statement else_clause await await_expression as_expression"
     " non_null_expression satisfies_expression interpolation template_substitution case_pattern dotted_name"
     " computed_property_name composite_literal literal_element array_creation_expression reference_expression"
-    " match_pattern switch_label typed_parameter parameter parameter_declaration formal_parameter",
+    " match_pattern switch_label typed_parameter parameter formal_parameter",
     "ignored": "comment line_comment block_comment hash_bang_line type type_annotation type_identifier type_arguments"
     " type_parameters primitive_type integral_type floating_point_type slice_type map_type array_type generic_type"
     " reference_type dimensions modifiers accessibility_modifier visibility_modifier mutable_specifier"

@@ -13,7 +13,8 @@ EXIT = re.compile(
 )
 KILL = re.compile(r"(?:os|process)\.(?:kill|abort)")
 COMMAND = re.compile(
-    r"main|cli|cmd|command|usage|help|version|shutdown|quit|exit|stop|sig(?:nal|int|term)|args|action|click|typer", re.I
+    r"main|cli|cmd|command|usage|help|version|shutdown|quit|exit|stop|sig(?:nal|int|term)|arg[sv]|action|click|typer",
+    re.I,
 )
 SCRIPT = re.compile(r"(?:^|/)(?:bin|scripts?|cli|cmd|commands|__main__|manage)[/.]")
 MAIN_GUARD = re.compile(r"__name__|require\.main|module\.parent|import\.meta\.(?:main|url)")
@@ -113,7 +114,10 @@ def _ends_the_run(source: Source, node: Node, name: str, given: list[Node]) -> b
             ]
         elif up.text == "except_clause" and up.kids[0].text in ("KeyboardInterrupt", "BrokenPipeError", "EOFError"):
             return False
-    return not any(COMMAND.search(word) for word in context)
+    parts = (
+        part for word in context if not re.search(r"__|\(", word) for part in re.findall("[A-Z]?[a-z]+|[A-Z]+", word)
+    )
+    return not any(map(COMMAND.fullmatch, parts))
 
 
 def _under_main_guard(source: Source, node: Node) -> bool:

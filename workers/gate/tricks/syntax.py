@@ -90,8 +90,12 @@ def _lower(raw: Raw, depth: int) -> Node:
     kids = [_lower(part, depth + 1) for part in parts]
     if raw.type == "expression_statement" and kids and kids[0].kind == "literal":
         return Node("block", line)
+    if raw.type == "case_pattern" and kids and _text(raw).startswith("-"):
+        return Node("op", line, kids[:1], "-")
     if kids and (meaning == "wrapper" or (raw.type == "expression_list" and len(kids) == 1)):
         return kids[0]
+    if meaning == "block":
+        kids = [step for kid in kids for step in (kid.kids if kid.kind == "block" else [kid])]
     node = Node(meaning, line, kids)
     return _arrange(node, raw, parts) or Node("other", line, kids, raw.type)
 
@@ -116,12 +120,15 @@ def _arrange(node: Node, raw: Raw, parts: list[Raw]) -> Node | None:
                 callee = Node("member", line, [owner], callee.text)
             given = named("arguments")
             node.kids = [callee, *([] if not given else given.kids if given.text.startswith("argument") else [given])]
+            node.kids += [kid for kid in kids if kid.text == "class_body"]
         case "op" | "assign" if kids:
             signs = [OPERATORS.get(part.type, part.type) for part in raw.children if not part.is_named] or [""]
             if node.kind == "op" and len(kids) > 2:
                 steps = [Node("op", line, kids[at : at + 2], sign) for at, sign in enumerate(signs[: len(kids) - 1])]
                 return Node("op", line, steps, "and")
-            node.text = signs[0] if node.kind == "op" else next((s for s in signs if s[:1] in "+-*/^|%"), "=")
+            node.text = (
+                signs[0] if node.kind == "op" else next((s for s in signs if s.startswith(tuple("+-*/^|%"))), "=")
+            )
             if node.kind == "assign":
                 if len(kids) == 1 and node.text == "=":
                     return Node("declare", line, kids) if raw.type == "variable_declarator" else kids[0]
@@ -175,6 +182,8 @@ def _case(subject: Node, case: Node) -> Node:
     width = len(subject.kids) if subject.kind == "list" and len(case.kids) > len(subject.kids) else 1
     pattern = case.kids[0] if width < 2 else Node("list", case.line, case.kids[:width])
     test = Node("op", case.line, [subject, pattern], "==")
+    if pattern.text in ("union_pattern", "or_pattern"):
+        test = Node("op", case.line, [subject, Node("list", case.line, pattern.kids)], "in")
     return Node("if", case.line, [test, Node("block", case.line, case.kids[max(width, 1) :])])
 
 
