@@ -8,6 +8,8 @@ import typer
 from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError
 
+MAX_OTHERS_SHOWN = 5
+
 commands = typer.Typer()
 
 
@@ -22,13 +24,12 @@ def triage(
     Example: `mendloop triage test-results/report.xml`
     """
     from mendloop.daemon.config import find_root, load_config
+    from mendloop.daemon.memory import context_for
     from mendloop.daemon.terminal import err, say
     from mendloop.workers.triage.ondemand import triage_path
-    from mendloop.workers.triage.request import Context
 
     root = find_root(project)
-    config = load_config(root)
-    context = Context(settings=config.triage, design=config.design)
+    context = context_for(root, load_config(root))
     refused = False
     for path in paths:
         # With --project, a path may be given from there as well as from here.
@@ -53,6 +54,7 @@ def _show(root: Path, path: str, line: dict[str, Any]) -> None:
     verdict = Verdict.model_validate_json((root / line["triage_ref"]).read_bytes())
     colour = "bold red" if line["will_auto_apply"] else "bold yellow"
     say((path, "bold"), ": ", (verdict.category, colour), f", confidence {verdict.confidence:g}")
+    others = line.get("other_bugs", [])
     rows = {
         "Cause": [verdict.root_cause],
         "Class": [verdict.failure_class],
@@ -61,6 +63,8 @@ def _show(root: Path, path: str, line: dict[str, Any]) -> None:
         "Evidence": list(verdict.evidence),
         "Patch": [f"{patch.target_section}: {patch.text}"] if (patch := verdict.proposed_sdd_patch) else [],
         "Question": (verdict.l3_question or "").splitlines(),
+        "Also": [f"{bug['category']}: {bug['root_cause']}" for bug in others[:MAX_OTHERS_SHOWN]]
+        + [f"and {len(others) - MAX_OTHERS_SHOWN} more"] * (len(others) > MAX_OTHERS_SHOWN),
         "Written": [line["triage_ref"]],
     }
     for label, values in rows.items():

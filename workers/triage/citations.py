@@ -102,7 +102,8 @@ def _parts(quote: str) -> Iterator[str]:
     pieces = [piece for line in safe.splitlines() for piece in line.split(MASK)]
     whole = [] if MASK in safe else [_trimmed(safe)]
     for text in filter(None, whole + _longest(pieces)):
-        yield from (text, escape(text, quote=False), escape(text, quote=False).replace('"', "&quot;"))
+        attribute = escape(text, quote=False).replace('"', "&quot;")
+        yield from (text, escape(text, quote=False), attribute, attribute.replace("'", "&apos;"))
         yield json.dumps(text, ensure_ascii=False)[1:-1]
     yield from _longest([run for piece in pieces for cut in (_ESCAPABLE, _MAYBE_ESCAPED) for run in cut.split(piece)])
 

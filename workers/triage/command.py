@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from mendloop.events.base import explain
 from mendloop.events.verdict import Verdict
 from mendloop.workers import process
+from mendloop.workers.layout import Layout
+from mendloop.workers.locks import is_locked
+from mendloop.workers.suite import job_environment
 from mendloop.workers.text import decode
-from mendloop.workers.tree.listing import Stamp
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.citations import parse
 from mendloop.workers.triage.draft import Draft
@@ -41,14 +43,19 @@ def request_for(inquiry: Inquiry, subject: Subject) -> dict[str, Any]:
 
 
 def ask_command(inquiry: Inquiry, subject: Subject) -> Draft:
-    """Nothing tells a triager's edit from a person's, so a changed tree costs the attempt and is never put back."""
+    """Nothing tells a triager's edit from a person's, so a changed tree costs the attempt and is never put back.
+
+    While a repair or check holds the tree, edits are expected and are that job's to answer for.
+    """
     request = orjson.dumps(request_for(inquiry, subject), option=orjson.OPT_APPEND_NEWLINE)
-    before = _stamps(inquiry)
+    tree, lock = Tree(inquiry.root, inquiry.context.scope), Layout(inquiry.root).store / "tree.lock"
+    was_busy, before = is_locked(lock), tree.look().counted
     reply = _run(inquiry, request)
-    if changed := sorted({path for path, _ in before.items() ^ _stamps(inquiry).items()}):
+    changed = sorted({path for path, _ in before.items() ^ tree.look().counted.items()})
+    if changed and not (was_busy or is_locked(lock)):
         raise RefusedError(f"a triager must change no file, but these changed while it ran: {', '.join(changed[:5])}")
     try:
-        return Draft(Verdict.model_validate_json(_last_object(reply)))
+        return Draft(Verdict.model_validate_json(_last_object(reply)), ("tree_was_busy",) if changed else ())
     except ValidationError as error:
         raise RefusedError(f"the output is not a verdict: {explain(error)}") from None
 
@@ -60,6 +67,7 @@ def _run(inquiry: Inquiry, request: bytes) -> str:
         ended = process.run(
             settings.command or "",
             cwd=inquiry.root,
+            env=job_environment(inquiry.root),
             stdin=request,
             stdout=out,
             stderr=err,
@@ -78,8 +86,3 @@ def _run(inquiry: Inquiry, request: bytes) -> str:
 def _last_object(reply: str) -> str:
     """Commands print progress first, so the verdict starts at the last brace that opens a line."""
     return reply[reply.rfind("\n{") + 1 :]
-
-
-def _stamps(inquiry: Inquiry) -> dict[str, Stamp]:
-    """The files that count in a snapshot: not reports, logs or caches, which others write all the time."""
-    return Tree(inquiry.root, inquiry.context.scope).look().counted

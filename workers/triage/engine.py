@@ -15,19 +15,20 @@ from mendloop.workers.triage.command import ask_command
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.evidence import cite_failure, settled
 from mendloop.workers.triage.inquiry import Inquiry
-from mendloop.workers.triage.memory import find_similar_bug
 from mendloop.workers.triage.record import record
 from mendloop.workers.triage.request import Context, Subject, Triaged
 from mendloop.workers.triage.selfcheck import RefusedError, refusals
 
 ATTEMPTS = 2
+MAX_BUGS_REPLACED = 10
+"""A command or model judges this many bugs of a run, which bounds its time and cost. The rest are judged here."""
 DEFAULT_CLASS = "validation_failure"
 
 
 def triage(root: Path, run: Run, subjects: Sequence[Subject], context: Context) -> Triaged:
     started = time.monotonic()
     inquiry = Inquiry(root.resolve(), run, context)
-    assessments = tuple(_assess(inquiry, subject) for subject in subjects)
+    assessments = tuple(_assess(inquiry, subject, rank) for rank, subject in enumerate(subjects))
     reference = record(inquiry.root, run, assessments[0].verdict) if assessments else ""
     duration_ms = round((time.monotonic() - started) * 1000)
     return Triaged(assessments=assessments, triage_ref=reference, duration_ms=duration_ms)
@@ -55,8 +56,10 @@ def _is_sure(verdict: Verdict, confidence: float) -> bool:
     return verdict.confidence >= confidence and verdict.category != "spec_ambiguous"
 
 
-def _assess(inquiry: Inquiry, subject: Subject) -> Assessment:
-    assessment = _consult(inquiry, subject)
+def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
+    # Where a ruling will replace the verdict, the built-in triager supplies the evidence at no cost.
+    ruled = subject.correction or subject.exhausted
+    assessment = _built_in(inquiry, subject) if ruled or rank >= MAX_BUGS_REPLACED else _consult(inquiry, subject)
     verdict = assessment.verdict
     if subject.exhausted:
         verdict = rulings.exhausted(verdict, subject)
@@ -64,31 +67,34 @@ def _assess(inquiry: Inquiry, subject: Subject) -> Assessment:
     elif subject.correction:
         verdict = rulings.corrected(verdict, subject.correction, inquiry.project)
         assessment = assessment.model_copy(update={"ok": True, "triager": "person", "signals": ("correction",)})
-    failure = inquiry.failures(subject)[0]
     return assessment.model_copy(
         update={
             "verdict": _completed(inquiry, verdict),
             "cited": digests(inquiry.root, verdict.evidence),
             "unit_files": tuple(file for unit in verdict.affected_units for file in inquiry.files_of(unit)),
             "calls": tuple(call.model_validate(mask_value(call.model_dump())) for call in assessment.calls),
-            "similar": find_similar_bug(inquiry.history, f"{failure.id} {failure.message[:200]}", subject.fingerprint),
+            "similar": inquiry.similar(subject),
         }
     )
 
 
 def _consult(inquiry: Inquiry, subject: Subject) -> Assessment:
-    """Choose the triager. Where a ruling will replace the verdict, the built-in one supplies the evidence for free."""
     settings = inquiry.context.settings
-    replaced = bool(settings.command or settings.model) and not (subject.correction or subject.exhausted)
-    if not replaced or settings.only_when_unsure:
-        own = _checked(inquiry, subject, "built-in", lambda asked: builtin.judge(inquiry, inquiry.failures(asked)))
-        if not replaced or _is_sure(own.verdict, max(settings.sure_confidence, settings.min_confidence)):
+    if not (settings.command or settings.model):
+        return _built_in(inquiry, subject)
+    if settings.only_when_unsure:
+        own = _built_in(inquiry, subject)
+        if _is_sure(own.verdict, max(settings.sure_confidence, settings.min_confidence)):
             return own
     if settings.command:
         return _checked(inquiry, subject, "command", lambda asked: ask_command(inquiry, asked))
     spent: list[int] = []
     assessment = _checked(inquiry, subject, "model", lambda asked: _ask_model(inquiry, asked, spent))
     return assessment.model_copy(update={"tokens_used": sum(spent)})
+
+
+def _built_in(inquiry: Inquiry, subject: Subject) -> Assessment:
+    return _checked(inquiry, subject, "built-in", lambda _: builtin.judge(inquiry, inquiry.failures(subject)))
 
 
 def _ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
@@ -125,7 +131,7 @@ def _completed(inquiry: Inquiry, verdict: Verdict) -> Verdict:
     if not asked and not _is_sure(verdict, inquiry.context.settings.min_confidence):
         asked = rulings.question(f"{verdict.root_cause.rstrip('.')}. What failed?")
     default_class = DEFAULT_CLASS if verdict.affected_units else ""
-    filled = verdict.model_dump(mode="json") | {
+    filled: dict[str, Any] = verdict.model_dump(mode="json") | {
         "run_id": inquiry.run_id,
         "l3_question": asked and rulings.with_options(asked),
         "failure_class": verdict.failure_class or inquiry.context.phase_class or default_class,

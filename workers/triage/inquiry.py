@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mendloop.events.verdict import PastBug
 from mendloop.workers.reports.model import Failure, Run
-from mendloop.workers.triage.memory import imported_bugs
+from mendloop.workers.triage.memory import find_similar_bug, imported_bugs
 from mendloop.workers.triage.ordinary.codebase import Codebase
 from mendloop.workers.triage.project.load import load_project
 from mendloop.workers.triage.project.model import Project
@@ -47,6 +47,11 @@ class Inquiry:
     @property
     def report(self) -> str:
         return next(iter(self.run.sources), "")
+
+    def similar(self, subject: Subject) -> tuple[PastBug, ...]:
+        failure = self.failures(subject)[0]
+        signatures = (f"{failure.error_type} {failure.message[:200]}", failure.id)
+        return find_similar_bug(self.history, *signatures, subject.fingerprint)
 
     def failures(self, subject: Subject) -> tuple[Failure, ...]:
         """The subject's failures. A red run that lists none stands for one itself."""

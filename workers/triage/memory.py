@@ -29,22 +29,22 @@ _KEYS = {
 _COMMON = {"the", "and", "was", "not", "test", "tests", "error", "assert", "assertion", "expected", "got", "failed"}
 
 
-def find_similar_bug(history: Sequence[PastBug], signature: str, fingerprint: str = "") -> tuple[PastBug, ...]:
-    """Bugs with this fingerprint, then those described in mostly the same words. Of equals, the latest is first."""
-    words = _words(signature)
+def find_similar_bug(history: Sequence[PastBug], *signatures: str) -> tuple[PastBug, ...]:
+    """Bugs whose fingerprint is a signature, then those described in mostly the same words. Ties keep their order."""
+    spellings = [_words(text) for text in (*signatures, " ".join(signatures))]
 
     def resemblance(bug: PastBug) -> float:
-        if bug.fingerprint and bug.fingerprint in (fingerprint, signature):
+        if bug.fingerprint and bug.fingerprint in signatures:
             return 2
         texts = (_words(bug.summary), _words(bug.root_cause))
-        return max(2 * len(words & theirs) / (len(words) + len(theirs) or 1) for theirs in texts)
+        return max(2 * len(a & b) / (len(a) + len(b) or 1) for a in spellings for b in texts)
 
-    alike = [(score, bug) for bug in reversed(history) if (score := resemblance(bug)) >= MIN_RESEMBLANCE]
+    alike = [(score, bug) for bug in history if (score := resemblance(bug)) >= MIN_RESEMBLANCE]
     return tuple(bug for _, bug in sorted(alike, key=lambda pair: -pair[0])[:MAX_SIMILAR])
 
 
 def imported_bugs(root: Path) -> tuple[PastBug, ...]:
-    """The latest entries of bugs.ndjson. Lines that are not JSON objects are passed over."""
+    """The end of bugs.ndjson, latest first. Lines that are not JSON objects are passed over."""
     with suppress(OSError):
         if file := regular_file(root, "bugs.ndjson"):
             whole = file.stat().st_size <= MAX_HISTORY_BYTES
@@ -59,7 +59,7 @@ def _read(data: bytes) -> tuple[PastBug, ...]:
         with suppress(orjson.JSONDecodeError):
             if isinstance(entry := orjson.loads(line), dict):
                 bugs.append(_past_bug(entry, f"bugs.ndjson:{number}"))
-    return tuple(bugs)
+    return tuple(reversed(bugs))
 
 
 def _past_bug(entry: dict[str, Any], place: str) -> PastBug:

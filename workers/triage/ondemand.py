@@ -11,14 +11,23 @@ from mendloop.workers.triage.request import Context, Subject
 
 
 def triage_path(root: Path, path: Path, context: Context) -> dict[str, Any]:
-    """Write the triage.json of a report or run folder, and return the summary. Only its primary bug is judged."""
+    """Write the triage.json of a report or run folder, and return the summary, with `other_bugs` if it has several."""
     run = read_report(path, root)
     if not run.red:
         raise InputError("nothing failed in this run, so there is nothing to triage")
-    subject = Subject(fingerprint="", tests=())
-    if groups := group(run):
-        primary = groups[0]
-        rulings = (bug.correction for bug in reversed(context.memory) if bug.fingerprint == primary.fingerprint)
-        tests = tuple(failure.id for failure in primary.failures)
-        subject = Subject(fingerprint=primary.fingerprint, tests=tests, correction=next(filter(None, rulings), None))
-    return summary(triage(root, run, [subject], context), context.settings.min_confidence)
+    corrections = {bug.fingerprint: bug.correction for bug in reversed(context.memory) if bug.correction}
+    groups = group(run)
+    subjects = [
+        Subject(
+            fingerprint=found.fingerprint,
+            tests=tuple(failure.id for failure in found.failures),
+            correction=corrections.get(found.fingerprint),
+        )
+        for found in groups
+    ]
+    triaged = triage(root, run, subjects or [Subject(fingerprint="", tests=())], context)
+    others = [
+        other.verdict.model_dump(mode="json", include={"category", "confidence", "affected_units", "root_cause"})
+        for other in triaged.assessments[1:]
+    ]
+    return summary(triaged, context.settings.min_confidence) | ({"other_bugs": others} if others else {})

@@ -83,7 +83,7 @@ class Codebase:
         stem, suffix = posixpath.splitext(name)
         name = stem if suffix in SOURCE_SUFFIXES else name
         if name.startswith("."):
-            spellings = [posixpath.normpath(f"/{posixpath.dirname(importer)}/{name}")]
+            spellings = [posixpath.normpath(posixpath.join("/", posixpath.dirname(importer), name))]
         elif importer.endswith((".go", ".rs")) or name.startswith(("@/", "~/")):
             parts = name.split("/")
             spans = [(start, end) for start in range(len(parts)) for end in range(len(parts), start, -1)]
@@ -119,10 +119,11 @@ class Codebase:
     def test_of(self, failure: Failure) -> Block | None:
         """The failing test's source, found by its name, else by the line at which it failed."""
         frames = [frame for frame in reversed(failure.frames) if frame.in_project and is_test(frame.file)]
-        files = [*(frame.file for frame in frames), *filter(None, [failure.file])]
+        files = [*(frame.file for frame in frames), *filter(None, [failure.test_file, failure.file])]
         title = failure.id.partition("[")[0]
         names = NAME.findall(title)
-        for file in files[:3] or self._test_files(names):
+        known = [file for file in dict.fromkeys(files) if self.outline(file).lines]
+        for file in known[:3] or self._test_files(names):
             blocks = self.outline(file).blocks
             if named := [b for b in blocks if (title.endswith(b.name) if " " in b.name else b.name in names[-2:])]:
                 around = (b for b in named for f in frames if b.first_line <= (f.line or 0) <= b.last_line)

@@ -8,8 +8,8 @@ from mendloop.workers.triage.citations import cite
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.evidence import cite_failure
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
-from mendloop.workers.triage.ordinary.errors import Raised, raised_by
-from mendloop.workers.triage.ordinary.signals import SIGNALS, Finding
+from mendloop.workers.triage.ordinary.errors import raised_by
+from mendloop.workers.triage.ordinary.signals import explain
 from mendloop.workers.triage.ordinary.suspects import Trail, rank
 from mendloop.workers.triage.project.model import Project
 
@@ -21,11 +21,11 @@ def judge(project: Project, code: Codebase, failures: Sequence[Failure]) -> Draf
     errors = [raised_by(failure) for failure in failures[:: len(failures) // MAX_SAMPLED_FAILURES + 1]]
     # A rerun clears no bug in which even one failure is the code's, so such a failure speaks for the rest.
     error, signal, finding = max(
-        ((error, *_explain(error, code)) for error in errors),
+        ((error, *explain(error, code)) for error in errors),
         key=lambda found: (found[2].category == "impl_bug" and found[2].confidence > 0.6, found[2].confidence),
     )
     files, clues = rank(Trail(code, errors)) if finding.category == "impl_bug" else ([], [])
-    cause = f"{error.failure.id[:150]} {finding.behaviour}: {finding.quote[:200]}".rstrip(":. ") + "."
+    cause = _sentence(error.failure, finding.behaviour, finding.quote)
     confidence = finding.confidence
     if project.problems:
         cause += f" Could not read {'; '.join(project.problems[:3])}."
@@ -42,8 +42,10 @@ def judge(project: Project, code: Codebase, failures: Sequence[Failure]) -> Draf
     return Draft(verdict, (signal, *clues))
 
 
-def _explain(error: Raised, code: Codebase) -> tuple[str, Finding]:
-    return next((signal.__name__, finding) for signal in SIGNALS if (finding := signal(error, code)))
+def _sentence(failure: Failure, behaviour: str, quote: str) -> str:
+    _, _, details = failure.message.partition("\n")
+    said = f"{quote} {details}" if quote.endswith(":") else quote
+    return " ".join(f"{failure.id[:150]} {behaviour}: {said[:300]}".split()).rstrip(":.") + "."
 
 
 def _units(project: Project, failure: Failure, files: Sequence[str]) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ _DOCSTRING = re.compile(r'(?ms)(?<=:\n)[ \t]*r?""".*?"""')
 _IMPORTS = re.compile(
     r"""(?:\brequire\(|\bimport\(|\bfrom |^\s*import (?:\w+ )?|^\t(?:\w+ )?(?="[\w./-]+"$))['"](?P<path>[^'"\n]+)['"]"""
     r"|^\s*from (?P<package>[\w.]+) import (?P<members>\([^)]*\)|.*)"
-    r"|^\s*(?:pub(?:\(\w+\))? )?(?:import(?: static)?|use|mod) (?P<module>\w[\w.:]*)(?! from|,.* from|\w)(?P<more>\{[^}]*)?",
+    r"|^\s*(?:pub(?:\(\w+\))? )?(?:import(?: static)?|use|mod) "
+    r"(?P<module>\w[\w.:]*)(?! from|,.* from|\w)(?P<more>\{[^}]*)?",
     re.MULTILINE,
 )
 

@@ -63,7 +63,8 @@ _WAITS_ON_OTHERS = _any_of(
     r"\b(?:playwright|puppeteer|selenium|reqwest|TcpStream|HttpClient|websockets?)\b",
 )
 _NO_FILE = _any_of(
-    r"FileNotFound|NoSuchFile|\bENOENT|no such file|(?:file|path|directory|artifact)\b.{0,80}(?:not found|not exist|missing)",
+    r"FileNotFound|NoSuchFile|\bENOENT|no such file",
+    r"(?:file|path|directory|artifact)\b.{0,80}(?:not found|not exist|missing)",
     r"missing (?:\w+ )?(?:file|artifact)|kind: NotFound|TemplateNotFound|文件不存在|找不到.{0,10}文件",
 )
 _NO_DATA_MODULE = re.compile(
@@ -72,8 +73,9 @@ _NO_DATA_MODULE = re.compile(
 _NO_MODULE = _any_of(
     r"ModuleNotFound|ImportError|no module named|cannot find (?:module|package|crate)|MODULE_NOT_FOUND|can't resolve",
     r"failed to (?:resolve import|load url)|does not provide an export|has no exported member|no required module",
-    r"is not in (?:std|GOROOT)|unresolved import|undeclared crate|NoClassDefFound|ClassNotFound|package \S+ does not exist",
-    r"command not found|^\S*sh: .*: not found|could not resolve dependencies|PackageNotFound|DistributionNotFound",
+    r"is not in (?:std|GOROOT)|unresolved import|undeclared crate|NoClassDefFound|ClassNotFound",
+    r"package \S+ does not exist|command not found|^\S*sh: .*: not found",
+    r"could not resolve dependencies|PackageNotFound|DistributionNotFound",
 )
 _NO_CODE = _any_of(
     r"NotImplemented|not (?:yet )?implemented|unimplemented|UnsupportedOperationException|Error: TODO\b|未实现",
@@ -84,7 +86,11 @@ _NO_ATTRIBUTE = re.compile(
     r"AttributeError: (?!'(?:NoneType|str|bytes|int|float|bool|list|tuple|dict|set)').* has no attr"
 )
 _NO_PARSE = _any_of(
-    r"SyntaxError|IndentationError|TabError|syntax error|(?:build|compilation) (?:failed|error)|could not compile"
+    r"SyntaxError|IndentationError|TabError|syntax error|(?:build|compilation) (?:failed|error)|could not compile|error TS\d"
+)
+_NO_RESULTS = _any_of(
+    r"wrote no report|holds no tests|report is refused|lists no failed case|run was interrupted|stream ends before",
+    r"pytest exited with code [234]$|(?:runner|test host|browser)\b.*\b(?:crash|abort|disconnect)",
 )
 _BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")
 
@@ -164,6 +170,16 @@ def does_not_compile(raised: Raised, _code: Codebase) -> Finding | None:
     return None
 
 
+def runner_crash(raised: Raised, _code: Codebase) -> Finding | None:
+    """The run broke off or left no results, and nothing in its output points into the project."""
+    failure = raised.failure
+    if failure.kind == "test" or raised.is_assertion or any(frame.in_project for frame in failure.frames):
+        return None
+    if not _NO_RESULTS.search(said := failure.message.partition("\n")[0]):
+        return None
+    return Finding("infra_flake", 0.6, "left no results, so the runner itself failed", said, "blocker:runner")
+
+
 def wrong_result(raised: Raised, _code: Codebase) -> Finding | None:
     if not raised.is_assertion:
         return None
@@ -196,7 +212,13 @@ SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
     timeout,
     named_blocker,
     does_not_compile,
+    runner_crash,
     wrong_result,
     crash,
     bare_failure,
 )
+
+
+def explain(raised: Raised, code: Codebase) -> tuple[str, Finding]:
+    """The first signal that applies, by name, with what it found."""
+    return next((signal.__name__, finding) for signal in SIGNALS if (finding := signal(raised, code)))

@@ -16,7 +16,9 @@ MAX_SUSPECTS = 8
 MAX_CALL_DEPTH = 5
 FADE = 0.7
 """How much suspicion is left after one more frame, call or import."""
-TEST_FILE_SHARE = 0.2
+TEST_FILE_SHARE = 0.05
+GENERATED_SHARE = 0.3
+_GENERATED = re.compile(r"(?i)(?:^|[/._])(?:generated|gen|min|bundle|pb2?|vendor(?:ed)?)[/._]")
 
 Scores = Mapping[str, float]
 
@@ -36,7 +38,11 @@ class Trail:
     def reached(self) -> dict[str, int]:
         failures = [error.failure for error in self.errors]
         frames = [frame.file for failure in failures for frame in failure.frames if frame.in_project]
-        known = [file for failure in failures if (file := failure.file) and self.code.outline(file).lines]
+        known = [
+            file
+            for failure in failures
+            if (file := failure.test_file or failure.file) and self.code.outline(file).lines
+        ]
         return self.code.reach([*(test.file for test in self.tests), *frames, *known])
 
     @cached_property
@@ -64,7 +70,11 @@ def on_the_stack(trail: Trail) -> Scores:
     scores: dict[str, float] = defaultdict(float)
     for error in trail.errors:
         for depth, file in enumerate(dict.fromkeys(frame.file for frame in error.failure.frames if frame.in_project)):
-            scores[file] += FADE**depth / len(trail.errors)
+            # Every failed assertion ends in its test. Any other error that does may well be the test's own.
+            innocent = is_test(file) and (depth or error.is_assertion)
+            scores[file] += (
+                FADE**depth / len(trail.errors) * (TEST_FILE_SHARE if innocent else 0.5 if is_test(file) else 1)
+            )
     return scores
 
 
@@ -141,8 +151,8 @@ def rank(trail: Trail) -> tuple[list[str], list[str]]:
     totals: dict[str, float] = defaultdict(float)
     for clue, scores in found.items():
         for file, score in scores.items():
-            share = TEST_FILE_SHARE if is_test(file) and clue is not named_in_error else 1
-            totals[file] += CLUES[clue] * score * share
+            share = TEST_FILE_SHARE if is_test(file) and clue not in (named_in_error, on_the_stack) else 1
+            totals[file] += CLUES[clue] * score * share * (GENERATED_SHARE if _GENERATED.search(file) else 1)
     files = sorted(totals, key=lambda file: (-round(totals[file], 6), file))[:MAX_SUSPECTS]
     return files, [clue.__name__ for clue, scores in found.items() if files and scores.get(files[0])]
 
