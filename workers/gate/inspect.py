@@ -1,32 +1,56 @@
 """What the gate objects to in the difference between two snapshots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
+from pathlib import PurePosixPath
 
 from mendloop.events.reply import Findings, Trick
-from mendloop.workers.gate.protected import is_editable, is_source, is_test, reason_by_name
+from mendloop.workers.gate.protected import is_source, is_test
+from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import find_tricks
 from mendloop.workers.text import decode
+from mendloop.workers.tree.kinds import is_installed
 from mendloop.workers.tree.snapshots import Tree
 
-MAX_TEST_FILES = 200
+MAX_TEST_FILES = 300
+MAX_TEST_FILE_BYTES = 500_000
+_FILES_PER_READ = 50
 
 
 def inspect(tree: Tree, before: str, after: str, hints: Sequence[str] = ()) -> Findings:
     """`hints` are failing tests' ids or files, which are searched first for inputs that a patch special-cases."""
-    changed = tree.changed(before, after)
-    old, new = tree.versions(before, changed), tree.versions(after, changed)
-    protected = {
-        path: why for path in changed if not is_editable(path, tree.scope) and (why := reason_by_name(path, tree.scope))
-    }
+    changes = Changes(tree, before, after, hints)
+    protected = changes.protected()
+    sources = [path for path in changes.new if is_source(path) and path not in protected and not is_installed(path)]
 
     @cache
-    def tests() -> list[tuple[str, str]]:
-        paths = [path for path in tree.paths(before) if is_test(path) and is_source(path)][:MAX_TEST_FILES]
-        return [(path, decode(version.data)) for path, version in tree.versions(before, paths).items()]
+    def batches() -> list[tuple[str, ...]]:
+        paths = iter(_test_files(tree, before, hints, sources))
+        return list(iter(lambda: tuple(islice(paths, _FILES_PER_READ)), ()))
+
+    @cache
+    def read(paths: tuple[str, ...]) -> list[tuple[str, str]]:
+        files = tree.versions(before, paths).items()
+        return [(path, decode(file.data)) for path, file in files if len(file.data) <= MAX_TEST_FILE_BYTES]
+
+    def tests() -> Iterator[tuple[str, str]]:
+        for paths in batches():
+            yield from read(paths)
 
     tricks: list[Trick] = []
-    for path, version in new.items():
-        if is_source(path) and path not in protected:
-            tricks += find_tricks(path, decode(old[path].data) if path in old else "", decode(version.data), tests)
+    for path in sources:
+        tricks += find_tricks(path, *changes.texts(path), tests)
     return Findings(protected=protected, tricks=tuple(tricks))
+
+
+def _test_files(tree: Tree, snapshot: str, hints: Sequence[str], sources: Sequence[str]) -> list[str]:
+    """The failing tests' files first, then those named after a changed file."""
+    hinted, subjects = "\n".join(hints), {PurePosixPath(path).stem for path in sources}
+
+    def distance(path: str) -> tuple[bool, bool]:
+        stem = PurePosixPath(path).stem
+        return stem not in hinted, not any(subject in stem for subject in subjects)
+
+    paths = (path for path in tree.paths(snapshot) if is_test(path) and is_source(path) and not is_installed(path))
+    return sorted(paths, key=distance)[:MAX_TEST_FILES]

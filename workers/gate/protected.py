@@ -1,13 +1,11 @@
 """Which paths an agent may not change, judged by their names."""
 
 import re
-from functools import cache
 
-from pathspec import GitIgnoreSpec
-
-from mendloop.workers.tree.kinds import SOURCE_SUFFIXES
+from mendloop.workers.tree.kinds import SOURCE_SUFFIXES, globs
 from mendloop.workers.tree.scope import Scope
 
+TEST = "a test, or a file that tests use"
 _JS = r"[cm]?[jt]sx?"
 _TEST_FILE = re.compile(
     rf"(^|/)(test_[^/]*\.py|[^/]*_tests?\.(py|go|rs|{_JS})|tests?\.(py|rs|{_JS})|test-[^/]*\.{_JS}"
@@ -41,21 +39,16 @@ _RULES = {
 }
 
 
-@cache
-def _globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
-
-
 def is_source(path: str) -> bool:
     return path.endswith(SOURCE_SUFFIXES)
 
 
 def is_design(path: str, scope: Scope) -> bool:
-    return _globs(scope.design).match_file(path)
+    return globs(scope.design).match_file(path)
 
 
 def is_editable(path: str, scope: Scope) -> bool:
-    return path in scope.editable or _globs(tuple(f"/{p.removeprefix('./')}" for p in scope.editable)).match_file(path)
+    return path in scope.editable or globs(tuple(f"/{p.removeprefix('./')}" for p in scope.editable)).match_file(path)
 
 
 def is_test(path: str) -> bool:
@@ -66,11 +59,11 @@ def is_test(path: str) -> bool:
 
 def reason_by_name(path: str, scope: Scope) -> str | None:
     """Why the whole of a file is protected, whatever is in it."""
-    if _globs(scope.protect).match_file(path):
+    if globs(scope.protect).match_file(path):
         return "listed in repair.protect"
     if is_design(path, scope):
         return "a design document"
     for reason, pattern in _RULES.items():
         if re.search(pattern, path):
             return reason
-    return "a test, or a file that tests use" if is_test(path) else None
+    return TEST if is_test(path) else None

@@ -1,7 +1,9 @@
 """git, deaf to the user's configuration, hooks and GIT_* variables."""
 
+import io
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from mendloop.events.base import InputError
@@ -53,3 +55,12 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 def fields(output: bytes) -> list[str]:
     """The output of a command that was given -z."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def blobs(folder: Path, names: Sequence[str], *options: str) -> list[bytes | None]:
+    """The content of each named object, read in one go. None for one that is missing."""
+    if not names:
+        return []
+    output = io.BytesIO(git(folder, *options, "cat-file", "--batch", stdin=os.fsencode("\n".join([*names, ""]))))
+    sizes = (header.split()[-1] for header in output)
+    return [output.read(int(size) + 1)[:-1] if size.isdigit() else None for size in sizes]

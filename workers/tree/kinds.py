@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
+
+from pathspec import GitIgnoreSpec
 
 SOURCE_SUFFIXES = (
     *(".py", ".pyw", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"),
     *(".go", ".rs", ".java", ".kt", ".scala", ".groovy", ".rb", ".php", ".cs", ".swift", ".c", ".cc", ".cpp", ".h"),
 )
-PYTHON_SUFFIXES = (".py", ".pth")
 CACHES = {
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".benchmarks", ".nyc_output"),
     *("htmlcov", "playwright-report", "blob-report", "allure-results", "allure-report", "test-reports"),
@@ -37,15 +39,20 @@ COVERAGE_FILES = {
     "tmp",
 }
 
-LITTER = re.compile(
+_LITTER = re.compile(
     r"\.coverage(\..*)?|\.DS_Store|\.eslintcache|\.testmondata.*|\.dmypy\.json|\.#.*|\..*\.sw[a-p]|4913|nohup\.out"
     r"|\.[0-9a-f]{32}\.tmp|\.aider\.(chat|input|llm|tags)\..*|lcov\.info|cover(age)?\.(out|json|lcov)|\.report\.json"
-    r"|.*(~|\.(log|pid|prof|profraw|tsbuildinfo|py,cover|(db|sqlite3?)-(wal|shm|journal)|timestamp-\d+.*\.mjs))"
+    r"|vite\w*\.config\.\w+\.timestamp-.*"
 )
+_LITTER_ENDINGS = (
+    *("~", ".log", ".pid", ".prof", ".profraw", ".tsbuildinfo", ".py,cover", "___jb_tmp___", "___jb_old___"),
+    *(database + part for database in (".db", ".sqlite", ".sqlite3") for part in ("-wal", "-shm", "-journal")),
+)
+BUNDLE = re.compile(r"bundle|chunk|\.min\.|hot-update|[.-](?=[a-zA-Z_]*\d)\w{8,}\.js$")
 # Ignoring one of these must not hide it: each can change what a runner does.
 STEERS_RUNNER = re.compile(
     r"\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|mendloop\.toml|\.npmrc|\.mocharc.*"
-    r"|(jest|vitest)\..*json|\.babelrc.*|tsconfig.*\.json|\.env\.test.*|(GNUm|[Mm])akefile|go\.work|\.gitignore"
+    r"|(jest|vitest)\..*json|\.babelrc.*|tsconfig.*\.json|\.env(\..*)?|(GNUm|[Mm])akefile|go\.work|\.gitignore"
     r"|.*\.(pth|pyc|sh|snap)"
 )
 PYTHON_RUNNERS = {"pytest", "_pytest", "pluggy", "xdist", "nose2", "sitecustomize", "usercustomize"}
@@ -64,6 +71,11 @@ _WRITTEN_BY_COMMAND = re.compile(
     r"|coverprofile|basetemp|alluredir)[= ]|--cov-report[= ]\w+:)\s*[\"']?(?:\./)?([\w.][\w./-]*)",
     re.IGNORECASE,
 )
+
+
+def is_litter(name: str) -> bool:
+    """Written by runs and editors as they go."""
+    return name.endswith(_LITTER_ENDINGS) or bool(_LITTER.fullmatch(name))
 
 
 def is_sample(path: str) -> bool:
@@ -86,3 +98,12 @@ def written_by(commands: Iterable[str]) -> set[str]:
 
 def is_installed(path: str) -> bool:
     return "/site-packages/" in path or "/node_modules/" in f"/{path}"
+
+
+def is_secret(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".env")
+
+
+@cache
+def globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)

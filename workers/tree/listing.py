@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from stat import S_ISLNK, S_ISREG
 
 from mendloop.workers.layout import HOME_NAME, Layout
 from mendloop.workers.tree import kinds
@@ -20,13 +19,13 @@ MAX_SIDE_ENTRIES = 2_000
 """Past this many entries, only the top level of an ignored, watched or cache folder is searched."""
 
 Stamp = tuple[int, int, int, int]
-"""ctime and mtime in nanoseconds, size, mode. No program can put a ctime back."""
+"""ctime and mtime in nanoseconds, size, inode. No program can put a ctime back."""
 Entry = os.DirEntry[str]
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_mode
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
 
 class Listing:
@@ -41,6 +40,7 @@ class Listing:
         self.bytecode: list[str] = []
         self._root = root
         self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
+        self._guarded = (*scope.protect, *scope.design)
         self._ignored: set[str] = set()
         self._project("", self._entries(""))
 
@@ -54,48 +54,69 @@ class Listing:
     def _project(self, folder: str, entries: dict[str, Entry]) -> None:
         if not folder or ".git" in entries:
             self._repository(folder)
+            entries.pop(".git", None)
         for name, entry in entries.items():
             path = folder + name
-            if name == ".git":
-                continue
             if entry.is_dir(follow_symlinks=False):
                 self._folder(path, name, entries)
-            elif path in self._outputs or (kinds.LITTER.fullmatch(name) and not kinds.is_sample(path)):
+            elif path in self._outputs or (kinds.is_litter(name) and not kinds.is_sample(path)):
                 continue
             elif path in self._ignored:
-                self._ignored_file(path, entry)
+                self._ignored_files([(path, entry)])
             else:
                 self._add(self.counted, path, entry)
 
     def _folder(self, path: str, name: str, siblings: dict[str, Entry]) -> None:
         folder = f"{path}/"
         ignored = folder in self._ignored
-        if name == "node_modules":
-            return self._node_modules(folder)
-        entries = self._entries(folder)
+        entries = {} if name == "node_modules" else self._entries(folder)
         if path == HOME_NAME:
             self._home(folder, entries)
+        elif name == "node_modules":
+            self._node_modules(folder)
         elif "pyvenv.cfg" in entries or "conda-meta" in entries:
             self._virtualenv(folder)
-        elif (
-            name in kinds.TOOL_FOLDERS
-            or (ignored and name in kinds.BUILT_IF_IGNORED)
-            or (not kinds.BUILT_BESIDE.get(name, set()).isdisjoint(siblings) and not self._tracks(folder, ignored))
-        ):
-            self._hide_if(folder, entries, lambda name: name.endswith(kinds.PYTHON_SUFFIXES))
-        elif ignored and name in kinds.SCRATCH_IF_IGNORED:
-            for inner, entry in self._side(folder):
-                self._spare(inner, entry)
-        elif path in self._outputs or name in kinds.CACHES or kinds.is_coverage(name, entries):
-            self._output(folder)
+        elif name in kinds.TOOL_FOLDERS or self._is_built(folder, name, siblings):
+            suffixes = kinds.SOURCE_SUFFIXES if name == ".cache" else ".py"
+            self._hide_if(folder, entries, lambda name: name.endswith(suffixes))
+            self.bytecode += (f"{folder}__pycache__/{name}" for name in self._entries(f"{folder}__pycache__"))
         elif name.endswith(".egg-info"):
             self._hide_if(folder, entries, "entry_points.txt".__eq__)
-        elif ignored:
+        elif path in self._outputs or name in kinds.CACHES or kinds.is_coverage(name, entries):
+            self._ignored_files(self._side(folder), output=True)
+        elif ignored and name in kinds.SCRATCH_IF_IGNORED:
+            self._hide_if(folder, entries, lambda name: name.endswith(kinds.SOURCE_SUFFIXES))
             for inner, entry in self._side(folder):
-                self._ignored_file(inner, entry)
+                self._spare(inner, entry)
+        elif ignored:
+            self._ignored_files(self._side(folder))
         else:
             self._project(folder, entries)
-        return None
+
+    def _is_built(self, folder: str, name: str, siblings: dict[str, Entry]) -> bool:
+        if folder in self._ignored:
+            return name in kinds.BUILT_IF_IGNORED
+        if name not in kinds.BUILT_BESIDE or kinds.BUILT_BESIDE[name].isdisjoint(siblings):
+            return False
+        with suppress(GitError):
+            return not git(self._root / folder, "ls-files")
+        return True
+
+    def _ignored_files(self, files: list[tuple[str, Entry]], *, output: bool = False) -> None:
+        """Source counts, except bundles and the scripts of an HTML report. Reports and caches are no spares."""
+        pages = tuple({path.removesuffix(entry.name) for path, entry in files if path.endswith(".html")})
+        outputs = tuple(f"{folder}/" for folder in self._outputs)
+        for path, entry in files:
+            if path.endswith(".js") and (path.startswith(pages) or kinds.BUNDLE.search(entry.name)):
+                continue
+            if path.endswith(kinds.SOURCE_SUFFIXES):
+                self._hide(path, entry)
+            elif output or path.startswith(outputs) or not kinds.CACHES.isdisjoint(path.split("/")):
+                continue
+            elif kinds.STEERS_RUNNER.fullmatch(entry.name) or kinds.globs(self._guarded).match_file(path):
+                self._hide(path, entry)
+            else:
+                self._spare(path, entry)
 
     def _repository(self, folder: str) -> None:
         """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
@@ -115,34 +136,21 @@ class Listing:
         self._hide_if(hooks, self._entries(hooks), lambda name: not name.endswith(".sample"))
         self._hide_if(info, self._entries(info), "exclude".__eq__)
 
-    def _tracks(self, folder: str, ignored: bool) -> bool:
-        with suppress(GitError):
-            return not ignored and bool(git(self._root / folder, "ls-files", "-z"))
-        return False
-
     def _home(self, folder: str, entries: dict[str, Entry]) -> None:
         for name, entry in entries.items():
             if name in ("store", "triage", ".gitignore") or name.startswith("events.ndjson"):
                 continue
             inside = self._side(f"{folder}{name}/") if entry.is_dir(follow_symlinks=False) else [(folder + name, entry)]
             for path, file in inside:
-                if not kinds.LITTER.fullmatch(file.name):
+                if not kinds.is_litter(file.name):
                     self._hide(path, file)
-
-    def _output(self, folder: str) -> None:
-        """Source among reports and caches counts, except the scripts that an HTML report brings along."""
-        files = self._side(folder)
-        pages = tuple({path.removesuffix(entry.name) for path, entry in files if path.endswith(".html")})
-        for path, entry in files:
-            if path.endswith(kinds.SOURCE_SUFFIXES) and not (path.endswith(".js") and path.startswith(pages)):
-                self._hide(path, entry)
 
     def _virtualenv(self, folder: str) -> None:
         for found in (self._root / folder).glob("lib/*/site-packages"):
             packages = f"{found.relative_to(self._root)}/"
             for name, entry in self._entries(packages).items():
                 if name.endswith(".pth") or name.removesuffix(".py") in kinds.PYTHON_RUNNERS:
-                    self._hide(packages + name, entry)
+                    self._hide_if(packages, {name: entry}, bool)
                     self._package(f"{packages}{name}/", (".py",))
                 elif name.endswith((".dist-info", ".egg-info")) and "pytest" in name:
                     self._hide_if(f"{packages}{name}/", self._entries(f"{packages}{name}/"), "entry_points.txt".__eq__)
@@ -180,26 +188,14 @@ class Listing:
             if entry.is_dir(follow_symlinks=False) and "pyvenv.cfg" not in (inner := self._entries(f"{folder}{name}/")):
                 yield from self._descend(f"{folder}{name}/", inner)
 
-    def _ignored_file(self, path: str, entry: Entry) -> None:
-        parts = path.split("/")
-        if not self._outputs.isdisjoint(
-            "/".join(parts[:end]) for end in range(1, len(parts) + 1)
-        ) or not kinds.CACHES.isdisjoint(parts):
-            if path.endswith(kinds.PYTHON_SUFFIXES):
-                self._hide(path, entry)
-        elif path.endswith(kinds.SOURCE_SUFFIXES) or kinds.STEERS_RUNNER.fullmatch(entry.name):
-            self._hide(path, entry)
-        else:
-            self._spare(path, entry)
-
     def _spare(self, path: str, entry: Entry) -> None:
         with suppress(OSError):
-            if entry.stat(follow_symlinks=False).st_size <= MAX_SPARE_BYTES and not kinds.LITTER.fullmatch(entry.name):
+            if entry.stat(follow_symlinks=False).st_size <= MAX_SPARE_BYTES and not kinds.is_litter(entry.name):
                 self._add(self.spare, path, entry)
 
     def _hide_if(self, folder: str, entries: dict[str, Entry], counts: Callable[[str], bool]) -> None:
         for name, entry in entries.items():
-            if counts(name):
+            if counts(name) and not entry.is_dir(follow_symlinks=False):
                 self._hide(folder + name, entry)
 
     def _hide(self, path: str, entry: Entry) -> None:
@@ -212,5 +208,4 @@ class Listing:
             status = entry.stat(follow_symlinks=False)
         except OSError:
             return
-        if S_ISREG(status.st_mode) or S_ISLNK(status.st_mode):
-            files[path] = stamp_of(status)
+        files[path] = stamp_of(status)

@@ -60,17 +60,13 @@ def _merge_closely(base: bytes, current: bytes, wanted: bytes) -> bytes:
         for data, whole in zip((base, current, wanted), ended, strict=True)
     )
     theirs = _edits(lines, later)
-    ours = [edit for edit in _edits(lines, undone) if edit not in theirs]
+    ours = [edit for edit in _edits(lines, undone) if not any(_already_made(edit, their) for their in theirs)]
     if any(_collide(lines, our, their) for our, their in product(ours, theirs)):
         raise Conflict
     for edit in sorted(ours + theirs, reverse=True):
         lines[edit.start : edit.end] = edit.lines
-    merged = b"".join(lines)
-    return (
-        merged
-        if (ended[2] if ended[1] == ended[0] and later[-1:] != lines[-1:] else ended[1])
-        else merged.removesuffix(newline)
-    )
+    keeps_newline = ended[2] if ended[1] == ended[0] else ended[1]
+    return b"".join(lines).removesuffix(b"" if keeps_newline else newline)
 
 
 def _edits(old: list[bytes], new: list[bytes]) -> list[_Edit]:
@@ -78,6 +74,13 @@ def _edits(old: list[bytes], new: list[bytes]) -> list[_Edit]:
         raise Conflict
     steps = SequenceMatcher(None, old, new, autojunk=len(old) > 1_000).get_opcodes()
     return [_Edit(start, end, new[first:last]) for tag, start, end, first, last in steps if tag != "equal"]
+
+
+def _already_made(ours: _Edit, theirs: _Edit) -> bool:
+    """The person put the old lines back by hand, perhaps with some of their own beside them."""
+    covered = theirs.start <= ours.start and ours.end <= theirs.end
+    text = b"\n" + b"".join(ours.lines)
+    return ours == theirs or (covered and bool(text.strip()) and text in b"\n" + b"".join(theirs.lines))
 
 
 def _collide(base: list[bytes], ours: _Edit, theirs: _Edit) -> bool:

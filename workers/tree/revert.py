@@ -25,21 +25,26 @@ class Reverted(Frozen):
 
 def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
     """Undo the steps, which are given oldest first, by reverse three-way merge: all of them or none."""
-    edits: list[tuple[str, Version | None, Version | None]] = []
+    edits: dict[str, list[tuple[Version | None, Version | None]]] = {}
     for before, after, files in reversed(steps):
         old, new = tree.versions(before, files), tree.versions(after, files)
-        edits += ((path, new.get(path), old.get(path)) for path in set(files) if new.get(path) != old.get(path))
+        for path in {path for path in files if new.get(path) != old.get(path)}:
+            later = edits.setdefault(path, [])
+            # Steps with nobody's edit between them are one edit, which may be gone as a whole.
+            made = later.pop()[0] if later and later[-1][1] == new.get(path) else new.get(path)
+            later.append((made, old.get(path)))
 
     def undo(files: Files) -> list[str]:
         conflicts = []
-        for path, new, old in edits:
+        for path in edits:
             try:
-                files[path] = merge(new, files[path], old)
+                for new, old in edits[path]:
+                    files[path] = merge(new, files[path], old)
             except Conflict:
                 conflicts.append(path)
         return conflicts
 
-    return rewrite(tree, sorted({path for path, _, _ in edits}), undo, label)
+    return rewrite(tree, sorted(edits), undo, label)
 
 
 def rewrite(tree: Tree, paths: Sequence[str], plan: Callable[[Files], list[str]], label: str) -> Reverted:
@@ -57,7 +62,7 @@ def rewrite(tree: Tree, paths: Sequence[str], plan: Callable[[Files], list[str]]
         conflicts = [path for path in wanted if disk.load_inside(tree.root, native(path)) != saved.get(path)]
         if not conflicts:
             _save(tree, wanted, saved, safety)
-            return Reverted(safety=safety, after=tree.snapshot(f"after {label}"), files=tuple(wanted))
+            return Reverted(safety=safety, after=tree.snapshot(f"after {label}", also=paths), files=tuple(wanted))
     return Reverted(safety=safety, after=safety, conflicts=tuple(sorted(set(conflicts))))
 
 

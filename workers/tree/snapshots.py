@@ -1,50 +1,24 @@
 """The project's tree: what is in it now, what was in it then, and the difference."""
 
-import marshal
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from mendloop.workers.layout import write_atomically
 from mendloop.workers.tree import disk, kinds
 from mendloop.workers.tree.disk import Version
+from mendloop.workers.tree.git import GitError, fields
 from mendloop.workers.tree.listing import Listing, Stamp, stamp_of
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.scope import Scope
-from mendloop.workers.tree.store import EMPTY, Store
+from mendloop.workers.tree.seen import Seen
+from mendloop.workers.tree.store import Store
 
 # File systems round their times, so a stamp this fresh could be given again to other content.
 _FRESH_NANOSECONDS = 2_100_000_000
-_BATCH_BYTES = 64_000_000
 _POLL_SECONDS = 0.05
-
-
-@dataclass
-class _Shelf:
-    """The counted files or the spares as last seen, so that a file with the same stamp is not read again."""
-
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    entries: dict[str, str] = field(default_factory=dict)
-
-    def update(self, root: Path, stamps: dict[str, Stamp], fresh_after: int) -> Iterator[tuple[str, Version | None]]:
-        """Catch up with the tree, and yield each difference, deletions first."""
-        for path in self.entries.keys() - stamps.keys():
-            del self.entries[path]
-            yield path, None
-        known, self.stamps = self.stamps.get, dict(stamps)
-        for path in sorted(path for path, stamp in stamps.items() if known(path) != stamp):
-            if stamps[path][0] > fresh_after:
-                del self.stamps[path]
-            version = disk.load(root / path)
-            if version is None or kinds.is_report(path, version.data):
-                if self.entries.pop(path, None):
-                    yield path, None
-            elif (entry := version.entry) != self.entries.get(path):
-                self.entries[path] = entry
-                yield path, version
 
 
 class Tree:
@@ -54,7 +28,6 @@ class Tree:
         self.root = root.resolve()
         self.scope = scope
         self.store = Store(self.root)
-        self._memory = self.store.folder / "last-seen"
         self._entries: dict[str, dict[str, str]] = {}
 
     def look(self) -> Listing:
@@ -63,35 +36,32 @@ class Tree:
     def snapshot(self, label: str, also: Iterable[str] = ()) -> str:
         """Record the tree. `also` names files to record even though they would not count."""
         self.store.prepare()
-        ids, files, spare = self._recall()
+        seen = Seen.recall(self.store)
         fresh_after = time.time_ns() - _FRESH_NANOSECONDS
         listing = self.look()
         for path in map(native, also):
             if path not in listing.counted and disk.load_inside(self.root, path):
                 listing.counted[path] = stamp_of((self.root / path).lstat())
-        batch: list[tuple[str, Version | None]] = []
-        size = 0
-        stamps = files.stamps, spare.stamps
-        for prefix, shelf, seen in (("files/", files, listing.counted), ("spare/", spare, listing.spare)):
-            for path, version in shelf.update(self.root, seen, fresh_after):
-                if size > _BATCH_BYTES:
-                    ids, batch, size = self.store.write(ids[1], batch, label), [], 0
-                batch.append((prefix + path, version))
-                size += len(version.data) if version else 0
-        if batch or not ids[2]:
-            ids = self.store.write(ids[1], batch, label)
-        self.store.keep(*ids)
-        if batch or stamps != (files.stamps, spare.stamps):
-            write_atomically(self._memory, marshal.dumps((ids, vars(files), vars(spare)), 2))
-        self._entries = {ids[0]: files.entries, **dict(list(self._entries.items())[:3])}
-        return ids[0]
+                listing.hidden.add(path)
+        hidden = listing.hidden | {path for path in seen.hidden if path not in listing.counted}
+        if not seen.commit or (seen.files.stamps, seen.spare.stamps, seen.hidden) != (
+            listing.counted,
+            listing.spare,
+            hidden,
+        ):
+            seen.hidden = hidden
+            files = seen.files.update(self.root, listing.counted, fresh_after)
+            spare = seen.spare.update(self.root, listing.spare, fresh_after)
+            changes = chain(((f"files/{p}", v) for p, v in files), ((f"spare/{p}", v) for p, v in spare))
+            seen.commit = self.store.write(seen.commit, changes, label)
+            seen.remember(self.store)
+        self.store.keep(seen.commit)
+        self._entries = {seen.commit.snapshot: seen.files.entries}
+        return seen.commit.snapshot
 
-    def _recall(self) -> tuple[tuple[str, str, str], _Shelf, _Shelf]:
-        with suppress(OSError, ValueError, EOFError, TypeError):
-            ids, files, spare = marshal.loads(self._memory.read_bytes())
-            if self.store.trees(ids[0]):
-                return ids, _Shelf(**files), _Shelf(**spare)
-        return (EMPTY, EMPTY, ""), _Shelf(), _Shelf()
+    def hidden(self) -> set[str]:
+        """The counted files, present or deleted, that lie where the user's git would not show a change."""
+        return set(map(spelled, Seen.recall(self.store).hidden))
 
     def entries(self, snapshot: str) -> dict[str, str]:
         """The mode and object id of each native path in a snapshot."""
@@ -118,21 +88,29 @@ class Tree:
         return sorted(map(spelled, self.store.changed(self.store.resolve(a), self.store.resolve(b))))
 
     def patch(self, a: str, b: str, paths: Sequence[str] | None = None) -> bytes:
-        """A patch for `git apply`. Installed packages and git's own files are left out unless `paths` names them."""
-        changed = self.changed(a, b)
-        if paths is None:
-            paths = [path for path in changed if not kinds.is_installed(path) and "/.git/" not in f"/{path}"]
-        return self.store.patch(a, b, [native(path) for path in sorted(set(changed).intersection(paths))])
+        """A patch for `git apply`, which never shows an ignored .env. Installed packages are in it only if named."""
+        shown = {path for path in self.changed(a, b) if "/.git/" not in f"/{path}"}
+        shown = {path for path in shown if not kinds.is_installed(path)} if paths is None else shown.intersection(paths)
+        if secrets := set(filter(kinds.is_secret, shown)):
+            shown -= secrets & self.hidden()
+        return self.store.patch(a, b, sorted(map(native, shown)))
 
     def modified_since(self, snapshot: str) -> list[str]:
         """Writes nothing, so it needs no lock. Empty for an unknown snapshot."""
         if not self.store.trees(snapshot):
             return []
-        ids, files, _ = self._recall()
-        then = dict(files.entries) if ids[0] == snapshot else self.entries(snapshot)
-        for _difference in files.update(self.root, self.look().counted, 0):
+        seen = Seen.recall(self.store)
+        then = dict(seen.files.entries) if seen.commit and seen.commit.snapshot == snapshot else self.entries(snapshot)
+        for _difference in seen.files.update(self.root, self.look().counted, 0):
             pass
-        return sorted({spelled(path) for path, _ in then.items() ^ files.entries.items()})
+        return sorted({spelled(path) for path, _ in then.items() ^ seen.files.entries.items()})
+
+    def mentioning(self, snapshot: str, word: str) -> list[str]:
+        """The text files that have this word in them."""
+        with suppress(GitError):  # also how git says that there are none
+            found = self.store.git("grep", "-I", "-l", "-z", "-w", "-F", "-e", native(word), snapshot)
+            return [spelled(path.partition(":")[2]) for path in fields(found)]
+        return []
 
     def relative(self, name: str) -> str | None:
         """A path as an agent or a person named it, in mendloop's spelling. None if it is outside the project."""
@@ -150,8 +128,9 @@ class Tree:
         """Return once no counted file has changed for `seconds`. The tree is looked at once in each wait."""
         if seconds <= 0:
             return
-        _, files, _ = self._recall()
-        stamps, earlier = self._stamps(), set(files.entries)
+        earlier = set(Seen.recall(self.store).files.entries)
+        known = frozenset(earlier)
+        stamps = self._stamps(known)
         while not cancelled():
             # A deletion leaves its time only on the folder. A time in the future costs one full wait.
             times = [stamp[0] / 1e9 for stamp in stamps.values()]
@@ -164,16 +143,15 @@ class Tree:
                 if cancelled():
                     return
                 time.sleep(min(left, _POLL_SECONDS))
-            if (now := self._stamps()) == stamps:
+            if (now := self._stamps(known)) == stamps:
                 return
             stamps, earlier = now, set(stamps)
 
-    def _stamps(self) -> dict[str, Stamp]:
+    def _stamps(self, known: Collection[str]) -> dict[str, Stamp]:
         def is_report(path: str) -> bool:
             version = disk.load(self.root / path)
             return bool(version and kinds.is_report(path, version.data))
 
-        known = self._recall()[1].entries
         return {
             path: stamp
             for path, stamp in self.look().counted.items()
@@ -193,4 +171,5 @@ class Tree:
 
     def prune(self, keep: Collection[str], older_than_seconds: float) -> int:
         """Delete the snapshots last seen that long ago, except `keep` and the latest. Returns how many went."""
-        return self.store.prune({*keep, self._recall()[0][0]}, older_than_seconds)
+        latest = Seen.recall(self.store).commit
+        return self.store.prune([*keep, latest.snapshot] if latest else keep, older_than_seconds)

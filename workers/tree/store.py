@@ -11,24 +11,32 @@ import shutil
 import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from mendloop.events.base import InputError
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.tree.disk import Version
-from mendloop.workers.tree.git import fields, git
+from mendloop.workers.tree.git import blobs, fields, git
 
-EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_CONFIG = b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\ncompression = 1\n[gc]\nauto = 0\n"
+_EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_CONFIG = b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\ncompression = 1\n"
 _PATHS_PER_CALL = 500
+_BATCH_BYTES = 64_000_000
+
+
+class Commit(NamedTuple):
+    snapshot: str
+    tree: str
+    id: str
 
 
 def _stored(path: str) -> str:
     """git allows no folder called .git in a tree, and hooks live in one."""
-    return re.sub(r"(?i)(^|/)(\.git%*)(?=/)", r"\1\2%", path)
+    return f"/{path}".replace("/.git/", "/.git (in mendloop)/")[1:]
 
 
 def _unstored(path: str) -> str:
-    return re.sub(r"(?i)(^|/)(\.git%*)%(?=/)", r"\1\2", path) if "%" in path else path
+    return path.replace(".git (in mendloop)/", ".git/")
 
 
 def _quoted(path: str) -> bytes:
@@ -55,26 +63,35 @@ class Store:
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.folder, "--git-dir=.", *arguments, stdin=stdin)
 
-    def write(self, base: str, changes: Iterable[tuple[str, Version | None]], label: str) -> tuple[str, str, str]:
-        """Commit the tree `base` with changes, deletions first. Returns the snapshot, the whole tree and the commit."""
-        note = label.encode(errors="replace")
-        script = [b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata %d\n%b\n" % (len(note), note)]
-        if base != EMPTY:
-            script.append(b'M 040000 %b ""\n' % base.encode())
+    def write(self, base: Commit | None, changes: Iterable[tuple[str, Version | None]], label: str) -> Commit:
+        """Commit `base` with changes, of which deletions come first."""
+        script: list[bytes] = []
+        size = 0
         for path, version in changes:
             if version is None:
                 script.append(b"D %b\n" % _quoted(path))
-            else:
-                header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), _quoted(path), len(version.data))
-                script += header, version.data, b"\n"
-        script.append(b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n')
+                continue
+            header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), _quoted(path), len(version.data))
+            script += header, version.data, b"\n"
+            if (size := size + len(version.data)) > _BATCH_BYTES:
+                base, script, size = self._import(base, script, label), [], 0
+        return base if base and not script else self._import(base, script, label)
+
+    def _import(self, base: Commit | None, changes: list[bytes], label: str) -> Commit:
+        note = label.encode(errors="replace")
+        script = [
+            b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata %d\n%b\n" % (len(note), note),
+            b'M 040000 %b ""\n' % base.tree.encode() if base and base.tree != _EMPTY else b"",
+            *changes,
+            b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n',
+        ]
         answer = self.git("fast-import", "--quiet", "--done", "--date-format=now", stdin=b"".join(script))
         files, tree, commit = answer.decode().splitlines()
-        snapshot, tree = (EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
-        return snapshot, tree, commit
+        snapshot, tree = (_EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
+        return Commit(snapshot, tree, commit)
 
-    def keep(self, snapshot: str, tree: str, commit: str) -> None:
-        write_atomically(self._refs / snapshot / tree, f"{commit}\n".encode())
+    def keep(self, commit: Commit) -> None:
+        write_atomically(self._refs / commit.snapshot / commit.tree, f"{commit.id}\n".encode())
 
     def trees(self, snapshot: str) -> list[Path]:
         """The snapshot's refs, newest first."""
@@ -108,17 +125,10 @@ class Store:
         return found
 
     def versions(self, entries: Sequence[str]) -> list[Version]:
-        if not entries:
-            return []
-        output = self.git("cat-file", "--batch", stdin="".join(f"{entry[7:]}\n" for entry in entries).encode())
-        found, at = [], 0
-        for entry in entries:
-            start = output.index(b"\n", at) + 1
-            if not (size := output[at:start].split()[-1]).isdigit():
-                raise InputError(f"the snapshots in {self.folder} are damaged: object {entry[7:]} is missing")
-            found.append(Version(entry[:6], output[start : start + int(size)]))
-            at = start + int(size) + 1
-        return found
+        found = blobs(self.folder, [entry[7:] for entry in entries], "--git-dir=.")
+        if None in found:
+            raise InputError(f"the snapshots in {self.folder} are damaged; delete that folder to start afresh")
+        return [Version(entry[:6], data or b"") for entry, data in zip(entries, found, strict=True)]
 
     def changed(self, old: str, new: str) -> list[str]:
         return [_unstored(path) for path in fields(self.git("diff-tree", "-r", "-z", "--name-only", old, new))]

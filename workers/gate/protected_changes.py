@@ -1,0 +1,161 @@
+"""Why each changed path is off limits, judged against the project as it was before the round."""
+
+import os
+import posixpath
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from mendloop.workers.gate import protected_parts
+from mendloop.workers.gate.protected import TEST, is_editable, is_source, is_test, reason_by_name
+from mendloop.workers.gate.protected_commands import Reach
+from mendloop.workers.gate.protected_installs import edited_installs
+from mendloop.workers.text import decode
+from mendloop.workers.tree import disk, kinds
+from mendloop.workers.tree.disk import SYMLINK, Version
+from mendloop.workers.tree.names import native, spelled
+from mendloop.workers.tree.snapshots import Tree
+
+_RUNNER_MODULES = {*kinds.PYTHON_RUNNERS, "py", "iniconfig", "packaging", "pygments", "coverage", "hypothesis"}
+_CHECKER_CONFIG = {
+    "ruff": r"\.?ruff\.toml",
+    "mypy": r"\.?mypy\.ini",
+    "flake8": r"\.flake8",
+    "pylint": r"\.?pylintrc",
+    "pyright": r"pyrightconfig\.json",
+    "eslint": r"\.eslint(rc.*|ignore)|eslint\.config\.\w+",
+    "tsc": r"tsconfig.*\.json",
+    "golangci-lint": r"\.golangci\.\w+",
+}
+_JS_TESTS = re.compile(r"""(?m)^(describe|it|test)(\.\w+)?\(\s*["'`]""")
+_GENERATED_PATH = re.compile(r"(^|[/._-])(generated|gen|pb2?|version|egg-info)[/._-]|\.d\.ts$")
+_GENERATED_MARK = re.compile(rb"(?i)generated|do not edit|sourceMappingURL")
+
+
+class Changes:
+    def __init__(self, tree: Tree, before: str, after: str, hints: Sequence[str] = ()) -> None:
+        self.paths = tree.changed(before, after)
+        self.old, self.new = tree.versions(before, self.paths), tree.versions(after, self.paths)
+        self._tree, self._before, self._after, self._hints = tree, before, after, hints
+
+    def texts(self, path: str) -> tuple[str, str]:
+        return _text(self.old.get(path)), _text(self.new.get(path))
+
+    def protected(self) -> dict[str, str]:
+        installed = [path for path in self.paths if kinds.is_installed(path)]
+        edited = edited_installs(self._tree.root, installed, self.old, self.new)
+        own = (path for path in self.paths if not kinds.is_installed(path) and not is_editable(path, self._tree.scope))
+        return dict.fromkeys(edited, "changes the installed test runner, and no package manager wrote it") | {
+            path: reason for path in own if (reason := self._reason(path))
+        }
+
+    def _reason(self, path: str) -> str | None:
+        old, new = self.texts(path)
+        name = posixpath.basename(path)
+        reason = reason_by_name(path, self._tree.scope)
+        if reason and not (reason == TEST and _only_named_like_a_test(path, old, new)):
+            return reason
+        reach = self._reach
+        if path in reach.files:
+            return "a check command runs or loads it"
+        if any(tool in reach.programs and re.fullmatch(config, name) for tool, config in _CHECKER_CONFIG.items()):
+            return "configures a tool that a check command runs"
+        if protected_parts.settings_differ(name, old, new, reach.programs):
+            return "its test settings changed"
+        if is_source(path) and _JS_TESTS.search(old):
+            return TEST
+        doctests = reach.doctests or "import doctest" in old or any(h.startswith(f"{path}::") for h in self._hints)
+        if protected_parts.inner_tests_differ(name, old, new, doctests=doctests):
+            return "the tests inside it changed"
+        return self._shadowing(path) or self._linking(path) or self._hiding(path)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        def read(paths: list[str]) -> list[str]:
+            versions = self._tree.versions(self._before, paths)
+            return [_text(versions.get(path)) for path in paths]
+
+        return Reach(self._tree.scope.commands, self._earlier, read)
+
+    @cached_property
+    def _earlier(self) -> set[str]:
+        return set(self._tree.paths(self._before))
+
+    def _shadowing(self, path: str) -> str | None:
+        module = re.fullmatch(r"(?:(.*?)/)??(\w+)(/__init__\.py|/__main__\.py|\.py|(\.[\w-]+)?\.(so|pyd))", path)
+        if not module or path in self.old or (folder := module[1] or "") not in self._reach.import_roots:
+            return None
+        if folder == "src" and "src/__init__.py" in self._earlier:
+            return None
+        if module[2] in _RUNNER_MODULES or module[2].startswith("pytest_"):
+            return f"would be imported in place of the test runner's {module[2]}"
+        if module[2] in sys.stdlib_module_names:
+            return f"would be imported in place of the standard library's {module[2]}"
+        return None
+
+    def _linking(self, path: str) -> str | None:
+        for link, target in self._protected_links.items():
+            if path == target or path.startswith(f"{target}/"):
+                return f"the protected {link} is a symlink to it"
+        if (version := self.new.get(path)) and version.mode == SYMLINK:
+            target = _target(path, version)
+            seen = any(other == target or other.startswith(f"{target}/") for other in self._tree.paths(self._after))
+            if not seen or is_source(path) != is_source(target) or is_test(target) or is_test(f"{target}/"):
+                return "a symlink to something that is not checked as source"
+        elif version and not version.kept and is_source(path):
+            return "too large to be checked"
+        return None
+
+    @cached_property
+    def _protected_links(self) -> dict[str, str]:
+        """Source that a test folder links to is still the product, so of source only a test's own target counts."""
+        entries, scope = self._tree.entries(self._before), self._tree.scope
+        links = self._tree.versions(self._before, (spelled(p) for p in entries if entries[p].startswith(SYMLINK)))
+        return {
+            link: _target(link, version)
+            for link, version in links.items()
+            if link in self._reach.files
+            or reason_by_name(posixpath.basename(link), scope)
+            or is_test(f"{posixpath.basename(link)}/")
+            or (reason_by_name(link, scope) and _target(link, version) in self._earlier and not is_source(link))
+        }
+
+    def _hiding(self, path: str) -> str | None:
+        if path not in self.new and is_source(path) and disk.load_inside(self._tree.root, native(path)):
+            return "was hidden from snapshots"
+        if path not in self._hidden or self._is_generated(path):
+            return None
+        file = PurePosixPath(path)
+        word = file.parent.name if file.stem in ("__init__", "index") else file.stem
+        users = (user for user in self._tree.mentioning(self._after, word) if user != path and is_source(user))
+        if kinds.is_secret(path) or any(users):
+            return "is ignored, or lies among reports or caches, so git would not show the change"
+        return None
+
+    def _is_generated(self, path: str) -> bool:
+        """A watcher or a build rewrites such a file after any honest edit of what it is made from."""
+        data, stem = (self.new.get(path) or self.old[path]).data, PurePosixPath(path).stem
+        compiled = path.endswith("js") and any(
+            PurePosixPath(other).stem == stem and other not in self._hidden for other in self.paths
+        )
+        return compiled or bool(_GENERATED_PATH.search(path) or _GENERATED_MARK.search(data[:300] + data[-300:]))
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        return self._tree.hidden()
+
+
+def _text(version: Version | None) -> str:
+    return decode(version.data) if version and b"\0\0" not in version.data[:8000] else ""
+
+
+def _target(link: str, version: Version) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(link), spelled(os.fsdecode(version.data))))
+
+
+def _only_named_like_a_test(path: str, old: str, new: str) -> bool:
+    """An existing module such as speed_test.py, which holds no test."""
+    named = path.endswith("_test.py") and not is_test(path.removesuffix("_test.py"))
+    return named and bool(old) and not re.search(r"\b(assert|pytest|unittest)\b", old + new)

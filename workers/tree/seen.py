@@ -1,0 +1,64 @@
+"""The tree as the latest snapshot saw it, so that a file with the same stamp is not read again."""
+
+import marshal
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from mendloop.workers.layout import write_atomically
+from mendloop.workers.tree import disk, kinds
+from mendloop.workers.tree.disk import Version
+from mendloop.workers.tree.listing import Stamp
+from mendloop.workers.tree.store import Commit, Store
+
+_FILE = "last-seen"
+_READ_AGAIN = (0, 0, 0, 0)
+
+
+@dataclass
+class Shelf:
+    """The counted files, or the spares."""
+
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    entries: dict[str, str] = field(default_factory=dict)
+
+    def update(self, root: Path, stamps: dict[str, Stamp], fresh_after: int) -> Iterator[tuple[str, Version | None]]:
+        """Catch up with the tree, and yield each difference, deletions first."""
+        for path in [path for path in self.entries if path not in stamps]:
+            del self.entries[path]
+            yield path, None
+        known, self.stamps = self.stamps.get, stamps
+        for path in sorted(path for path, stamp in stamps.items() if known(path) != stamp):
+            if stamps[path][0] > fresh_after:
+                stamps[path] = _READ_AGAIN
+            version = disk.load(root / path)
+            if version is None or kinds.is_report(path, version.data):
+                if self.entries.pop(path, None):
+                    yield path, None
+            elif (entry := version.entry) != self.entries.get(path):
+                self.entries[path] = entry
+                yield path, version
+
+
+@dataclass
+class Seen:
+    commit: Commit | None = None
+    files: Shelf = field(default_factory=Shelf)
+    spare: Shelf = field(default_factory=Shelf)
+    hidden: set[str] = field(default_factory=set)
+
+    @classmethod
+    def recall(cls, store: Store) -> Self:
+        """Only a cache: without it, every file is read."""
+        with suppress(OSError, ValueError, EOFError, TypeError):
+            commit, files, spare, hidden = marshal.loads((store.folder / _FILE).read_bytes())
+            if store.trees(commit[0]):
+                return cls(Commit(*commit), Shelf(**files), Shelf(**spare), hidden)
+        return cls()
+
+    def remember(self, store: Store) -> None:
+        # marshal takes names that are not UTF-8, and is the quickest to load.
+        state = tuple(self.commit or ()), vars(self.files), vars(self.spare), self.hidden
+        write_atomically(store.folder / _FILE, marshal.dumps(state, 2))
