@@ -37,8 +37,10 @@ def connect(url: str, *, timeout_seconds: float = 2) -> Redis:
 
 def describe(url: str) -> str:
     """The URL without its credentials."""
+    if url.startswith(f"unix://{_runtime_folder()}"):
+        return "a private Redis"
     parts = urlsplit(url)
-    return "a private Redis" if url.startswith(f"unix://{_runtime_folder()}") else f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"
+    return f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"
 
 
 def private_url(root: Path) -> str:

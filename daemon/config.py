@@ -1,6 +1,7 @@
 """mendloop.toml and the environment variables that override it."""
 
 import difflib
+import hashlib
 import os
 import tomllib
 from collections.abc import Mapping
@@ -91,7 +92,10 @@ class Config(Section):
             raise ValueError(f"two phases have the id {twice!r}")
         return self
 
-    def policy(self) -> Policy:
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
+
+    def policy(self, *, attended: bool = True) -> Policy:
         """The part that the rules read, which is recorded in the log."""
         repair = self.repair
         return Policy(
@@ -104,6 +108,7 @@ class Config(Section):
             architect=bool(self.architect.command),
             mode=repair.mode or ("repair-bridge" if repair.auto else "run-until-blocked"),
             auto=repair.auto,
+            attended=attended,
             rerun=repair.rerun,
             rounds=repair.rounds,
             allow=repair.allow,
@@ -123,7 +128,10 @@ def find_root(project: Path | None) -> Path:
 
 
 def load_config(root: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    config = read_config(root / CONFIG_NAME) if (root / CONFIG_NAME).exists() else Config()
+    return override(read_config(root / CONFIG_NAME) if (root / CONFIG_NAME).exists() else Config(), environment)
+
+
+def override(config: Config, environment: Mapping[str, str]) -> Config:
     for variable, (table, key) in ENVIRONMENT.items():
         if value := environment.get(variable, "").strip():
             values = config.model_dump(exclude_unset=True)

@@ -18,7 +18,9 @@ CORRECTIONS = 200
 def context_for(root: Path, config: Config) -> Context:
     layout = Layout(root)
     state = resume(layout.log, layout.checkpoint).state
-    return context(state, config, [state.bugs[name] for name in islice(reversed(state.corrected.values()), CORRECTIONS)])
+    return context(
+        state, config, [state.bugs[name] for name in islice(reversed(state.corrected.values()), CORRECTIONS)]
+    )
 
 
 def context(state: State, config: Config, related: list[Bug]) -> Context:

@@ -43,6 +43,19 @@ class Layout:
         return self.store / "inbox"
 
     @property
+    def writer_lock(self) -> Path:
+        return self.store / "writer.lock"
+
+    @property
+    def tree_lock(self) -> Path:
+        return self.store / "tree.lock"
+
+    @property
+    def run_lock(self) -> Path:
+        """Held by `mendloop run`, whose overrides end when it is free."""
+        return self.store / "run.lock"
+
+    @property
     def verdicts(self) -> Path:
         """triage.json of reports that have no run folder."""
         return self.home / "triage"

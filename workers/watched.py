@@ -13,7 +13,7 @@ from mendloop.workers.reports.sniff import might_be_report
 RESULT = "result.json"
 COMPANIONS = ("process.log", "http-trace.ndjson")
 LOG_FOLDER = "failures"
-_SKIPPED_FOLDERS = {"node_modules", "__pycache__"}
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", ".git"}
 _MAX_DEPTH = 12
 
 
@@ -53,6 +53,15 @@ def on_disk(root: Path, path: str) -> Path:
     return root / (unquote(path, errors="surrogateescape") if escaped else path)
 
 
+def is_searched(folder: str) -> bool:
+    return _SKIPPED_FOLDERS.isdisjoint(folder.split("/"))
+
+
+def is_wanted(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return bool(folder) and is_searched(folder) and (name in COMPANIONS or might_be_report(name))
+
+
 def entries(root: Path, folders: Iterable[str]) -> dict[str, Entry]:
     return {entry.path: entry for folder in folders for entry in walk(root, folder.strip("/").removeprefix("./"))}
 
@@ -64,17 +73,20 @@ def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
             found = {item.name: item for item in listing}
     except OSError:
         return
+    if folder.endswith("/history") and (root / folder).with_name(RESULT).exists():
+        return  # earlier verdicts of a run
     is_run = RESULT in found
     for name, item in found.items():
         with suppress(OSError):
             if item.is_dir(follow_symlinks=False):
-                if depth and name not in _SKIPPED_FOLDERS and name[0] != "." and not (is_run and name == "history"):
+                if depth and name not in _SKIPPED_FOLDERS:
                     yield from walk(root, f"{folder}/{name}", depth - 1)
-            elif (is_run and name in COMPANIONS) or (might_be_report(name) and not _awaits_result(folder, name)):
-                if stat.S_ISREG((status := item.stat()).st_mode):
-                    stamp = f"{status.st_size}:{status.st_mtime_ns}"
-                    in_run = is_run and name in (RESULT, *COMPANIONS)
-                    yield Entry(spell(f"{folder}/{name}"), stamp, status.st_mtime, status.st_ctime, in_run)
+                continue
+            in_run = is_run and name in (RESULT, *COMPANIONS)
+            wanted = in_run or (might_be_report(name) and not _awaits_result(folder, name))
+            if wanted and stat.S_ISREG((status := item.stat()).st_mode):
+                stamp = f"{status.st_size}:{status.st_mtime_ns}"
+                yield Entry(spell(f"{folder}/{name}"), stamp, status.st_mtime, status.st_ctime, in_run)
 
 
 def _awaits_result(folder: str, name: str) -> bool:

@@ -37,7 +37,7 @@ def perform(root: Path, name: str, *, tree_jobs: bool = True) -> None:
             return
         try:
             if holds_tree:
-                held.enter_context(lock(layout.store / "tree.lock"))
+                held.enter_context(lock(layout.tree_lock))
             outcome = _outcome(layout, folder, order)
             folder.finish(outcome)
         except Exception as error:

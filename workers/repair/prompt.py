@@ -72,9 +72,9 @@ def _sections(layout: Layout, brief: Brief, assessment: Assessment, targets: Seq
     yield from _failures(layout, brief)
     yield from _diagnosis(brief, assessment)
     if targets:
-        yield "Read these first:\n" + _fenced("\n".join(targets))
+        yield "Read these first:\n" + fenced("\n".join(targets))
     if brief.entrypoint:
-        yield "To reproduce it:\n" + _fenced(brief.entrypoint)
+        yield "To reproduce it:\n" + fenced(brief.entrypoint)
     yield from _history(layout, brief)
     yield _RULES.format(protect="".join(f"; also {pattern}" for pattern in brief.protect))
 
@@ -85,53 +85,53 @@ def _failures(layout: Layout, brief: Brief) -> Iterator[str]:
     yield "## What fails"
     yield from map(_failure, failures[:MAX_FAILURES])
     if rest := [failure.id for failure in failures[MAX_FAILURES:]]:
-        yield f"{len(rest)} more fail in the same way, among them:\n" + _fenced("\n".join(rest[:MAX_NAMES]))
+        yield f"{len(rest)} more fail in the same way, among them:\n" + fenced("\n".join(rest[:MAX_NAMES]))
     if brief.others:
-        yield "Other failures, which may have the same cause:\n" + _fenced("\n".join(brief.others[:MAX_NAMES]))
+        yield "Other failures, which may have the same cause:\n" + fenced("\n".join(brief.others[:MAX_NAMES]))
 
 
 def _failure(failure: Failure) -> str:
     detail = (f"{key}: {failure.detail[key]}" for key in ("request", "expected", "got") if key in failure.detail)
     message = "" if failure.message in failure.stack else failure.message
-    return _fenced("\n".join(filter(None, (failure.id, message, *detail, failure.stack or failure.output))))
+    return fenced("\n".join(filter(None, (failure.id, message, *detail, failure.stack or failure.output))))
 
 
 def _diagnosis(brief: Brief, assessment: Assessment) -> Iterator[str]:
     verdict = assessment.verdict
     if verdict.root_cause:
         yield f"## Root cause and evidence\n\nTriage says {verdict.category}, at {verdict.confidence:.2f}."
-        yield _fenced("\n".join((verdict.root_cause, *(f"- {citation}" for citation in verdict.evidence))))
+        yield fenced("\n".join((verdict.root_cause, *(f"- {citation}" for citation in verdict.evidence))))
     if verdict.affected_units and verdict.affected_units != (".",):
         yield f"Change these units only: {', '.join(verdict.affected_units)}."
     if proposal := verdict.proposed_sdd_patch:
         design = "now says what is proposed here" if brief.design_patched else "stays as it is"
         yield f"The design {design}. Make the units and their contracts match it. The proposal:"
-        yield _fenced(f"{proposal.target_section}: {proposal.text}")
+        yield fenced(f"{proposal.target_section}: {proposal.text}")
     if fixed := [past for past in assessment.similar if past.fix]:
         yield "Similar bugs were fixed like this before:"
-        yield _fenced("\n".join(f"{past.id}: {past.summary}\n  {past.fix} {', '.join(past.files)}" for past in fixed))
+        yield fenced("\n".join(f"{past.id}: {past.summary}\n  {past.fix} {', '.join(past.files)}" for past in fixed))
 
 
 def _history(layout: Layout, brief: Brief) -> Iterator[str]:
     for past in brief.rounds:
         yield f"## Round {past.number}\n\nIts edits {'are still' if past.in_tree else 'are not'} in the tree."
-        yield _fenced(f"The agent said: {past.summary or '(nothing)'}\nThe outcome: {past.fate}")
+        yield fenced(f"The agent said: {past.summary or '(nothing)'}\nThe outcome: {past.fate}")
         if patch := Blobs(layout.blobs).text(past.patch):
-            yield _fenced(clean(patch))
+            yield fenced(clean(patch))
     tests = set(brief.tests)
     rerun = (failure for blob in brief.rerun_blobs for failure in load_run(layout, blob).failures)
     if others := [failure for failure in rerun if failure.id not in tests][:MAX_FAILURES]:
         yield "The last rerun also showed:"
         yield from map(_failure, others)
     for question, answer in brief.answers:
-        yield f"## A person's answer\n\nTo this question:\n{_fenced(question)}" if question else "## From a person"
+        yield f"## A person's answer\n\nTo this question:\n{fenced(question)}" if question else "## From a person"
         yield f"They said: {answer}"
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     """A block that nothing inside can close."""
     if len(text) > MAX_BLOCK_CHARACTERS:
         half = MAX_BLOCK_CHARACTERS // 2
         text = f"{text[:half]}\n[...]\n{text[-half:]}"
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}text\n{text.rstrip()}\n{fence}"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,0 +1,162 @@
+"""Looking at the state, a bug and the log. None of these writes anything."""
+
+import time
+from collections import deque
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
+from mendloop.workers.layout import Layout
+
+if TYPE_CHECKING:
+    from mendloop.events.log import Event
+    from mendloop.events.state import State
+
+commands = typer.Typer()
+FollowOption = Annotated[bool, typer.Option("--follow", "-f", help="Keep printing as more arrives.")]
+POLL_SECONDS = 0.1
+
+
+def _open(project: Path | None) -> tuple[Layout, "State"]:
+    from mendloop.daemon.config import find_root
+    from mendloop.daemon.journal import load
+
+    layout = Layout(find_root(project))
+    return layout, load(layout).state
+
+
+@commands.command(rich_help_panel="Look")
+def status(
+    every: Annotated[bool, typer.Option("--all", help="List every bug.")] = False,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Show the phases, the bugs, and what needs you.
+
+    Example: `mendloop status --json`
+    """
+    from mendloop.daemon.config import load_config
+    from mendloop.events.status import summary
+    from mendloop.workers.locks import is_locked
+
+    layout, state = _open(project)
+    if not state.seq:
+        state.configured = load_config(layout.root).policy()
+    elif not (running := is_locked(layout.writer_lock)):
+        load_config(layout.root)  # a broken config would stop the next start, so say so now
+    if as_json:
+        print_json(summary(state))
+    else:
+        from mendloop.daemon.views import print_status
+
+        print_status(state, daemon=bool(state.seq and running), every=every)
+
+
+@commands.command(rich_help_panel="Look")
+def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Show a bug's verdict and evidence, and each round's patch with why it was accepted or refused.
+
+    Example: `mendloop show B1`
+    """
+    from mendloop.daemon.details import bug_details
+    from mendloop.daemon.views import print_bug
+    from mendloop.events.commands import find_bug
+    from mendloop.workers.blobs import Blobs
+
+    layout, state = _open(project)
+    if as_json:
+        print_json(bug_details(find_bug(state, bug), Blobs(layout.blobs)))
+    else:
+        print_bug(find_bug(state, bug), Blobs(layout.blobs))
+
+
+@commands.command(rich_help_panel="Look")
+def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Tell a bug's story: each fact, and each decision with its rule and the events behind it.
+
+    Example: `mendloop why B1`
+    """
+    from mendloop.daemon.terminal import say
+    from mendloop.events.commands import find_bug
+    from mendloop.events.envelope import Decision
+    from mendloop.events.rules import explanations
+    from mendloop.events.story import story
+
+    layout, state = _open(project)
+    events = story(layout.log, find_bug(state, bug).id)
+    if as_json:
+        print_json([event.model_dump(mode="json") for event in events])
+        return
+    rules = explanations()
+    for event in events:
+        _print_event(event)
+        if isinstance(event, Decision):
+            because = ", ".join(f"#{seq}" for seq in event.because)
+            say((f"{'':24}{event.rule}, because of {because}. {rules.get(event.rule, '')}", "dim"))
+
+
+@commands.command(rich_help_panel="Look")
+def log(
+    follow: FollowOption = False,
+    last: Annotated[int | None, typer.Option("--lines", "-n", min=0, help="Only the last N events so far.")] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print the events, a line each.
+
+    Example: `mendloop log -f -n 20`
+    """
+    from mendloop.daemon.config import find_root
+    from mendloop.events.log import Position, read
+
+    path, position = Layout(find_root(project)).log, Position()
+    while True:
+        events = read(path, position) if path.exists() else ()
+        for event in events if last is None else deque(events, last):
+            if as_json:
+                print_json(event.model_dump(mode="json"))
+            else:
+                _print_event(event)
+        if not follow:
+            return
+        last = None
+        time.sleep(POLL_SECONDS)
+
+
+def _print_event(event: "Event") -> None:
+    from mendloop.daemon.narrator import print_line
+    from mendloop.daemon.terminal import out
+    from mendloop.daemon.wording import describe
+
+    print_line(f"{f'#{event.seq}':>5} {event.at.astimezone():%H:%M:%S}", describe(event), out)
+
+
+@commands.command(rich_help_panel="Look")
+def output(
+    bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="Show its last round's output instead.")] = None,
+    follow: FollowOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print what the agent, or the check, that is at work has printed.
+
+    Example: `mendloop output -f`
+    """
+    from mendloop.daemon.live import LiveOutput
+    from mendloop.daemon.terminal import say
+    from mendloop.events.commands import find_bug
+    from mendloop.workers.blobs import Blobs
+
+    layout, state = _open(project)
+    chosen = find_bug(state, bug) if bug else None
+    if (job := state.jobs.get(state.tree_job)) and (not chosen or getattr(job, "bug", None) == chosen.id):
+        live = LiveOutput(layout, job)
+        while (text := live.read()) or (follow and live.is_running()):
+            if text:
+                say(text.removesuffix("\n"))
+            time.sleep(POLL_SECONDS * follow)
+        return
+    rounds = [one.result for b in ([chosen] if chosen else state.bugs.values()) for one in b.rounds if one.result]
+    last = max(rounds, key=lambda result: result.seq, default=None)
+    say(Blobs(layout.blobs).text(last.output if last else "").rstrip() or "No agent has printed anything.")

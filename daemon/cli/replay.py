@@ -1,0 +1,110 @@
+"""`replay`: state from a log alone, and its audit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
+from mendloop.events.base import InputError
+from mendloop.workers.layout import Layout
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Look")
+def replay(
+    log: Annotated[Path | None, typer.Argument(metavar="[LOG]", help="Default: the project's own.")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check the chain, and derive every decision again.")] = False,
+    at: Annotated[int | None, typer.Option(metavar="SEQ", min=0, help="Stop after this event.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="List where this config would have decided otherwise.")
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Rebuild the state from a log alone. No job is run. With --verify, exit 1 names the first bad seq.
+
+    Example: `mendloop replay --verify`
+    """
+    from mendloop.daemon.config import find_root
+    from mendloop.daemon.views import print_status
+    from mendloop.events.replay import Replay
+    from mendloop.events.status import summary
+
+    path = log or Layout(find_root(project)).log
+    if not path.is_file():
+        raise InputError(f"there is no log at {path}")
+    if policy:
+        _compare(path, policy, at, as_json)
+    elif verify:
+        _verify(path, at, as_json)
+    else:
+        state = Replay().catch_up(path, at).state
+        if at is not None and state.seq < at:
+            raise InputError(f"--at {at}: the log ends at seq {state.seq}")
+        if as_json:
+            print_json(summary(state))
+        else:
+            print_status(state)
+
+
+def _verify(path: Path, at: int | None, as_json: bool) -> None:
+    from mendloop.daemon.terminal import err, out, say
+    from mendloop.events.audit import verify
+    from mendloop.events.log import DamagedLogError
+    from mendloop.events.status import summary
+
+    console = err if as_json else out
+    try:
+        audit = verify(path, at)
+    except DamagedLogError as error:
+        say(("✗ ", "red"), str(error), console=console)
+        if as_json:
+            print_json({"verified": False, "seq": error.seq, "error": str(error)})
+        raise typer.Exit(1) from None
+    position = audit.replay.position
+    text = (
+        f"verified: the chain of {position.seq:,} events holds, and {audit.derived:,} decisions follow from the rules"
+    )
+    say(("✓ ", "green"), text, console=console)
+    for first, last in audit.skipped:
+        say(
+            f"  seq {first} to {last} were recorded under another rules version, and not derived again", console=console
+        )
+    if at is None and audit.owed:
+        say(f"  the log ends before a {audit.owed.type}, which the next start will record", console=console)
+    if at is None and path.stat().st_size > position.offset:
+        say("  it ends in half a line, which is not an event and which the next start sets aside", console=console)
+    if as_json:
+        print_json(summary(audit.replay.state) | {"verified": True})
+
+
+def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:
+    from mendloop.daemon.config import read_config
+    from mendloop.daemon.terminal import say
+    from mendloop.daemon.wording import describe
+    from mendloop.events.audit import compare
+    from mendloop.events.envelope import Decision
+
+    def words(decision: Decision | None) -> str:
+        return f"{' '.join(describe(decision)[1:])} [{decision.rule}]" if decision else "nothing"
+
+    differences = list(compare(path, read_config(policy).policy(), at))
+    if as_json:
+        unset = {"seq", "at", "prev", "v"}
+        rows = [
+            {
+                "seq": found.seq,
+                "recorded": found.recorded.model_dump(mode="json") if found.recorded else None,
+                "instead": found.instead.model_dump(mode="json", exclude=unset) if found.instead else None,
+            }
+            for found in differences
+        ]
+        print_json({"differences": rows})
+        return
+    for found in differences:
+        say((f"#{found.seq}", "bold"), f"\n  decided: {words(found.recorded)}\n  instead: {words(found.instead)}")
+    say(
+        f"{policy.name} would have decided otherwise at {len(differences)} points." if differences else "No difference."
+    )

@@ -1,0 +1,41 @@
+"""`restore`: the way back from anything that mendloop rewrote."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from mendloop.daemon.cli.common import ProjectOption
+from mendloop.events.base import InputError
+from mendloop.workers.layout import Layout
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Decide")
+def restore(
+    snapshot: Annotated[str, typer.Argument(metavar="SNAPSHOT", help="An id that mendloop printed.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Relative to the project's root.")],
+    project: ProjectOption = None,
+) -> None:
+    """Make files as they were in a snapshot. What they hold now is saved first.
+
+    Example: `mendloop restore 3f9c2a71d0be cart.py`
+    """
+    from mendloop.daemon.config import find_root, load_config
+    from mendloop.daemon.journal import load
+    from mendloop.daemon.orders import scope_of
+    from mendloop.daemon.terminal import say
+    from mendloop.workers.locks import try_lock
+    from mendloop.workers.tree import rescue
+    from mendloop.workers.tree.snapshots import Tree
+
+    layout = Layout(find_root(project))
+    if not layout.store.is_dir():
+        raise InputError(f"mendloop has taken no snapshot of {layout.root}")
+    tree = Tree(layout.root, scope_of(load(layout).state, load_config(layout.root)))
+    if not (lock := try_lock(layout.tree_lock)):
+        raise InputError("a check or a repair holds the tree; `mendloop pause`, and try again when it has ended")
+    with lock:
+        safety = rescue.restore(tree, snapshot, files, "restore")
+    say("Restored. ", ("To reverse that: ", "dim"), shlex.join(["mendloop", "restore", safety[:12], *files]))

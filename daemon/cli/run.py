@@ -1,0 +1,109 @@
+"""`run`: drive the phases as far as they go."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
+from mendloop.events.base import InputError
+from mendloop.workers.layout import Layout
+
+if TYPE_CHECKING:
+    from mendloop.daemon.client import Client
+    from mendloop.daemon.inbox import Letter
+    from mendloop.events.bug import Bug
+    from mendloop.events.state import State
+
+commands = typer.Typer()
+
+
+class ModeName(StrEnum):
+    RUN_UNTIL_BLOCKED = "run-until-blocked"
+    REPAIR_LOOP = "repair-loop"
+    REPAIR_BRIDGE = "repair-bridge"
+
+
+@commands.command(rich_help_panel="Run")
+def run(
+    mode: Annotated[
+        ModeName | None,
+        typer.Option(help="Stop at the first failure; also print the repair request; or call the agent."),
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append a Markdown summary of verdicts and patches.")
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Drive the phases until no bug can progress. Exits 0 if they are completed, and 1 if blocked.
+
+    Example: `mendloop run --mode repair-bridge --summary "$GITHUB_STEP_SUMMARY"`
+    """
+    from mendloop.daemon.client import Client
+    from mendloop.daemon.config import ENVIRONMENT, find_root, load_config
+    from mendloop.daemon.engine import exit_on_signals
+    from mendloop.daemon.inbox import Letter
+    from mendloop.daemon.markdown import run_summary
+    from mendloop.daemon.narrator import Narrator
+    from mendloop.daemon.orders import brief_for
+    from mendloop.daemon.terminal import err, out, say
+    from mendloop.daemon.views import print_status
+    from mendloop.events import status
+    from mendloop.events.facts import HumanActed
+    from mendloop.workers.blobs import Blobs
+    from mendloop.workers.locks import try_lock
+    from mendloop.workers.repair.prompt import repair_request
+
+    layout = Layout(find_root(project))
+    config = load_config(layout.root)
+    overrides = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ and name.startswith("MONITORING")}
+    lasting = {name: value for name, value in os.environ.items() if name not in overrides}
+    letter = Letter.model_validate({"command": HumanActed(action="run"), "mode": mode, "environment": overrides})
+    layout.prepare()
+    exit_on_signals(130)
+    if not (lock := try_lock(layout.run_lock)):
+        raise InputError("another `mendloop run` is at work in this project")
+    with lock, Client(layout, Narrator(err if as_json else out, hints=False), "own", lasting) as client:
+        began = client.state.seq
+        state = _drive(client, letter)
+
+    asks = (bug for bug in status.waiting_bugs(state) if not bug.edit and not bug.is_flake)
+    bug = (
+        min(asks, key=_is_held_for_more_than_consent, default=None)
+        if (mode or config.policy().mode) == "repair-loop"
+        else None
+    )
+    request = repair_request(layout, brief_for(bug, state, config)) if bug else None
+    if summary:
+        with summary.open("a", encoding="utf-8") as file:
+            file.write(run_summary(state, Blobs(layout.blobs), since=began))
+    if as_json:
+        print_json(status.summary(state) | {"repair_request": request.model_dump(mode="json") if request else None})
+    else:
+        say(f"\nThe repair request would be:\n{request.model_dump_json(indent=2)}\n" if request else "")
+        print_status(state)
+    raise typer.Exit(0 if status.overall(state) == "completed" else 1)
+
+
+def _is_held_for_more_than_consent(bug: "Bug") -> bool:
+    return not (bug.waiting and bug.waiting.reason == "approval")
+
+
+def _drive(client: "Client", letter: "Letter") -> "State":
+    from mendloop.daemon.inbox import Letter
+    from mendloop.events.facts import HumanActed
+    from mendloop.events.status import is_at_rest
+
+    def finished(state: "State") -> bool:
+        watcher = client.engine.watcher if client.engine else None
+        return not state.run or (is_at_rest(state) and not (watcher and watcher.busy))
+
+    # A daemon that dies meanwhile takes the run's overrides with it, so the run begins again.
+    client.give(letter)
+    while not client.wait(finished).run:
+        client.give(letter)
+    client.give(Letter(command=HumanActed(action="end_run")))
+    return client.state

@@ -1,0 +1,134 @@
+"""The one place that wires everything together, and the loop that drives it."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Literal
+
+from mendloop.daemon import broker
+from mendloop.daemon.config import load_config
+from mendloop.daemon.controller import Controller
+from mendloop.daemon.dispatch import Dispatcher
+from mendloop.daemon.journal import Journal
+from mendloop.daemon.narrator import Narrator
+from mendloop.daemon.notify import Notifier
+from mendloop.daemon.queues import Delivery, LocalDelivery, RedisDelivery
+from mendloop.daemon.supervisor import Supervisor
+from mendloop.daemon.watcher import Watcher
+from mendloop.events.base import InputError
+from mendloop.events.state import State
+from mendloop.workers.layout import CONFIG_NAME
+
+TICK_SECONDS = 0.1
+IDLE_CHECKPOINT_SECONDS = 2.0
+Workers = Literal["own", "elsewhere", "pool"]
+
+
+class Engine(ExitStack):
+    """Owns the journal and whatever it starts, until the `with` block ends."""
+
+    def __init__(
+        self, journal: Journal, narrator: Narrator, environment: Mapping[str, str], *, workers: Workers, attended: bool
+    ) -> None:
+        super().__init__()
+        self.layout, self.narrator = journal.layout, narrator
+        self._environment, self._attended = environment, attended
+        self._wake = threading.Event()
+        self.callback(journal.close)
+        with ExitStack() as on_error:
+            on_error.push(self)
+            self._config_stamp = self._stamp()
+            config = load_config(self.layout.root, environment)
+            self.supervisor = Supervisor(self.layout.root, narrator.warn)
+            self.callback(self.supervisor.close)
+            url = self.supervisor.start_queue(config) if workers == "own" else None
+            if workers == "elsewhere":
+                url = config.queue.url or (broker.server_program() and broker.private_url(self.layout.root))
+            self.delivery = self._delivery(url, config.queue.workers)
+            if not url and workers != "pool":
+                narrator.warn(broker.NO_SERVER)
+            if journal.torn_tail:
+                narrator.warn(f"The log ended in half a line, which is now in {journal.torn_tail.name}.")
+            self.watcher = Watcher(self.layout.root, self._wake.set) if workers != "pool" else None
+            if self.watcher:
+                self.callback(self.watcher.close)
+            self.controller = Controller(journal, Dispatcher(self.layout, self.delivery), config, attended=attended)
+            notifier = Notifier(self.layout.root, lambda: self.controller.config.notify.command, narrator.warn)
+            self.callback(notifier.close)
+            self.controller.listeners += [narrator.tell, notifier.tell]
+            on_error.pop_all()
+
+    def _delivery(self, url: str | None, workers: int) -> Delivery:
+        wake = self._wake.set
+        delivery = RedisDelivery(self.layout, url, wake) if url else LocalDelivery(self.layout, workers, wake)
+        self.callback(delivery.close)
+        return delivery
+
+    def run(self, until: Callable[[State], bool] = lambda state: False) -> State:
+        """`until` is asked before anything is dispatched, so what it stops at stays pending and unclaimed."""
+        controller, state = self.controller, self.controller.state
+        seq, changed_at = state.seq, time.monotonic()
+        while True:
+            self._wake.clear()
+            try:
+                self._reload_config()
+                controller.step(self.watcher.news(state, controller.config.watch) if self.watcher else ())
+                if until(state):
+                    return state
+                controller.dispatch()
+            except OSError as error:
+                if not self._attended:
+                    raise
+                self.narrator.warn(f"{error}. Nothing is lost; mendloop goes on when it can write again.")
+                time.sleep(1)
+            self.supervisor.tend()
+            self.narrator.progress(state)
+            if state.seq != seq:
+                seq, changed_at = state.seq, time.monotonic()
+            elif time.monotonic() - changed_at > IDLE_CHECKPOINT_SECONDS:
+                controller.journal.save_checkpoint()
+            look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
+            self._wake.wait(max(0.001, min(TICK_SECONDS, look, controller.deadline_seconds())))
+
+    def _stamp(self) -> tuple[int, int] | None:
+        path = self.layout.root / CONFIG_NAME
+        return (status.st_ctime_ns, status.st_size) if path.exists() and (status := path.stat()) else None
+
+    def _reload_config(self) -> None:
+        """Never during a repair, whose agent may be the one who edited the file."""
+        state = self.controller.state
+        if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
+            return
+        if any(not bug.waiting or CONFIG_NAME in bug.rounds[-1].findings.protected for bug in state.unaccepted()):
+            return
+        # An editor may save by emptying or removing the file first.
+        time.sleep(TICK_SECONDS)
+        if self._stamp() != stamp:
+            return
+        self._config_stamp = stamp
+        try:
+            config = load_config(self.layout.root, self._environment)
+        except InputError as error:
+            self.narrator.warn(f"{error}. The last good config stays in force.")
+            return
+        old = self.controller.config
+        if (config.queue, config.web) != (old.queue, old.web):
+            self.narrator.warn("Changes to [queue] and [web] take effect at the next start.")
+        self.controller.configure(config)
+
+
+def exit_on_signals(code: int) -> None:
+    """Make Ctrl-C and its kin unwind the stack, so that every child is stopped."""
+
+    def stop(*_: object) -> None:
+        for number in signals:
+            signal.signal(number, lambda *_: None)
+        sys.exit(code)
+
+    signals = [signal.SIGINT, signal.SIGTERM]
+    signals += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup
+    for number in signals:
+        signal.signal(number, stop)

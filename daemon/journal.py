@@ -1,0 +1,160 @@
+"""The log's one writer. A fact and the decisions that follow from it reach the disk before anything acts on them."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from mendloop.events.base import InputError
+from mendloop.events.envelope import Envelope, Fact
+from mendloop.events.evolve import evolve
+from mendloop.events.log import DamagedLogError, Position, read, seal
+from mendloop.events.replay import Replay, resume
+from mendloop.events.rules import decide
+from mendloop.events.state import State
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.locks import try_lock
+
+CHECKPOINT_EVENTS = 1_000
+
+
+def load(layout: Layout) -> Replay:
+    """The current state, for a reader or the writer."""
+    try:
+        return resume(layout.log, layout.checkpoint)
+    except DamagedLogError as error:
+        raise InputError(
+            f"{layout.log}: {error}. Put it back from a backup; or keep a copy, and cut it down to its first "
+            f"{error.seq - 1} lines"
+        ) from None
+
+
+class Journal:
+    def __init__(self, layout: Layout, lock: IO[bytes], clock: Callable[[], float] = time.time) -> None:
+        self.layout, self._lock, self._clock = layout, lock, clock
+        self._replay = load(layout)
+        self._file = layout.log.open("a+b", buffering=0)
+        self._size = self._replay.position.offset
+        self._saved_seq = 0
+        self._events: list[Envelope] = []
+        self._lines: list[bytes] = []
+        self.torn_tail = self._set_aside_tail()
+        self._stamp = _stamp(layout.log)
+        _sync_folder(layout.home)
+        self._settle()  # a crash may have come between a fact and its decisions
+
+    @classmethod
+    def open(cls, layout: Layout, clock: Callable[[], float] = time.time) -> "Journal | None":
+        """None while another process is the writer."""
+        layout.prepare()
+        if not (lock := try_lock(layout.writer_lock)):
+            return None
+        try:
+            lock.truncate(0)
+            lock.write(b"%d" % os.getpid())
+            lock.flush()
+            return cls(layout, lock, clock)
+        except BaseException:
+            lock.close()
+            raise
+
+    @property
+    def state(self) -> State:
+        return self._replay.state
+
+    def record(self, fact: Fact) -> None:
+        self._append(fact, datetime.fromtimestamp(round(self._clock(), 3), UTC))
+        self._settle()
+
+    def _settle(self) -> None:
+        while decision := decide(self.state):
+            self._append(decision, self.state.at)
+
+    def _append(self, event: Envelope, at: datetime) -> None:
+        sealed, line = seal(event, self._replay.position, at)
+        evolve(self.state, sealed)
+        self._events.append(sealed)
+        self._lines.append(line)
+
+    def commit(self) -> list[Envelope]:
+        """Write and sync what was recorded, and return it. After an OSError nothing is lost: call it again."""
+        if not self._lines:
+            return []
+        data = memoryview(b"".join(self._lines))
+        try:
+            # After a full disk, part of the data is there already. Readers may have seen it, so it stays.
+            while (done := os.fstat(self._file.fileno()).st_size - self._size) < len(data):
+                self._file.write(data[done:])
+            os.fsync(self._file.fileno())
+        finally:
+            self._stamp = _stamp(self.layout.log)
+        self._size += len(data)
+        events, self._events, self._lines = self._events, [], []
+        if self.state.seq - self._saved_seq >= CHECKPOINT_EVENTS + 10 * len(self.state.bugs):
+            self.save_checkpoint()
+        return events
+
+    def save_checkpoint(self) -> None:
+        if not self._lines and self._saved_seq != self.state.seq:
+            with suppress(OSError):
+                write_atomically(self.layout.checkpoint, self._replay.checkpoint())
+            self._saved_seq = self.state.seq
+
+    def defend(self) -> bool:
+        """Undo what someone else did to the log, such as `git clean -x`. True if there was anything."""
+        if _stamp(log := self.layout.log) == self._stamp:
+            return False
+        self.layout.prepare()
+        if not self.layout.writer_lock.exists():
+            self._lock = try_lock(self.layout.writer_lock) or self._lock
+        if replaced := not (log.exists() and os.path.samestat(os.fstat(self._file.fileno()), log.stat())):
+            self._file.seek(0)
+            with (draft := log.with_suffix(".ndjson.new")).open("wb") as copy:
+                shutil.copyfileobj(self._file, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+            draft.replace(log)
+            self._file.close()
+            self._file = log.open("a+b", buffering=0)
+        extended = self._set_aside_tail()
+        position = Position()
+        for _ in read(log, position):
+            pass
+        if position.offset != self._size or (not self._lines and position != self._replay.position):
+            raise InputError(f"{log} was edited while mendloop was writing it; put it back from a backup")
+        self._stamp = _stamp(log)
+        return replaced or bool(extended)
+
+    def _set_aside_tail(self) -> Path | None:
+        """Move whatever follows the last whole event to a file of its own."""
+        self._file.seek(self._size)
+        if not (tail := self._file.read()):
+            return None
+        aside = self.layout.log.with_suffix(f".ndjson.torn-{self.state.seq}-{time.time_ns()}")
+        write_atomically(aside, tail, durable=True)
+        self._file.truncate(self._size)
+        return aside
+
+    def close(self) -> None:
+        self.save_checkpoint()
+        self._file.close()
+        self._lock.close()
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return None
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

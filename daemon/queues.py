@@ -1,0 +1,149 @@
+"""Delivering jobs: RQ on Redis, or a pool of threads where there is no Redis. Either may lose or repeat one."""
+
+import hashlib
+import os
+import queue
+import socket
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from redis import Redis, RedisError
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from mendloop.daemon import broker
+from mendloop.workers.layout import Layout, write_atomically
+
+ENTRY_POINT = "mendloop.workers.jobs.perform.perform"
+_WAKE_WAIT_SECONDS = 30
+_RETRY_SECONDS = 0.5
+
+
+class Delivery(Protocol):
+    name: str
+
+    def send(self, jobs: Collection[tuple[str, bool]]) -> None:
+        """Each is a job's name, and whether it holds the tree."""
+
+    def waiting(self) -> Collection[str] | None:
+        """The jobs still to be delivered; None while that cannot be known."""
+
+    def close(self) -> None: ...
+
+
+class Names:
+    """A project's keys in Redis. Projects that share a server never meet."""
+
+    def __init__(self, layout: Layout) -> None:
+        network = Path("/proc/self/ns/net")
+        place = socket.gethostname(), network.stat().st_ino if network.exists() else 0, os.fspath(layout.root)
+        self._here = hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
+        self._file = layout.store / "queue"
+
+    def publish(self) -> None:
+        """Tell workers on other hosts, which may mount the project at another path."""
+        write_atomically(self._file, self._here.encode())
+
+    @property
+    def _project(self) -> str:
+        with suppress(FileNotFoundError):
+            return self._file.read_text()
+        return self._here
+
+    @property
+    def triage(self) -> str:
+        return f"mendloop-{self._project}-triage"
+
+    @property
+    def tree(self) -> str:
+        """Named after this host, so that only the controller's own host takes jobs that hold the tree."""
+        return f"mendloop-{self._here}-tree"
+
+    @property
+    def wake(self) -> str:
+        return f"mendloop-{self._project}-wake"
+
+
+def rq_queue(name: str, connection: Redis) -> Queue:
+    return Queue(name, connection=connection, serializer=JSONSerializer)
+
+
+class RedisDelivery:
+    def __init__(self, layout: Layout, url: str, wake: Callable[[], None]) -> None:
+        self.name = f"RQ workers on {broker.describe(url)}"
+        names = Names(layout)
+        names.publish()
+        self._connection = broker.connect(url)
+        self._queues = {False: rq_queue(names.triage, self._connection), True: rq_queue(names.tree, self._connection)}
+        self._closed = threading.Event()
+        self._failed_at = -_RETRY_SECONDS
+        threading.Thread(target=self._listen, args=(url, names.wake, wake), daemon=True).start()
+
+    def send(self, jobs: Collection[tuple[str, bool]]) -> None:
+        if time.monotonic() - self._failed_at < _RETRY_SECONDS:
+            return
+        try:
+            with self._connection.pipeline() as pipeline:
+                for name, holds_tree in jobs:
+                    target = self._queues[holds_tree]
+                    job = Queue.prepare_data(ENTRY_POINT, (name,), job_id=f"{target.name}_{name}")
+                    target.enqueue_many([job], pipeline=pipeline)
+                pipeline.execute()
+        except RedisError:
+            self._failed_at = time.monotonic()
+
+    def waiting(self) -> Collection[str] | None:
+        try:
+            return {job.rpartition("_")[2] for source in self._queues.values() for job in source.get_job_ids()}
+        except RedisError:
+            self._failed_at = time.monotonic()
+            return None
+
+    def _listen(self, url: str, key: str, wake: Callable[[], None]) -> None:
+        connection = broker.connect(url, timeout_seconds=_WAKE_WAIT_SECONDS + 5)
+        while not self._closed.is_set():
+            try:
+                if connection.blpop([key], _WAKE_WAIT_SECONDS):
+                    wake()
+            except RedisError:
+                self._closed.wait(_RETRY_SECONDS)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._connection.close()
+
+
+class LocalDelivery:
+    name = "a local pool"
+
+    def __init__(self, layout: Layout, workers: int, wake: Callable[[], None]) -> None:
+        self._root, self._wake = layout.root, wake
+        self._queues: dict[bool, queue.SimpleQueue[str]] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
+        self._waiting: set[str] = set()
+        for holds_tree in (True, *[False] * workers):
+            threading.Thread(target=self._work, args=(self._queues[holds_tree],), daemon=True).start()
+
+    def send(self, jobs: Collection[tuple[str, bool]]) -> None:
+        for name, holds_tree in jobs:
+            self._waiting.add(name)
+            self._queues[holds_tree].put(name)
+
+    def waiting(self) -> Collection[str]:
+        return self._waiting.copy()
+
+    def _work(self, jobs: queue.SimpleQueue[str]) -> None:
+        while True:
+            name = jobs.get()
+            from mendloop.workers.jobs.perform import perform  # slow to import, and a command may have no jobs
+
+            with suppress(OSError):  # a full disk: the controller finds the claim abandoned
+                perform(self._root, name)
+            self._waiting.discard(name)
+            self._wake()
+
+    def close(self) -> None:
+        """The threads end with the process, and their commands with them."""

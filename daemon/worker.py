@@ -1,0 +1,62 @@
+"""An RQ worker that runs mendloop's jobs and nothing else."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from redis import AuthenticationError, RedisError
+from rq import Queue, SimpleWorker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from mendloop.daemon import broker
+from mendloop.daemon.queues import Names, rq_queue
+from mendloop.events.base import InputError
+from mendloop.workers.jobs.perform import perform
+from mendloop.workers.layout import Layout
+
+_IDLE_SECONDS = 5  # then the queues' names are read again, in case the controller has moved
+_RETRY_SECONDS = 0.2
+
+
+class Worker(SimpleWorker):
+    """Anyone who can write to Redis can name any function in a job, so the function is never looked at."""
+
+    root: Path
+    names: Names
+    max_connection_wait_time = 1.0
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        with suppress(RedisError), self.connection.pipeline() as pipeline:
+            pipeline.lrem(queue.intermediate_queue_key, 0, job.id)
+            pipeline.delete(job.key)
+            pipeline.execute()
+        with suppress(OSError):  # a full disk: the controller finds the claim abandoned
+            perform(self.root, job.id.rpartition("_")[2], tree_jobs=queue.name == self.names.tree)
+        with self.connection.pipeline() as pipeline:
+            pipeline.lpush(wake := self.names.wake, b"")
+            pipeline.ltrim(wake, 0, 0)
+            pipeline.expire(wake, 60)
+            pipeline.execute()
+
+    # Job folders, not RQ's registries, say what is running, and cancel it. A signal ends the worker at once.
+    def run_maintenance_tasks(self) -> None: ...
+    def subscribe(self) -> None: ...
+    def _install_signal_handlers(self) -> None: ...
+
+
+def work(root: Path, url: str, *, only_triage: bool) -> None:
+    """Take jobs until the process is ended, through any absence of Redis."""
+    names = Names(Layout(root))
+    connection = broker.connect(url, timeout_seconds=_IDLE_SECONDS + 10)
+    while True:
+        try:
+            connection.ping()
+            queues = [rq_queue(name, connection) for name in (names.tree, names.triage)[only_triage:]]
+            worker = Worker(queues, connection=connection, serializer=JSONSerializer, worker_ttl=_IDLE_SECONDS + 15)
+            worker.root, worker.names = root, names
+            worker.work(logging_level="CRITICAL", max_idle_time=_IDLE_SECONDS)
+        except AuthenticationError:
+            raise InputError(f"{broker.describe(url)} refused the password") from None
+        except RedisError:
+            time.sleep(_RETRY_SECONDS)
