@@ -21,7 +21,9 @@ _BARE = r"""[^\s"'`<>&\\,;(){}\[\]]"""
 _HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?b?{_QUOTE}?"
 _NO_SECRET = re.compile(r"(?i)none|null|nil|true|false|undefined|\*+|\$[A-Z_]+|\$?\{.*\}|%s|\[masked\]")
 _SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|authorization|cookies?)$")
-_ESCAPES = re.compile(r"(?:\x1b|#x1B(?=\[))(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\([AB0])?")
+_ESCAPES = re.compile(
+    r"(?:\x1b|(?:#x1B|&#27;|\ufffd)(?=\[))(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\([AB0])?"
+)
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -133,7 +135,7 @@ def _hide(text: str, pattern: re.Pattern[str], check: Callable[[re.Match[str]], 
 
 def clean(text: str) -> str:
     """Text fit to store and show: no colour codes, no lone surrogates, no secrets."""
-    if "\x1b" in text or "#x1B" in text:  # pytest spells the escape byte out in XML
+    if any(escape in text for escape in ("\x1b", "#x1B", "&#27;", "\ufffd")):  # XML writers spell it out, or replace it
         text = _ESCAPES.sub("", text)
     return mask(text if text.isascii() else _SURROGATES.sub("\ufffd", text))
 

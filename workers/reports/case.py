@@ -10,7 +10,12 @@ Status = Literal["passed", "flaky", "skipped", "failed"]
 
 WHOLE_RUN = "(run)"
 CASE_PREFIX = "case: "  # marks the ids of result.json, which pass by another rule
-SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+
+_SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
+_HOOK = re.compile(
+    r"^(?:initializationError|classMethod|executionError|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
+    r'|\[(?:build|setup) failed\]|"(?:before|after) (?:all|each)" hook|^Unhandled errors?$|^Uncaught error outside'
+)
 
 
 @dataclass(slots=True)
@@ -41,6 +46,20 @@ def suite_failure(suite: str, what: str, fault: Fault, *, counted: bool = False)
     fault.kind = "collection"
     suite = suite or WHOLE_RUN
     return Case(f"{suite}::({what})" if what else suite, "failed", fault=fault, counted=counted)
+
+
+def unlisted_failure(message: str = "the summary counts failures, but the report lists none") -> Case:
+    return suite_failure(WHOLE_RUN, "unlisted failures", Fault(message))
+
+
+def is_hook(name: str) -> bool:
+    """Whether a runner made this name up for a failure around the tests. Once mended it vanishes, and never passes."""
+    return bool(_HOOK.search(name))
+
+
+def is_script(name: str) -> bool:
+    """JavaScript's runners put a file's name where a suite's or a test's belongs."""
+    return bool(_SCRIPT.fullmatch(name))
 
 
 def suite_of(failure_id: str) -> str:

@@ -23,6 +23,7 @@ _VOLATILE = re.compile(
     | \[[0-9a-f:]*:[0-9a-f:]*\] | ::1\b | \blocalhost\b                                       # addresses
     | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b | (?<=@)[0-9a-f]{5,8}\b
     | (?<![a-z0-9])(?=[a-z]*+\d)[a-z0-9]{6,}+                                                  # ids and hashes
+    | '\w++'(?=\ object\ has\ no\ attribute)
     | -?\d++(?:\ ?(?:[mµn]?s)\b)?
     """
 )
@@ -33,18 +34,28 @@ _STOCK_PHRASES = """
     a an and are arrays assert asserted assertion assertionerror be but called comparison deep deeply defined did diff
     equal equality equals err error expect expected expression failed failure false falsy found got in is left message
     nan nil no none not null object of raise received right same should strict strictly the these throw to true truthy
-    undefined value values want wanted was were with actual evaluated isinstance contain match have
+    undefined value values want wanted was were with actual evaluated isinstance contain match have differ lists dicts tuples loosely unexpected
 """
 _STOCK_WORDS = frozenset(_STOCK_PHRASES.split())
 _CALLED = re.compile(r"\+ +where [^\n]{1,200}? = (?:<function )?([\w.]+)(?: at \w+>)?\((?!\))")
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*(?:[._](?:test|spec|cy)|Tests?|IT)\.\w+)$")
+_TEST_FILE = re.compile(
+    r"(?i:(?:^|/)(?:_*tests?_*|specs?|e2e|conftest\.py|tests?[_.][^/]*)(?:/|$))|(?:[._-](?:test|spec|cy)|Tests?|Test[A-Z]\w*|IT)\.\w+$"
+)
+_PLACE = re.compile(r"^\s*+[^\s:]++:\d++(?::\d++)?(?=:|$)")
+_PARAMETERS = re.compile(r"(::Test\w*)/.*|(?<=\w)(?:\[.*\]$|\(.*\)(?:\[\d+\])?$| with data set .*| \[[\w -]+\]$)")
 
 
 def group(run: Run) -> list[FailureGroup]:
     """The run's bugs, the primary one first: what kept tests from running, then what failed the most."""
     by_cause: dict[str, list[Failure]] = defaultdict(list)
+    by_statement: dict[tuple[object, ...], str] = {}
     for failure in run.failures:
-        by_cause[fingerprint(failure)].append(failure)
+        cause = fingerprint(failure)
+        if failure.kind == "test" and not failure.detail and len(frames := _own_frames(failure)) == 1:
+            # Tests generated from one body have names of their own, and fail on one line.
+            statement = (frames[0], failure.error_type, _VALUES.sub("#", _shape(_said(failure))))
+            cause = by_statement.setdefault(statement, cause)
+        by_cause[cause].append(failure)
     groups = [
         FailureGroup(
             fingerprint=cause,
@@ -65,28 +76,47 @@ def group(run: Run) -> list[FailureGroup]:
 
 
 def fingerprint(failure: Failure) -> str:
-    error_type = failure.error_type.rpartition(".")[2]
-    said = _first_line(failure.message).removeprefix(failure.error_type).lstrip(": ")
-    shape = _BLANKS.sub("#", _VOLATILE.sub("#", said))
+    error_type, said, frames = failure.error_type.rpartition(".")[2], _said(failure), _own_frames(failure)
+    shape = _shape(said)
     bare = _VALUES.sub("#", shape)
-    frames = [frame for frame in failure.frames if frame.in_project] or [
-        frame for frame in failure.frames if not is_library(frame.file)
-    ]
     file = _file_name(frames[0]) if frames else ""
-    if failure.kind != "test":
-        command = failure.id if failure.id.startswith("$ ") else ""
-        place = frames[0].function if frames and failure.kind == "command" else ""
-        return _digest(failure.kind, error_type, shape, command, place and f"{file} {place}")
+    place = f"{file} {frames[0].function}" if frames else ""
+    if failure.kind == "collection":
+        return _digest(failure.kind, error_type, shape)
+    if failure.kind == "command":
+        return _digest(failure.kind, error_type, shape, place, failure.id if failure.id.startswith("$ ") else "")
+    got = failure.detail.get("got")
+    if isinstance(got, dict) and isinstance(status := got.get("status"), int) and status >= 500:
+        return _digest(str(status), _shape(str(got.get("body"))[:500]))  # a server's error, whatever was expected
+    raised_by_product = bool(frames) and not _TEST_FILE.search(file) and not failure.detail
     words = set(re.findall(r"(?<![.\w])[a-z]{2,}", bare.lower().replace("_", " ")))
     asserted = _ASSERTION.search(f"{error_type} {bare}")
-    if words <= _STOCK_WORDS and (asserted or not error_type):
+    compares_values = said.startswith(("assert ", "expect(")) or (
+        words <= _STOCK_WORDS and (asserted or not error_type)
+    )
+    if raised_by_product and (frames[0].in_project or not asserted):  # a stranger's frame may be an assertion library
+        return _digest(error_type, bare, place)
+    if compares_values:
         return _digest(error_type, _subject(failure, file))
     if asserted:
         statuses = re.findall(r"\b[1-5]\d\d\b", said) if "status" in words else []
         return _digest(error_type, shape, file, _route(failure), *statuses)
-    if frames and not _TEST_FILE.search(file) and not failure.detail:
-        return _digest(error_type, bare, file, frames[0].function)
     return _digest(error_type, shape)
+
+
+def _said(failure: Failure) -> str:
+    """The message's first line that is more than the test's name, a place or the error's type."""
+    lines = (_PLACE.sub("", line.removeprefix(failure.error_type)).strip(": ") for line in failure.message.split("\n"))
+    return next((line[:500] for line in lines if line and not line.startswith(failure.id)), "")
+
+
+def _shape(said: str) -> str:
+    return _BLANKS.sub("#", _VOLATILE.sub("#", said))
+
+
+def _own_frames(failure: Failure) -> list[Frame]:
+    in_project = [frame for frame in failure.frames if frame.in_project]
+    return in_project or [frame for frame in failure.frames if not is_library(frame.file)]
 
 
 def _subject(failure: Failure, file: str) -> str:
@@ -94,7 +124,7 @@ def _subject(failure: Failure, file: str) -> str:
     called = _CALLED.search(failure.message)
     if called and not hasattr(builtins, called[1]):
         return f"{file} {called[1]}"
-    return re.sub(r"(?<=\w)(?:\[.*\]|\(.*\)(?:\[\d+\])?| with data set .*)$", "", failure.id[:1000])
+    return _PARAMETERS.sub(r"\1", failure.id[:500])
 
 
 def _route(failure: Failure) -> str:
@@ -106,10 +136,6 @@ def _route(failure: Failure) -> str:
 
 def _file_name(frame: Frame) -> str:
     return frame.file if frame.in_project else frame.file.replace("\\", "/").rpartition("/")[2]
-
-
-def _first_line(message: str) -> str:
-    return message.strip().partition("\n")[0][:500]
 
 
 def _summary(failure: Failure) -> str:

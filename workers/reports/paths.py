@@ -5,7 +5,8 @@ import posixpath
 import re
 from collections import defaultdict
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,7 +15,7 @@ _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "venv", "target",
 _URL = re.compile(r"^(?:file://|webpack://[^/]*/|https?://[^/]+/)")
 _LIBRARY = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.cargo|\.rustup|rustc|pkg/mod|gems|_pytest)/"
-    r"|/lib(?:64)?/(?:python|pypy)\d|/Python\d+/Lib/|/go[\d.]*/src/(?:runtime|testing|reflect|net|sync)/"
+    r"|/lib(?:64)?/(?:python|pypy)\d|/Python\d+/Lib/|(?:^|/go[^/]*/|/libexec/|/x64/)src/(?:runtime|testing|reflect|net|sync)/[^ ]*\.go$"
     r"|^(?:node:|<|internal/.*\.js$|(?:javax?|jdk|sun|junit|org/(?:junit|testng|opentest4j|gradle|apache/maven))/)"
 )
 
@@ -50,7 +51,7 @@ class ProjectPaths:
         fits: dict[int, list[str]] = defaultdict(list)
         for candidate in self._by_name.get(parts[-1], ()) if parts else ():
             own = candidate.split("/")
-            shared = len(os.path.commonprefix([own[::-1], parts[::-1]]))
+            shared = sum(takewhile(bool, map(eq, reversed(own), reversed(parts))))
             if shared >= min(2, len(own), len(parts)):
                 fits[shared].append(candidate)
         best = fits[max(fits)] if fits else []

@@ -7,25 +7,15 @@ from itertools import islice
 from pathlib import Path
 
 from mendloop.workers.masking import clean
-from mendloop.workers.reports.documents import json_documents, xml_documents
 from mendloop.workers.reports.formats import (
-    ctrf,
-    go,
-    jest,
-    junit,
     log,
-    mocha,
-    playwright,
-    pytest_json,
-    result,
-    tap,
-    trx,
 )
 from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
 from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
+from mendloop.workers.reports.recognise import runs_in
 from mendloop.workers.reports.sniff import might_be_report, without_waiting
-from mendloop.workers.reports.tally import merge, tally
+from mendloop.workers.reports.tally import merge
 from mendloop.workers.text import decode
 
 __all__ = ["merge", "read_output", "read_report"]
@@ -33,7 +23,6 @@ __all__ = ["merge", "read_output", "read_report"]
 RESULT_NAME = "result.json"
 _RUN_EVIDENCE = ("process.log", "http-trace.ndjson")
 _LOG_SUFFIXES = (".log", ".txt")
-_JSON_FORMATS = (jest, mocha, playwright, pytest_json, ctrf)
 _UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON)"
 
 
@@ -94,13 +83,11 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
     place = Path(os.path.realpath(path.parent), path.name)
     source = clean(str(place.relative_to(paths.root) if place.is_relative_to(paths.root) else place))
     try:
-        runs = list(_read_text(text, source, paths))
+        runs = runs_in(text, source, paths)
     except ReportError as error:
         if isinstance(error, LimitError) or not (logs and is_log):
             raise
         runs = []
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise ReportError(f"malformed report: a field is missing or of the wrong type ({clean(str(error))})") from None
     # A log may quote something that resembles an empty report.
     if runs and not (logs and is_log and not any(run.total or run.red for run in runs)):
         return merge(runs).model_copy(update={"sources": (source,)})
@@ -123,33 +110,4 @@ def _load(path: Path) -> str:
     require_within(data.count(b"<testcase"), MAX_CASES, "test cases")
     nodes = sum(map(data.count, (b"{", b"[", b","))) if head.lstrip()[:1] != b"<" else 0
     require_within(max(nodes, data.count(b"<"), data.count(b"\n")), MAX_NODES, "lines, tags or values")
-    return decode(data).replace("\r\n", "\n")
-
-
-def _read_text(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
-    """The first format to recognise the text reads it. Each may quote another in a test's output."""
-    opening = text[:1000].lstrip()[:1]
-    if opening != "<" and go.recognises(text):
-        yield tally(go.NAME, go.read(text), source, paths)
-    elif opening not in ("<", "{") and tap.recognises(text):
-        yield tally(tap.NAME, tap.read(text, paths), source, paths)
-    else:
-        readers = (_read_xml, _read_json) if opening != "{" else (_read_json,)
-        for read in readers[: 1 if opening == "<" else 2]:
-            if runs := list(read(text, source, paths)):
-                yield from runs
-                return
-
-
-def _read_xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
-    for document in xml_documents(text):
-        reader = trx if trx.recognises(document) else junit
-        yield tally(reader.NAME, reader.read(document, paths), source, paths)
-
-
-def _read_json(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
-    for document in json_documents(text):
-        if reader := next((reader for reader in _JSON_FORMATS if reader.recognises(document)), None):
-            yield tally(reader.NAME, reader.read(document, paths), source, paths)
-        elif result.recognises(document):
-            yield result.read(document, source, paths)
+    return decode(data).replace("\0", "").replace("\r\n", "\n")

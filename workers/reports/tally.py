@@ -1,19 +1,17 @@
 """From a reader's cases to a run: cleaned, located in the project and counted."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from mendloop.workers.masking import clean, mask_value
-from mendloop.workers.reports.case import SCRIPT, Case, Fault
+from mendloop.workers.reports.case import Case, Fault, is_script
 from mendloop.workers.reports.limits import MAX_CASES, MESSAGE_CHARS, OUTPUT_CHARS, STACK_CHARS, require_within
-from mendloop.workers.reports.model import Claim, Failure, Run
+from mendloop.workers.reports.model import Claim, Failure, Frame, Run
 from mendloop.workers.reports.paths import ProjectPaths, is_library
 from mendloop.workers.reports.traces import error_type_in, frames_in, headline, message_in
 
-_PYTEST_RAISED = re.compile(r"\.py:\d+: ([A-Z]\w+)\s*$")
 _MAX_DETAIL_DEPTH = 20
 
 
@@ -100,28 +98,31 @@ def failure_from(name: str, fault: Fault, paths: ProjectPaths, source: str = "",
     )
     frames = frames_in(stack, paths) or frames_in(message, paths) or frames_in(output, paths)
     stated = paths.name(clean(fault.file or "")) or None
-    own = [(frame.file, frame.line) for frame in frames if frame.in_project]
-    other = [(frame.file, frame.line) for frame in frames if not is_library(frame.file)]
-    file, line = (own or other or [(stated, fault.line)])[0]
-    if stated and fault.line and not own and paths.locate(stated):
-        file, line = stated, fault.line
-    raised = _PYTEST_RAISED.search(stack[-300:])
+    file, line = _place(frames, stated, fault.line, paths)
     return Failure(
         id=name,
         kind=fault.kind,
         message=message,
-        error_type=excerpt(fault.error_type, 200)
-        or error_type_in(message, stack)
-        or (raised[1] if raised else error_type_in(headline(stack or output))),
+        error_type=excerpt(fault.error_type, 200) or error_type_in(message, stack or output),
         file=file,
         line=line,
-        test_file=stated or (clean(suite) if SCRIPT.search(suite) else None),
+        test_file=stated or (clean(suite) if is_script(suite) else None),
         stack=stack,
         frames=frames,
         output=output,
         source=source,
         detail={key: mask_value(_pruned(value, _MAX_DETAIL_DEPTH)) for key, value in fault.detail.items()},
     )
+
+
+def _place(
+    frames: tuple[Frame, ...], file: str | None, line: int | None, paths: ProjectPaths
+) -> tuple[str | None, int | None]:
+    """The innermost frame in the project, else the place that the report states, else any frame outside libraries."""
+    candidates = [frame for frame in frames if frame.in_project]
+    if not (file and line and paths.locate(file)):
+        candidates += [frame for frame in frames if not is_library(frame.file)]
+    return (candidates[0].file, candidates[0].line) if candidates else (file, line)
 
 
 def excerpt(text: str, chars: int, *, head: float = 0.5) -> str:

@@ -39,13 +39,18 @@ _HEADLINES = (
     re.compile(r"(?i)(?:.*\W)?(?:error|fatal|exception|not found|segmentation fault|killed)\b"),
     re.compile(r"(?i).*\bfail"),
 )
-_BANNER = re.compile(r"● Test suite failed to run|Traceback \(most|=== [A-Z]+ |--- FAIL|FAILED:$|# |[\W_]*$")
+_PYTEST_ERROR = re.compile(r"(?:^E   .*\n?)++", re.MULTILINE)
+_PYTEST_RAISED = re.compile(r"\.py:\d+: ([A-Z]\w+)$")
+_BANNER = re.compile(
+    r"● Test suite failed to run|.* › .*─{3}$|Traceback \(most|=== [A-Z]+ |--- FAIL|FAILED:$|# |[\W_]*$"
+)
 
 
 def frames_in(text: str, paths: ProjectPaths) -> tuple[Frame, ...]:
     """The frames of every trace in the text, innermost first, starting with the root cause's for the JVM."""
     python: list[tuple[str, int, str]] = []
     causes: list[list[tuple[str, int, str]]] = [[]]
+    is_python = ".py:" in text
     named = ""  # pytest, Go and Rust name the function on an earlier line than its place
     for line in _lines(text):
         if line.startswith("Caused by: "):
@@ -53,7 +58,7 @@ def frames_in(text: str, paths: ProjectPaths) -> tuple[Frame, ...]:
         if definition := _DEFINITION.match(line):
             named = named or definition[1]
         elif call := _CALL.match(line):
-            named = named if ".py:" in text else call["rust"] or call["go"]
+            named = named if is_python else call["rust"] or call["go"]
         elif match := _frame_in(line):
             file, function = match["file"], (match.groupdict().get("function") or named).strip()
             if match.re is _JVM:
@@ -78,16 +83,15 @@ def _frame_in(line: str) -> re.Match[str] | None:
 
 def headline(text: str) -> str:
     """The line of a trace or log that says what went wrong, or "" when none does."""
-    lines = _lines(text)
-    if start := max((at + 1 for at, line in enumerate(lines) if _PYTHON.search(line)), default=0):
-        raw = text.splitlines()
-        margin = raw[start - 1].index("File ")  # the exception is the first line left of the last frame
-        for line in raw[start:]:
-            if line[max(margin - 2, 0) : margin].strip():
-                return line[max(margin - 2, 0) :].strip()
+    if marked := _PYTEST_ERROR.search(text):
+        lines = [line[1:].strip() for line in _lines(marked[0])]
+        return next((line for line in lines if _TYPED.match(line)), lines[0]) if _PYTHON.match(lines[0]) else lines[0]
+    lines, raw = _lines(text), text.splitlines()
+    if start := max((at + 1 for at, line in enumerate(lines) if _PYTHON.match(line)), default=0):
+        margin = raw[start - 1].index("File ")  # the exception is the first line that starts left of the last frame
+        if raised := next((line for line in raw[start:] if line[:margin].strip()), None):
+            return raised.strip()
     for at, line in enumerate(lines):
-        if line.startswith("E  "):
-            return line[1:].strip()
         if "panicked at " in line:
             return lines[at + 1] if line.endswith(":") and at + 1 < len(lines) else line.partition("panicked at ")[2]
     return next((line for pattern in _HEADLINES for line in lines if pattern.match(line)), "")
@@ -95,20 +99,27 @@ def headline(text: str) -> str:
 
 def message_in(stack: str) -> str:
     """The message of a failure that came as one text: what precedes the frames, or for Python follows them."""
-    if ("panicked at " in stack or _PYTHON.search(stack) or "\nE  " in stack) and (line := headline(stack)):
+    if ("panicked at " in stack or _PYTHON.search(stack) or _PYTEST_ERROR.search(stack)) and (line := headline(stack)):
         return line
     said: list[str] = []
     for line in stack.splitlines():
         if said and line.lstrip().startswith(("at ", "❯ ", "goroutine ")):
             break
-        if said or not _BANNER.match(line.strip()):
+        if said or not _BANNER.match(line[:_LINE_CHARS].strip()):
             said.append(line)
     return "\n".join(said).strip()
 
 
-def error_type_in(*texts: str) -> str:
-    """The exception's name from the first text that opens with one."""
-    return next((match[1] for text in texts if (match := _TYPED.match(text[:_LINE_CHARS].partition("\n")[0]))), "")
+def error_type_in(message: str, trace: str) -> str:
+    if message.startswith("assert "):  # pytest leaves the type out
+        return "AssertionError"
+    typed = _TYPED.match(_first(message)) or _PYTEST_RAISED.search(trace[-_LINE_CHARS:]) or _TYPED.match(_first(trace))
+    typed = typed or _TYPED.match(_first(headline(trace)))
+    return typed[1] if typed else ""
+
+
+def _first(text: str) -> str:
+    return text[:_LINE_CHARS].partition("\n")[0]
 
 
 def _lines(text: str) -> list[str]:

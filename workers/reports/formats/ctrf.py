@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, joined, number_of, suite_failure, text_of
+from mendloop.workers.reports.case import (
+    Case,
+    Fault,
+    Status,
+    joined,
+    number_of,
+    text_of,
+    unlisted_failure,
+)
 from mendloop.workers.reports.paths import ProjectPaths
 
 NAME = "ctrf"
@@ -21,7 +29,7 @@ def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
     yield from cases
     stated = number_of((report["results"].get("summary") or {}).get("failed"))
     if stated and not any(case.status in ("failed", "flaky") for case in cases):
-        yield suite_failure(WHOLE_RUN, "unlisted failures", Fault("the summary counts failures that are not listed"))
+        yield unlisted_failure()
 
 
 def _case(test: dict[str, Any], paths: ProjectPaths) -> Case:

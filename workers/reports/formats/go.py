@@ -11,9 +11,9 @@ from mendloop.workers.reports.model import IncompleteError
 
 NAME = "go-json"
 
-_EVENT = re.compile(r'^\{ ?(?:"(?:Time|ImportPath)": ?"[^"\n]*", ?)?"Action": ?"', re.MULTILINE)
+SIGNATURE = re.compile(r'^\{ ?(?:"(?:Time|ImportPath)": ?"[^"\n]*", ?)?"Action": ?"', re.MULTILINE)
 _BUILD_FAILED = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, outside the JSON
-_FRAMING = re.compile(r"^\s*?(?:=== [A-Z]+ |--- [A-Z]+: |(?:FAIL|PASS|ok)\b|exit status ).*\n?", re.MULTILINE)
+_FRAMING = re.compile(r"^[ \t]*+(?:=== [A-Z]+ |--- [A-Z]+: |(?:FAIL|PASS|ok)\b|exit status ).*\n?", re.MULTILINE)
 _ENDINGS: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
 
@@ -22,19 +22,13 @@ class _Execution:
     """One run of one package's test binary. A test that has started and not ended has no status."""
 
     tests: dict[str, Status | None] = field(default_factory=dict)
+    causes: dict[str, str] = field(default_factory=dict)  # for a parent, the first subtest that failed
     output: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def fault(self, test: str) -> Fault:
-        # A parent fails with its subtest, and has nothing of its own to say.
-        said = _FRAMING.sub("", "".join(self.output[test])).strip()
-        if not said and test:
-            inner = (name for name, status in self.tests.items() if status == "failed" and name.startswith(f"{test}/"))
-            return self.fault(next(inner, ""))
-        return Fault(stack=said)
-
-
-def recognises(text: str) -> bool:
-    return '"Action"' in text and bool(_EVENT.search(text))
+        """A parent fails with its subtest, and has nothing of its own to say."""
+        said = (_FRAMING.sub("", "".join(self.output[name])).strip() for name in (test, self.causes.get(test, ""), ""))
+        return Fault(stack=next(filter(None, said), ""))
 
 
 def read(text: str) -> Iterator[Case]:
@@ -48,7 +42,7 @@ def read(text: str) -> Iterator[Case]:
             event = json.loads(line)
             action, package, test = event["Action"], event.get("Package", ""), event.get("Test", "")
         except (ValueError, LookupError, TypeError):
-            if _EVENT.match(line) or (line.startswith("{") and number == len(lines)):
+            if SIGNATURE.match(line) or (line.startswith("{") and number == len(lines)):
                 raise IncompleteError(f"incomplete: the event on line {number} is cut off") from None
             if broken := _BUILD_FAILED.match(line):
                 cases[broken[1]] = suite_failure(broken[1], "", Fault(stack="\n".join([*noise[-50:], line])))
@@ -57,7 +51,6 @@ def read(text: str) -> Iterator[Case]:
         if action == "build-output":
             builds[event["ImportPath"]].append(event["Output"])
         elif action == "build-fail":
-            builds[event["ImportPath"]].append("")
             package = event["ImportPath"].rpartition("[")[2].removesuffix("]").removesuffix(".test")
             cases[package] = suite_failure(package, "", Fault(stack="".join(builds[event["ImportPath"]])))
         elif action == "output":
@@ -70,6 +63,9 @@ def read(text: str) -> Iterator[Case]:
             running.setdefault(package, _Execution())
         elif (action == "run" or action in _ENDINGS) and running[package].tests.get(test) != "failed":
             running[package].tests[test] = _ENDINGS.get(action)  # under -count, one failure is enough
+            # After a panic or a benchmark, Go before 1.20 puts the package's ending on the last test.
+            if action in _ENDINGS and "".join(running[package].output[test][-1:]).startswith(("ok  \t", "FAIL\t")):
+                _finish(package, running.pop(package), cases, failed=action == "fail")
     for package, execution in running.items():
         _finish(package, execution, cases, failed=False)
     if running:
@@ -84,6 +80,9 @@ def _finish(package: str, execution: _Execution, cases: dict[str, Case], *, fail
         execution.tests = {test: status or "failed" for test, status in execution.tests.items()}
         if "failed" not in execution.tests.values():
             cases.setdefault(package, suite_failure(package, "", execution.fault("")))
+    for test in (test for test, status in reversed(execution.tests.items()) if status == "failed"):
+        if parent := test.rpartition("/")[0]:
+            execution.causes[parent] = execution.causes.get(test, test)
     for test, status in execution.tests.items():
         earlier = cases.get(name := joined(package, test))
         if earlier and earlier.status in ("failed", "flaky") and status != "failed":

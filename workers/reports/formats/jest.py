@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, joined, number_of, suite_failure, text_of
+from mendloop.workers.reports.case import (
+    WHOLE_RUN,
+    Case,
+    Fault,
+    Status,
+    joined,
+    number_of,
+    suite_failure,
+    text_of,
+    unlisted_failure,
+)
 from mendloop.workers.reports.paths import ProjectPaths
 
 NAME = "jest-json"
@@ -18,11 +28,12 @@ def recognises(report: dict[str, Any]) -> bool:
 def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
     cases = [case for suite in report["testResults"] for case in _suite(suite, paths)]
     yield from cases
+    admitted = (cases and report.get("success") is False) or number_of(report.get("numFailedTests"))
     if report.get("wasInterrupted"):
         yield suite_failure(WHOLE_RUN, "interrupted", Fault("the run was interrupted"))
-    elif cases and not any(case.status == "failed" for case in cases) and report.get("success") is False:
+    elif not any(case.status == "failed" for case in cases) and admitted:
         message = "the run failed outside its tests, as for an unhandled error or a coverage threshold"
-        yield suite_failure(WHOLE_RUN, "unlisted failures", Fault(message))
+        yield unlisted_failure(message)
 
 
 def _suite(suite: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:

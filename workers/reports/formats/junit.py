@@ -3,7 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from mendloop.workers.reports.case import SCRIPT, WHOLE_RUN, Case, Fault, Status, joined, number_of, suite_failure
+from lxml import etree
+
+from mendloop.workers.reports.case import (
+    WHOLE_RUN,
+    Case,
+    Fault,
+    Status,
+    is_hook,
+    is_script,
+    joined,
+    number_of,
+    suite_failure,
+    unlisted_failure,
+)
 from mendloop.workers.reports.documents import Element
 from mendloop.workers.reports.limits import MAX_DEPTH, require_within
 from mendloop.workers.reports.paths import ProjectPaths
@@ -11,40 +24,38 @@ from mendloop.workers.reports.paths import ProjectPaths
 NAME = "junit"
 
 _FAULTS = ("failure", "error")
+_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _STATED: dict[str, Status] = {
     **dict.fromkeys(("fail", "failed", "failure", "error", "errored", "timeout", "aborted"), "failed"),
     **dict.fromkeys(("skip", "skipped", "disabled", "notrun", "ignored", "pending", "todo"), "skipped"),
 }
 # CTest writes a test that it could not start as skipped, and itself counts it as failed.
 _COULD_NOT_START = re.compile(r"Unable to find (?:executable|required file)|Required Files Missing|Fixture dependency")
-# Names that runners invent for a failure around the tests. They vanish once it is mended, and never pass.
-_AROUND_TESTS = re.compile(
-    r"^(?:initializationError|classMethod|executionError|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
-    r'|\[(?:build|setup) failed\]|"(?:before|after) (?:all|each)" hook|^Unhandled errors?$'
-)
 _SAYS_NOTHING = re.compile(
-    r"(?i)(?:collection failure|(?:test )?fail(?:ed|ure)|error|exited with (?:error )?code \d+)?"
+    r"(?i)|collection failure|(?:test )?fail(?:ed|ure)|error|exited with (?:error )?code \d+|\S+\.[jt]sx?:\d+:\d+ .*"
 )
+_ERROR_TYPE = re.compile(r"(?:[\w$]+[.\\:]+)*[A-Z]+[a-z][\w$]*")
 _PYTEST_STAGE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
 
 
 def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:
-    if root.tag.startswith("{"):
+    if etree.QName(root).namespace:
         for element in root.iter("{*}*"):
-            element.tag = element.tag.rpartition("}")[2]
-    cases = list(_suite(root, (), paths, has_projects=root.tag == "testsuites" and root.get("id") is not None))
+            element.tag = etree.QName(element).localname
+    cases = _suite(root, (), paths, has_projects=root.tag == "testsuites" and root.get("id") is not None)
     yield from cases
-    if not any(case.status == "failed" for case in cases):
-        yield from _unlisted(root)
+    if not any(case.status == "failed" for case in cases) and _admits_failures(root):
+        yield unlisted_failure()
 
 
-def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_projects: bool) -> Iterator[Case]:
+def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_projects: bool) -> list[Case]:
     require_within(len(names), MAX_DEPTH, "levels of nesting")
     title = suite.get("name", "") if suite.tag == "testsuite" else ""
     names = (*names, title)
     # Playwright runs each file once for each project, and names the project as the host.
-    project = suite.get("hostname") if has_projects and SCRIPT.search(title) else None
+    project = suite.get("hostname") if has_projects and is_script(title) else None
     owners: dict[str, str] = {}
+    cases: list[Case] = []
     for child in suite:
         if (tag := child.tag) == "testcase":
             classname, name = child.get("classname", ""), child.get("name", "")
@@ -54,18 +65,43 @@ def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_p
             if project:
                 test += f" [{project}]"
             status = _status(child)
-            yield _failed(child, test, owner, paths) if status == "failed" else Case(test, status, owner)
+            cases.append(_failed(child, test, owner, paths) if status == "failed" else Case(test, status, owner))
         elif tag in _FAULTS:
-            yield suite_failure(title if "." in title else WHOLE_RUN, title or tag, _fault(suite, [child]))
-        elif (len(child) and tag != "properties") or tag == "testsuite":
-            yield from _suite(child, names, paths, has_projects=has_projects)
+            cases.append(suite_failure(WHOLE_RUN, title or str(tag), _fault(suite, [child])))
+        elif len(child) and tag != "properties":
+            cases += _suite(child, names, paths, has_projects=has_projects)
+    if title == "pytest":
+        return _attempts_as_one(cases)
+    return _with_failed_blocks(cases) if is_script(title) else cases
+
+
+def _attempts_as_one(attempts: list[Case]) -> list[Case]:
+    """pytest repeats a case for a failed teardown, and for each retry, whose failed attempts it writes as passes."""
+    cases: dict[str, Case] = {}
+    for attempt in attempts:
+        earlier = cases.setdefault(attempt.id, attempt)
+        if earlier is not attempt and earlier.status != "failed":
+            retried = attempt.status == "passed"
+            cases[attempt.id] = Case(attempt.id, "flaky", attempt.suite) if retried else attempt
+    return list(cases.values())
+
+
+def _with_failed_blocks(cases: list[Case]) -> list[Case]:
+    """Vitest lists a `describe` block as a case only while one of its hooks fails."""
+    blocks = {case.id[: edge.start()] for case in cases for edge in re.finditer(" > ", case.id[:1000])}
+    return [
+        suite_failure(case.suite, case.id.removeprefix(f"{case.suite}::"), case.fault, counted=True)
+        if case.fault and case.id in blocks
+        else case
+        for case in cases
+    ]
 
 
 def _owner(classname: str, suites: tuple[str, ...], paths: ProjectPaths) -> str:
     """Suite names vary with how a run was started, so they count only where the class says nothing."""
     if classname in ("", "test"):  # Node's runner calls every class "test"
-        return joined(*(paths.name(name) if SCRIPT.search(name) else name for name in suites if name != "pytest"))
-    return paths.name(classname) if SCRIPT.search(classname) else classname
+        return joined(*(paths.name(name) if is_script(name) else name for name in suites if name != "pytest"))
+    return paths.name(classname) if is_script(classname) else classname
 
 
 def _status(case: Element) -> Status:
@@ -80,7 +116,7 @@ def _status(case: Element) -> Status:
         return "failed"
     if skip is not None:
         return "failed" if stated and _COULD_NOT_START.match(skip.get("message", "")) else "skipped"
-    retried = not tags.isdisjoint(("flakyFailure", "flakyError", "rerunFailure", "rerunError"))
+    retried = not tags.isdisjoint(_RETRIES)
     return stated or ("flaky" if retried else "passed")
 
 
@@ -89,13 +125,14 @@ def _failed(case: Element, test: str, owner: str, paths: ProjectPaths) -> Case:
     fault, name = _fault(case, elements), case.get("name", "")
     if elements and elements[0].get("message") == "collection failure":
         return suite_failure(".".join(filter(None, (case.get("classname"), name))), "", fault, counted=True)
-    if SCRIPT.search(name) and " " not in name:
+    if is_script(name):
         # Only Vitest and Playwright name the file on its tests too. Elsewhere, any test must stand for the file's.
         file = fault.file = paths.name(name)
         if owner == file or owner in ("", "Test suite failed to run"):
             return suite_failure(*((file, "") if owner == file else (WHOLE_RUN, file)), fault, counted=True)
-    if not name or _AROUND_TESTS.search(name) or (name == owner and "." in name and fault.error_type):
-        return suite_failure(owner if "." in owner and " " not in owner else WHOLE_RUN, name, fault, counted=True)
+    is_class = "." in owner and " " not in owner
+    if is_hook(name) or (is_class and (not name or (name == owner and fault.error_type))):
+        return suite_failure(owner if is_class else WHOLE_RUN, name, fault, counted=True)
     return Case(test, "failed", owner, fault)
 
 
@@ -106,6 +143,8 @@ def _fault(holder: Element, elements: list[Element]) -> Fault:
     output, parent = _output(holder), holder.getparent()
     if not output and parent is not None:
         output = _output(parent)
+    if "\nE   " in message:  # old versions of pytest repeat the whole trace
+        message = ""
     if stage := _PYTEST_STAGE.fullmatch(message):
         message = stage[1]
     if _SAYS_NOTHING.fullmatch(message) and (stack.strip() != message or output):
@@ -114,7 +153,7 @@ def _fault(holder: Element, elements: list[Element]) -> Fault:
     return Fault(
         message=message,
         stack=stack,
-        error_type=error_type if re.fullmatch(r"[\w.$\\:]*[A-Z][a-z][\w.$\\:]*", error_type[:200]) else "",
+        error_type=error_type if _ERROR_TYPE.fullmatch(error_type[:200]) else "",
         output=output,
         file=first.get("file") or holder.get("file") or (None if parent is None else parent.get("file")),
         line=number_of(first.get("line") or holder.get("line")),
@@ -125,14 +164,10 @@ def _output(holder: Element) -> str:
     return "\n".join((part.text or "").strip() for part in holder.iterchildren("system-out", "system-err")).strip()
 
 
-def _unlisted(root: Element) -> Iterator[Case]:
-    """Failures that only a summary admits. Surefire's summary also counts attempts that a retry made good."""
-    for suite in root.iter("testsuites", "testsuite"):
-        stated = sum(number_of(suite.get(key)) or 0 for key in ("failures", "errors"))
-        if (
-            stated
-            and next(suite.iter("flakyFailure", "flakyError", "rerunFailure", "rerunError", *_FAULTS), None) is None
-        ):
-            message = f"the summary counts {stated} failed, but the report lists no failed test"
-            yield suite_failure(WHOLE_RUN, "unlisted failures", Fault(message, output=_output(suite)))
-            return
+def _admits_failures(root: Element) -> bool:
+    """Surefire's summary also counts the attempts that a retry made good."""
+    return any(
+        (number_of(suite.get("failures")) or number_of(suite.get("errors")))
+        and next(suite.iter(*_RETRIES, *_FAULTS), None) is None
+        for suite in root.iter("testsuites", "testsuite")
+    )

@@ -14,6 +14,7 @@ NAME = "log"
 
 _SCANNED_CHARS = 1_000_000
 _TRACE = re.compile(r"Traceback \(most recent call last\)|^[ \t]++at \S.*:\d|^panic: |panicked at ", re.MULTILINE)
+_PYTEST_HEADING = re.compile(r"^[_=-]{3,}+ .* [_=-]{3}.*$", re.MULTILINE)
 # What loggers, CI and Compose put before each line: a time, then perhaps a [unit], or a "name |".
 _LINE_PREFIX = re.compile(
     r"^(?:[\w.-]{1,60}-\d++ ++\| )?(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]++(?:Z|[+-][\d:]++)?\]? (?:\[[\w.-]++\] )?)?",
@@ -35,15 +36,20 @@ def read(text: str, source: str, paths: ProjectPaths) -> Run:
 
 
 def failure(name: str, text: str, paths: ProjectPaths, *, otherwise: str) -> Failure:
-    """The last Python traceback, else the first error, with the lines around it as the stack."""
     scanned = _LINE_PREFIX.sub("", excerpt(text, _SCANNED_CHARS, head=0.2))
     message = headline(scanned)
-    start = scanned.rfind("Traceback (most recent call last)")
-    if start >= 0 and (end := scanned.find(message, start)) >= 0:
-        stack = scanned[start : end + len(message)]
-    else:
-        at = scanned.find(message) if message else len(scanned)
-        before = scanned[max(at - STACK_CHARS // 4, 0) : at].split("\n")[-6:]
-        stack = "\n".join(before) + scanned[at : at + STACK_CHARS // 2]
+    stack = _around(message, scanned)
     fault = Fault(message or otherwise or scanned.rpartition("\n")[2], stack, output=text, kind="command")
     return failure_from(name, fault, paths)
+
+
+def _around(message: str, text: str) -> str:
+    """The trace that the message belongs to, so that another failure's frames are not taken for its own."""
+    if "\nE   " in text:
+        return next(section for section in _PYTEST_HEADING.split(text) if "\nE   " in f"\n{section}")
+    start = text.rfind("Traceback (most recent call last)")
+    if start >= 0 and message and (end := text.rfind(message, start)) >= 0:
+        return text[start : end + len(message)]
+    at = text.find(message) if message else len(text)
+    lines_before = text[max(at - STACK_CHARS // 4, 0) : at].split("\n")[-6:]
+    return "\n".join(lines_before) + text[at : at + STACK_CHARS // 2]

@@ -1,15 +1,21 @@
 """Mocha's JSON reporter."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, joined, number_of, suite_failure, text_of
+from mendloop.workers.reports.case import (
+    Case,
+    Fault,
+    is_hook,
+    joined,
+    number_of,
+    suite_failure,
+    text_of,
+    unlisted_failure,
+)
 from mendloop.workers.reports.paths import ProjectPaths
 
 NAME = "mocha-json"
-
-_OUTSIDE_TESTS = re.compile(r'"(?:before|after) (?:all|each)" hook|Uncaught error outside test suite')
 
 
 def recognises(report: dict[str, Any]) -> bool:
@@ -25,12 +31,12 @@ def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
                 yield Case(joined(file, title), "skipped", file)
             elif outcome == "passes":
                 yield Case(joined(file, title), "flaky" if test.get("currentRetry") else "passed", file)
-            elif _OUTSIDE_TESTS.search(title):
+            elif is_hook(title):
                 yield suite_failure(file, title, _fault(test, file))
             else:
                 yield Case(joined(file, title), "failed", file, _fault(test, file))
     if not report["failures"] and number_of(report["stats"].get("failures")):
-        yield suite_failure(WHOLE_RUN, "unlisted failures", Fault("the summary counts failures that are not listed"))
+        yield unlisted_failure()
 
 
 def _fault(test: dict[str, Any], file: str) -> Fault:

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, number_of, suite_failure, text_of
+from mendloop.workers.reports.case import (
+    Case,
+    Fault,
+    Status,
+    number_of,
+    suite_failure,
+    text_of,
+    unlisted_failure,
+)
 from mendloop.workers.reports.paths import ProjectPaths
 
 NAME = "pytest-json"
@@ -32,7 +40,7 @@ def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
     yield from cases
     code = number_of(report.get("exitcode"))
     if code and code != _NO_TESTS_COLLECTED and not any(case.status == "failed" for case in cases):
-        yield suite_failure(WHOLE_RUN, "unlisted failures", Fault(f"pytest exited with code {code}"))
+        yield unlisted_failure(f"pytest exited with code {code}")
 
 
 def _case(test: dict[str, Any]) -> Case:

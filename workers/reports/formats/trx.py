@@ -15,7 +15,7 @@ _OUTCOMES: dict[str, Status] = {
 
 
 def recognises(root: Element) -> bool:
-    return root.tag.endswith("TestRun")
+    return str(root.tag).endswith("TestRun")
 
 
 def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:

@@ -1,0 +1,55 @@
+"""Which format a text is in. A new JSON format is one module in formats/ and one name in the table here."""
+
+from collections.abc import Iterator
+
+from mendloop.workers.masking import clean
+from mendloop.workers.reports.documents import JSON_SIGNATURE, XML_SIGNATURE, json_documents, xml_documents
+from mendloop.workers.reports.formats import ctrf, go, jest, junit, mocha, playwright, pytest_json, result, tap, trx
+from mendloop.workers.reports.model import ReportError, Run
+from mendloop.workers.reports.paths import ProjectPaths
+from mendloop.workers.reports.tally import tally
+
+_JSON_FORMATS = (jest, mocha, playwright, pytest_json, ctrf)
+_ORDERING_CHARS = 100_000
+
+
+def runs_in(text: str, source: str, paths: ProjectPaths) -> list[Run]:
+    """A run for each report in the text. One format may quote another in a test's output, so the earliest wins."""
+    readers = {_xml: XML_SIGNATURE, _json: JSON_SIGNATURE, _go: go.SIGNATURE, _tap: tap.SIGNATURE}
+    starts = {
+        read: found.start() if (found := signature.search(text, 0, _ORDERING_CHARS)) else len(text)
+        for read, signature in readers.items()
+    }
+    try:
+        for read in sorted(readers, key=lambda read: starts[read]):
+            if runs := list(read(text, source, paths)):
+                return runs
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        # The readers index a document as its format describes it, and this is the one check of its shape.
+        cause = f"{error} is missing" if isinstance(error, KeyError) else f"a field has the wrong type ({error})"
+        raise ReportError(f"malformed report: {clean(cause)[:200]}") from None
+    return []
+
+
+def _xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    for document in xml_documents(text):
+        reader = trx if trx.recognises(document) else junit
+        yield tally(reader.NAME, reader.read(document, paths), source, paths)
+
+
+def _json(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    for document in json_documents(text):
+        if reader := next((reader for reader in _JSON_FORMATS if reader.recognises(document)), None):
+            yield tally(reader.NAME, reader.read(document, paths), source, paths)
+        elif result.recognises(document):
+            yield result.read(document, source, paths)
+
+
+def _go(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    if go.SIGNATURE.search(text):
+        yield tally(go.NAME, go.read(text), source, paths)
+
+
+def _tap(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    if tap.SIGNATURE.search(text):
+        yield tally(tap.NAME, tap.read(text, paths), source, paths)
