@@ -51,17 +51,18 @@ def adapt(job: Job, agent: Agent) -> Reply:
             stdout=job.log,
             env=env,
             timeout_seconds=job.settings.timeout_seconds,
-            cancelled=lambda: job.cancelled() or _waits_for_login(job, agent),
+            cancelled=lambda: job.cancelled() or _needs_setup(job, agent),
         )
-    if _waits_for_login(job, agent):
-        return unavailable(f"{agent.waits_for_login}{_key_hint(job, agent)}")
+    if _needs_setup(job, agent):
+        return unavailable(f"{agent.setup_notice}{_key_hint(job, agent)}")
     if ended.code == NOT_FOUND:
         return unavailable(f"the agent is not installed: {last_line(job.last_words())}")
     return _reply(job, agent, agent.read(job), ended, prompt)
 
 
 def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt: str) -> Reply:
-    files = list(dict.fromkeys(account.files)) or job.real_diff()
+    named = [] if ended.stopped else list(dict.fromkeys(account.files))  # a story cut short may miss an edit
+    files = named or job.real_diff()
     fault = (
         job.why_stopped(ended) or account.error or (f"the agent exited with code {ended.code}" if ended.code else "")
     )
@@ -83,7 +84,7 @@ def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt
         status=status,
         summary=summary,
         changed_files=tuple(files),
-        unattributed=bool(files) and not account.files,
+        unattributed=bool(files) and not named,
         unavailable=bool(cause),
         tokens_used=account.tokens or None,
         cost_usd=account.cost_usd or estimate or None,
@@ -107,11 +108,8 @@ def _key_hint(job: Job, agent: Agent) -> str:
     )
 
 
-def _waits_for_login(job: Job, agent: Agent) -> bool:
-    if not agent.waits_for_login:
-        return False
-    with job.log.open("rb") as log:
-        return agent.waits_for_login.encode() in log.read(2000)
+def _needs_setup(job: Job, agent: Agent) -> bool:
+    return agent.setup_notice is not None and agent.setup_notice.encode() in process.tail(job.log, 4000)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ class Agent:
     keys: tuple[str, ...] = ()  # the variables that it most often takes a provider key from
     has_login: bool = False  # it can work with neither a model nor a key in the config
     litter: str | None = None  # a glob of what it writes into the project's root for its own use
-    waits_for_login: str | None = None  # what it prints before waiting for a person who is not there
+    setup_notice: str | None = None  # what it prints with no model or login; it may then wait for a person
 
 
 def describe(name: str) -> Agent:

@@ -5,29 +5,33 @@ import re
 MAX_LINES = 8
 MAX_LINE_CHARS = 400
 
-# What providers and agents say about an account. These count anywhere in a line.
+# What providers and agents say about an account.
 _ACCOUNT = re.compile(
     r"you(?:['’]ve| have) (?:hit|reached|exceeded|exhausted) your (?:[\w-]+ ){0,3}(?:limit|quota|capacity)"
     r"|exceeded your current quota|usage limit (?:reached|exceeded)|credit balance is too low"
     r"|insufficient[_ ](?:quota|credits)|rate_limit_error|overloaded_error|authentication_error"
-    r"|(?:incorrect|invalid|missing|no) (?:x-)?api[-_ ]key(?: provided| found| was|[.:]? please| ·)|api key not valid"
-    r"|(?:please|to) run [`'\"]?(?:/login|\w+ (?:auth )?login)|oauth token (?:has )?(?:expired|been revoked)"
+    r"|incorrect api key provided|invalid x-api-key|api key not valid|oauth token (?:has )?(?:expired|been revoked)"
+    r"|please run [`'\"]?(?:/login|\w+ (?:auth )?login)"
     r"|(?:litellm|openai|anthropic)\.(?:\w+\.)*(?:RateLimit|Authentication|PermissionDenied)Error",
     re.IGNORECASE,
 )
-# What any service might say. These count only as the subject of a line, after labels such as "API error: 429".
-_SUBJECT = re.compile(
-    r"^\W*(?:(?:[\w.]*error|fatal|failed|api|http|llm|model|provider|status|code|\d+)\W+){0,6}"
-    r"(rate[-_ ]?limit(?:ed|error| exceeded| reached)|too many requests|resource[_ ]exhausted"
-    r"|quota (?:exceeded|exhausted)|out of (?:quota|credits)|unauthori[sz]ed|not (?:logged|signed) in"
-    r"|(?:authentication|login) ?(?:failed|required|error|expired)|(?:invalid|missing|no) api[-_ ]key"
-    r"|\w+_api_key (?:is )?(?:not set|missing))(?=\s*(?:$|[^\w\s]|(?:for|on|by|please|try|retry)\b))",
-    re.IGNORECASE,
-)
-# An error that is known to come from the agent's program, not from the project, needs only to name the subject.
+# What any service might say, by topic. It counts only as the subject of a line, after labels like "API error: 429".
+_LABELS = r"^\W*(?:(?:[\w.]*error|fatal|failed|api|http|llm|model|provider|status|code|\d+)\W+){0,6}"
+_END = r"(?=\s*(?:$|[^\w\s]|(?:for|on|by|please|try|retry)\b))"
+_TOPICS = {
+    r"rate.?limit|throttl|quota|too many requests": (
+        r"rate[-_ ]?limit(?:ed|error| exceeded| reached)|too many requests|resource[_ ]exhausted"
+        r"|quota (?:exceeded|exhausted)|out of (?:quota|credits)"
+    ),
+    r"log(?:ged)?.?in\b|authenticat|unauthori[sz]ed|api.?key": (
+        r"unauthori[sz]ed|not (?:logged|signed) in|(?:authentication|login) ?(?:failed|required|error|expired)"
+        r"|(?:invalid|missing|no) api[-_ ]key|\w+_api_key (?:is )?(?:not set|missing)"
+    ),
+}
+# An error that is known to come from the agent's program, not from the project, need only touch the subject.
 _PROVIDER = re.compile(
     r"\b(?:40[123]|429|529)\b|quota|rate.?limit|usage limit|hit your|credit|billing|overloaded|api.?key|auth(?!or\b)"
-    r"|\blog(?:ged)? ?in\b|credential|permission.?denied|connection|NotFoundError|provider not provided|no default model",
+    r"|\blog(?:ged)? ?in\b|credential|permission.?denied|connection|NotFoundError|provider not provided",
     re.IGNORECASE,
 )
 
@@ -38,10 +42,13 @@ def provider_refused(error: str) -> bool:
 
 
 def outage(last_words: str, *, prompt: str) -> str | None:
-    """The line that reports a quota or login error. A phrase that the prompt holds too is about the bug instead."""
+    """The line that reports a quota or login error, unless the prompt shows that it may be about the bug."""
+    bug = prompt.partition("## Round ")[0].casefold()  # an earlier round may have ended in this same outage
+    phrases = [phrase for topic, phrase in _TOPICS.items() if not re.search(topic, bug)]
     lines = [line.strip()[:MAX_LINE_CHARS] for line in last_words.splitlines() if line.strip()]
     for line in reversed(lines[-MAX_LINES:]):
-        for pattern in (_ACCOUNT, _SUBJECT):
-            if (found := pattern.search(line)) and found[pattern.groups].casefold() not in prompt.casefold():
-                return line
+        if (found := _ACCOUNT.search(line)) and found[0].casefold() not in bug:
+            return line
+        if any(re.search(f"{_LABELS}(?:{phrase}){_END}", line, re.IGNORECASE) for phrase in phrases):
+            return line
     return None

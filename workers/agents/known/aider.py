@@ -78,5 +78,5 @@ AGENT = Agent(
     install="uv tool install --python 3.12 aider-chat",
     keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY"),
     litter=".aider.tags.cache.v*",
-    waits_for_login="No LLM model was specified and no API keys were provided",
+    setup_notice="No LLM model was specified and no API keys were provided",
 )

@@ -41,5 +41,5 @@ AGENT = Agent(
     install="npm install -g @google/gemini-cli",
     keys=("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"),
     has_login=True,
-    waits_for_login="Please set an Auth method",
+    setup_notice="Please set an Auth method",
 )

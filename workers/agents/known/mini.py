@@ -49,4 +49,5 @@ AGENT = Agent(
     read,
     install="uv tool install mini-swe-agent",
     keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+    setup_notice="No default model set",
 )
