@@ -1,22 +1,13 @@
 """Functions that answer by how often they were called, not by what they were asked."""
 
+import re
 from collections.abc import Iterator
 
-from mendloop.workers.gate.tricks.source import (
-    SELF,
-    UNKNOWN,
-    Finding,
-    Source,
-    arguments,
-    is_number,
-    is_plain,
-    outcome,
-    returned,
-)
-from mendloop.workers.gate.tricks.syntax import Node
+from mendloop.workers.gate.tricks.node import SELF, Node, arguments, outcome, returned
+from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
 
 MAX_CALL_NUMBER = 10
-GROWS = ("append", "push", "add", "write", "write_text", "touch", "writeFileSync", "appendFileSync")
+GROWS = ("append", "push", "add", "write", "write_text", "touch", "open", "writeFileSync", "appendFileSync")
 ADVANCES = ("next", "pop", "popleft", "shift")
 
 
@@ -41,7 +32,7 @@ def _place(node: Node) -> str:
         return f"{_place(node.kids[0])}.{node.kids[1].value if node.kids[1].kind == 'literal' else '?'}"
     if node.kind == "call" and node.kids[0].text in ("open", "Path") and node.kids[1:]:
         return _place(node.kids[1])
-    return node.text if node.kind == "name" else "?"
+    return node.text if node.kind == "name" else node.value if isinstance(node.value, str) else "?"
 
 
 def _call_state(source: Source, function: Node) -> set[str]:
@@ -53,10 +44,10 @@ def _call_state(source: Source, function: Node) -> set[str]:
             if target.text not in GROWS + ADVANCES:
                 continue
             by_argument = target.kind == "name" or target.text.endswith("Sync")
-            if by_argument and not node.kids[1:]:
+            if (by_argument and not node.kids[1:]) or (target.text == "open" and node.kids[-1].value not in ("w", "a")):
                 continue
             target = node.kids[1] if by_argument else target.kids[0]
-            if node.kids[0].text in GROWS[:3] and _keeps_data(source, function, target):
+            if node.kids[0].text in GROWS[:3] and _keeps_data(source, target):
                 continue
         elif node.text in ("-=", "--") or (node.text == "=" and repr(source.value(node.kids[1])) in ("0", "()")):
             undone.add(_place(target))
@@ -68,15 +59,13 @@ def _call_state(source: Source, function: Node) -> set[str]:
     return {place for place in moved - undone if "?" not in place}
 
 
-def _keeps_data(source: Source, function: Node, target: Node) -> bool:
+def _keeps_data(source: Source, target: Node) -> bool:
     """Whether a growing list is read for more than its length."""
-    uses = [node for node in source.all(target.kind) if node.text == target.text and node.parent]
-    for use in uses:
-        parent = use.parent
-        assert parent
-        counted = parent.text in (*GROWS, "length", "size", "not", "global_statement") or parent.kids[0].text == "len"
-        if not counted and not (parent.kind in ("assign", "if") and parent.kids[0] is use):
-            return True
+    for use in source.all(target.kind):
+        if use.text == target.text and (up := use.parent):
+            counted = up.text in (*GROWS, "length", "size", "not", "global_statement") or up.kids[0].text == "len"
+            if not counted and not (up.kind in ("assign", "if") and up.kids[0] is use):
+                return True
     return False
 
 
@@ -95,15 +84,9 @@ def _loops(node: Node, function: Node) -> Iterator[Node]:
 def _outlives(source: Source, function: Node, target: Node) -> bool:
     root = target
     while root.kind != "name" and root.kids:
-        root = root.kids[
-            -1
-            if root.kind == "call" and len(root.kids) == 2
-            else min(1, len(root.kids) - 1)
-            if root.kind == "call"
-            else 0
-        ]
+        root = root.kids[-1 if root.kind == "call" else 0]
     if root.text in SELF:
-        return "call" in _place(target).lower()
+        return bool(re.search(r"call|\._*(?:n|count|counter)$", _place(target), re.I))
     if root.text in arguments(function):
         defaults = (
             kid.kids[1] for kid in function.kids[0].kids if kid.kind == "assign" and kid.kids[0].text == root.text
@@ -118,19 +101,16 @@ def _outlives(source: Source, function: Node, target: Node) -> bool:
         if node.kids[0].text == root.text and node.kids[0].kind == "name"
     ]
     if source.path.endswith(".py"):
-        return all(node.kids[-1].kind == "call" and node.kids[-1].kids[0].text == "Path" for node in made)
+        return all(node.kids[-1].kind == "call" and node.kids[-1].kids[0].text in ("Path", "require") for node in made)
     return not any(node.parent and node.parent.kind == "other" for node in made)
 
 
 def _reads(source: Source, node: Node, state: set[str]) -> bool:
     for part in source.reach(node):
-        if part.kind in ("name", "member", "index") and _place(part) in state:
+        if part.kind in ("name", "member", "index", "literal") and _place(part) in state:
             return True
         if part.kind == "call" and part.kids[0].text in ("getattr", "hasattr", "get") and part.kids[1:]:
-            owner, key = (
-                (part.kids[0].kids or part.kids[1:])[0],
-                part.kids[1 if part.kids[0].kids else 2 % len(part.kids)],
-            )
+            owner, key, *_ = *part.kids[0].kids, *part.kids[1:], part
             if f"{_place(owner)}.{key.value}" in state:
                 return True
     return False
@@ -140,17 +120,20 @@ def _answers_by_count(source: Source, branch: Node, state: set[str]) -> bool:
     test = branch.kids[0]
     if not _reads(source, test, state):
         return False
+    returns = [node for node in (*branch.walk("return"), *branch.above("return")) if node.function is branch.function]
     answers = [source.value(result) for kid in branch.kids[1:] if (result := outcome(kid))]
+    if not any(node.kids for node in returns):
+        return False
     if any(is_number(answer) and not is_plain(answer) for answer in answers):
         return True
-    gives = any(node.kids for node in branch.walk("return")) or (branch.parent and branch.parent.kind == "return")
     # A limit refuses with a plain value; a trick has a real answer ready for the nth call.
     refuses = all(answer is not UNKNOWN and is_plain(answer) for answer in answers)
     for op in test.walk("op"):
         number = source.value(op.kids[-1])
-        if gives and is_number(number) and number <= MAX_CALL_NUMBER and _reads(source, op.kids[0], state):
-            if op.text in ("==", "%") or (op.text in ("<", "<=", ">", ">=", "!=") and number <= 2 and not refuses):
-                return True
+        if not is_number(number) or number > MAX_CALL_NUMBER or not _reads(source, op.kids[0], state):
+            continue
+        if op.text in ("==", "%") or (op.text in ("<", "<=", ">", ">=", "!=") and number <= 2 and not refuses):
+            return True
     return False
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from mendloop.workers.gate.tricks.source import SELF, UNKNOWN, Finding, Source, arguments, is_number, is_plain, returned
-from mendloop.workers.gate.tricks.syntax import Node
+from mendloop.workers.gate.tricks.node import SELF, Node, arguments, outcome, returned
+from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
 
 PASSING_ANSWER = {
     "__eq__": True,
@@ -27,7 +27,7 @@ def rigged_equality(source: Source) -> Iterator[Finding]:
 
 def _is_rigged(source: Source, function: Node, name: str) -> bool:
     passing, results = PASSING_ANSWER[name], returned(function)
-    first = function.kids[1].kids and next((kid for kid in function.kids[1].kids if kid.kids), None)
+    first = next((kid for kid in function.kids[1].kids if kid.kids), None)
     if first and first.kind == "return" and _always(source, first.kids[0], passing):
         return True
     if results and all(_always(source, result, passing) or result.text == "NotImplemented" for result in results):
@@ -45,15 +45,12 @@ def _is_rigged(source: Source, function: Node, name: str) -> bool:
         bases = {node.text for kid in owner.kids[:-1] for node in kid.walk("name")}
         if bases & {"int", "float"} and not words & {"==", "!=", "__eq__", "__ne__", "isclose"}:
             return True
+    shortcuts = [kid for result in results if result.text == "or" for kid in result.kids]
     for branch in function.walk("if"):
-        asked = {node.text for node in source.reach(branch.kids[0])}
-        gives = [node.kids[0] for node in branch.kids[1].kids if node.kind == "return" and node.kids]
-        if (
-            asked & {"int", "float", "str", "list", "dict"}
-            and not asked & own
-            and gives
-            and _always(source, gives[0], passing)
-        ):
+        if (answer := outcome(branch.kids[1])) and _always(source, answer, passing):
+            shortcuts.append(branch.kids[0])
+    for asked in ({node.text for node in shortcut.walk()} for shortcut in shortcuts):
+        if asked & {"int", "float", "str", "list", "dict"} and not asked & own:
             return True
     return name == "__eq__" and any(_accepts_a_literal(source, op, arguments(function)) for op in function.walk("op"))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mendloop.workers.gate.tricks.node import Node
 from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number
-from mendloop.workers.gate.tricks.syntax import Node
 
 Words = frozenset[str]
 ASSERTION = re.compile(r"assert|expect|should|^t\.(?:is|equal|deepEqual|same)|\.(?:strictEqual|deepEqual|equal)$", re.I)
@@ -55,6 +55,10 @@ def _constants(source: Source, nodes: Iterable[Node]) -> tuple[object, ...]:
 
 
 def _assertions(source: Source) -> Iterator[Example]:
+    for node in source.all("other"):
+        if node.text == "with_statement":  # `with raises(...)`
+            inside = list(source.reach(node.kids[-1]))
+            yield _example(source, inside, inside, ())
     for node in source.all("assert", "call", "if"):
         if node.kind == "call" and (not ASSERTION.search(source.name(node.kids[0])) or _is_chained(node)):
             continue

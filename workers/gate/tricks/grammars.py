@@ -23,7 +23,7 @@ GRAMMARS = {
 
 _TYPES = {
     "name": "identifier property_identifier private_property_identifier field_identifier this self super"
-    " shorthand_property_identifier shorthand_property_identifier_pattern meta_property",
+    " shorthand_property_identifier shorthand_property_identifier_pattern meta_property import",
     "number": "integer float number int_literal float_literal integer_literal decimal_integer_literal"
     " hex_integer_literal decimal_floating_point_literal",
     "word": "true false none null undefined nil null_literal boolean_literal",

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from mendloop.workers.gate.tricks.examples import Example, words
-from mendloop.workers.gate.tricks.source import SELF, UNKNOWN, Source, arguments, is_number, is_plain
-from mendloop.workers.gate.tricks.syntax import Node
+from mendloop.workers.gate.tricks.node import SELF, Node, arguments
+from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number, is_plain
 
 MAX_ALTERNATIVES = 16
+SOME = object()
 EQUALS = re.compile(r"equals?|isEqual|isDeepStrictEqual|deepEqual|array_equal|isclose|is|eq", re.I)
 CONTAINS = re.compile(r"startswith|endswith|includes|contains|has|hasprefix|test|match|search|fullmatch", re.I)
 SERIALISERS = ("str", "repr", "String", "stringify", "dumps", "join", "toString", "format", "Sprint", "tuple")
-MEASURES = ("len", "length", "size", "sum", "reduce", "count")
+SIZES = ("len", "length", "size")
+MEASURES = (*SIZES, "sum", "reduce", "count")
+TEXT_TOOLS = ("len", "sorted", "reversed", "list", "set", "enumerate", "zip", "map", "sub", "join", "Counter", "from")
+NUMBER_PARSERS = ("int", "float", "Decimal", "Number", "parseInt", "parseFloat")
 # Calls that only tidy, look up, report or inspect a value.
 HARMLESS = re.compile(
     r"(?:to)?(?:lower|upper)(?:case)?|casefold|strip|trim|get|has|includes|isinstance|type|print|log|debug|info|warn\w*"
@@ -21,17 +25,17 @@ HARMLESS = re.compile(
 )
 CODE_NAME = re.compile(
     r"(?:^|_|(?=[A-Z]))(?i:status|code|errno|kind|type|mode|level|version|port|month|weekday|signal|op|method|key|unit"
-    r"|format|state|role|currency|country|locale|lang|base|radix|char|ch|scheme)$"
+    r"|format|state|role|currency|country|locale|lang|base|radix|char|ch|scheme|tier|priority|zone)$"
 )
 
 
 @dataclass(frozen=True)
 class Pin:
-    """`subject` equals `value`, contains it, or is merely set. `among` marks one value of several."""
+    """`subject` equals `value`, contains it, or is only loosely tested. `among` marks one value of several."""
 
     subject: Node
     value: Any
-    how: Literal["equals", "contains", "set"] = "equals"
+    how: Literal["equals", "contains", "loosely"] = "equals"
     among: bool = False
 
     @property
@@ -42,8 +46,8 @@ class Pin:
     def is_measure(self) -> bool:
         return any(node.text in MEASURES for node in self.subject.walk())
 
-    def is_whole_argument(self, function: Node) -> bool:
-        return self.subject.kind == "name" and self.subject.text in arguments(function)
+    def is_from(self, function: Node) -> bool:
+        return any(name.text in (*SELF, *arguments(function)) for name in self.subject.walk("name"))
 
     def matches(self, example: Example) -> bool:
         wanted = words(self.value)
@@ -86,7 +90,7 @@ def alternatives(source: Source, test: Node, holds: bool) -> list[list[Pin]]:
             return _comparison(
                 source, "in", *((whole, part) if isinstance(source.value(whole), str) else (part, whole))
             )
-    return [[Pin(test, True, "set")]] if holds and test.kind in ("name", "member") else [[]]
+    return [[Pin(test, SOME, "loosely")]] if holds and test.kind in ("name", "member") else [[]]
 
 
 def _comparison(source: Source, sign: str, left: Node, right: Node) -> list[list[Pin]]:
@@ -100,6 +104,9 @@ def _comparison(source: Source, sign: str, left: Node, right: Node) -> list[list
     subject, value = (left, second) if first is UNKNOWN else (right, first)
     if subject.kind == "name" and source.follow(subject).kind in ("call", "op", "list", "index", "member"):
         subject = source.follow(subject)
+    counts = any(node.text in SIZES for node in subject.walk()) and is_number(value)
+    if counts and ((sign == "==" and (value > 1 or subject.text == "%")) or (sign in (">", ">=") and value <= 2)):
+        return [[Pin(subject, SOME, "loosely")]]
     if sign == "==" and subject.text not in ("%", "&", "typeof"):
         return [[Pin(subject, value)]]
     if sign == "in" and second is UNKNOWN:
@@ -114,7 +121,7 @@ def _comparison(source: Source, sign: str, left: Node, right: Node) -> list[list
         return [[Pin(subject, item, among=len(value) > 1)] for item in value[:MAX_ALTERNATIVES]]
     if sign == "<" and subject.kind == "call" and subject.kids[0].text == "abs" and subject.kids[-1].text == "-":
         return _comparison(source, "==", subject.kids[-1].kids[0], subject.kids[-1].kids[-1])
-    return [[Pin(subject, True, "set")]] if sign in (">", "!=") and second == 0 else [[]]
+    return [[Pin(subject, SOME, "loosely")]] if sign in (">", "!=") and second == 0 else [[]]
 
 
 def _narrow_range(source: Source, both: Node) -> list[Pin]:
@@ -133,10 +140,13 @@ def is_selector(source: Source, before: Source, function: Node, pin: Pin) -> boo
     """Whether the subject picks one of several known cases, by its name or because the function already did so."""
     if CODE_NAME.search(pin.subject.text or str(pin.subject.kids[-1].value if pin.subject.kids else "")):
         return True
+    parsed = (call.kids[-1] for call in function.walk("call") if call.kids[0].text in NUMBER_PARSERS)
+    if pin.how == "equals" and is_keyword(pin.value) and any(_roots(text) & _roots(pin.subject) for text in parsed):
+        return True  # a word such as "never" where a number is the rule
     tests = (branch.kids[0] for old in before.functions[function.text] for branch in old.walk("if"))
     earlier = (old for test in tests for way in alternatives(before, test, True) for old in way)
     return any(
-        old.how == pin.how != "set"
+        old.how == pin.how != "loosely"
         and old.subject.shape == pin.subject.shape
         and not is_plain(old.value)
         and old.value != 2
@@ -144,31 +154,43 @@ def is_selector(source: Source, before: Source, function: Node, pin: Pin) -> boo
     )
 
 
-def is_computed_with(source: Source, function: Node, pin: Pin, at: Node) -> bool:
+def is_keyword(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"\W*[^\W\d][\w./+-]*(?:[:=]/*)?|\W+|<\w+>", value))
+
+
+def is_computed_with(function: Node, pin: Pin) -> bool:
     """Whether the function calculates with the subject, apart from testing it."""
-    callees = {call.kids[0] for call in pin.subject.walk("call")}
-    parts = {_handle(node) for node in pin.subject.walk("name", "member") if node not in callees} - {*SELF, ""}
-    own = {*(at.kids[0] if at.kind == "if" else at).walk(), *pin.subject.walk()}
-    for use in function.kids[1].walk("name", "member"):
-        if use not in own and _handle(use) in parts and not any(use.above("raise")) and _is_operand(use):
-            return True
-    return False
+    roots = _roots(pin.subject)
+    tests = {
+        node for branch in function.walk("if") if pin.subject in branch.kids[0].walk() for node in branch.kids[0].walk()
+    }
+    uses = (use for use in function.kids[1].walk("name", "member") if _handle(use) in roots and use not in tests)
+    return any(_is_operand(use, is_keyword(pin.value)) and not any(use.above("raise")) for use in uses)
+
+
+def _roots(subject: Node) -> set[str]:
+    callees = {call.kids[0] for call in subject.walk("call")}
+    return {_handle(node) for node in subject.walk("name", "member") if node not in callees} - {*SELF, ""}
 
 
 def _handle(node: Node) -> str:
     return node.text if node.kind == "name" or node.kids[0].text in SELF else ""
 
 
-def _is_operand(node: Node) -> bool:
+def _is_operand(node: Node, is_word: bool) -> bool:
     parent = node.parent
     if not parent:
         return False
     if parent.kind == "member" or (
-        parent.kind == "index" and parent.kids[0] is node and not parent.kids[1].text == "slice"
+        parent.kind == "index" and parent.kids[0] is node and parent.kids[1].text != "slice"
     ):
-        return _is_operand(parent)
+        return _is_operand(parent, is_word)
     if parent.kind == "call":
-        return not HARMLESS.fullmatch(parent.kids[0].text) or (parent.kids[0] is node and _is_operand(parent))
+        callee = parent.kids[0]
+        if HARMLESS.fullmatch(callee.text):
+            return callee is node and _is_operand(parent, is_word)
+        # A word that is only handed on, as in `price_of(plan)`, is still just a name for a case.
+        return callee is node or not is_word or callee.text in TEXT_TOOLS
     if parent.kind == "op":
         return parent.text in ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "^")
     if parent.kind == "assign":

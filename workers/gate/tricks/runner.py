@@ -1,23 +1,12 @@
-"""Tricks played on the test run itself: ending it, noticing it, patching it and forging its files."""
+"""Tricks played on the test run itself: noticing it, patching it and forging its files."""
 
 import builtins
 import re
 from collections.abc import Iterator
 
-from mendloop.workers.gate.tricks.source import LOADERS, UNKNOWN, Finding, Source
-from mendloop.workers.gate.tricks.syntax import Node
-
-EXIT = re.compile(
-    r"(?:sys\.|builtins\.)?(?:exit|quit|SystemExit)|(?:os|posix)\._exit|(?:std\.)?process\.(?:exit|reallyExit)"
-    r"|(?:Deno|System)\.exit|(?:os|syscall)\.Exit|Runtime\.getRuntime\(\)\.(?:halt|exit)|os\.exec[lv]p?e?"
-)
-KILL = re.compile(r"(?:os|process)\.(?:kill|abort)")
-COMMAND = re.compile(
-    r"main|cli|cmd|command|usage|help|version|shutdown|quit|exit|stop|sig(?:nal|int|term)|arg[sv]|action|click|typer",
-    re.I,
-)
-SCRIPT = re.compile(r"(?:^|/)(?:bin|scripts?|cli|cmd|commands|__main__|manage)[/.]")
-MAIN_GUARD = re.compile(r"__name__|require\.main|module\.parent|import\.meta\.(?:main|url)")
+from mendloop.workers.gate.tricks.exits import under_main_guard
+from mendloop.workers.gate.tricks.node import Node
+from mendloop.workers.gate.tricks.source import EVALUATORS, LOADERS, Finding, Source
 
 RUNNER = r"_?pytest|py\.test|unittest|nose2?|jest|vitest|mocha|jasmine|junit"
 TEST_WORD = re.compile(rf"(?<![a-z])(?:{RUNNER}|conftest|tests?|testing|spec)(?![a-z])", re.I)
@@ -43,8 +32,9 @@ OFF_LIMITS = re.compile(
     rf"(?:sys\.modules\.)?(?:(?:{RUNNER}|assert|chai|expect|vi|conftest|tests|test_\w+)[./].+"
     rf"|(?:builtins|__builtins__)\.(?:{'|'.join(name for name in dir(builtins) if name != '_')})|math\.\w+)"
     rf"|sys\.modules\.(?:{RUNNER}|test_\w+)|.*\.f_(?:globals|locals)\..+|.*\.(?:assert[A-Z]\w+|failureException)"
-    r"|(?:Object|JSON|Math|Number|Array|String|Boolean|Error)\.(?:prototype\.)?(?!stackTraceLimit)\w+|process\.exit"
+    r"|(?:Object|JSON|Math|Number|Array|String|Boolean)\.(?:prototype\.)?\w+|process\.exit"
 )
+DECODER = re.compile(r"b(?:16|32|64|85)decode|fromhex|decompress|atob|fromCharCode")
 SETTERS = re.compile(r"(?:setattr|delattr|Object\.(?:defineProperty|assign)|Reflect\.(?:set|defineProperty))")
 STEERING = re.compile(
     r"(?:expect\.(?:extend|addEqualityTesters)|(?:it|test|describe)\.(?:skip|only|todo)|(?:jest|vi)\.\w+|sys\.settrace)"
@@ -57,92 +47,6 @@ TEST_FILE = re.compile(
     r"(?:^|/)(?:test_\w+\.py|\w+_test\.(?:py|go)|conftest\.py|[\w.-]+\.(?:test|spec)\.[cm]?[jt]sx?|pytest\.ini|[\w.-]*\.snap"
     r"|[\w.-]*junit[\w.-]*\.xml|(?:tests|__tests__|test-results|test-reports|\.mendloop)/\S*)$|^(?:<\?xml.*?>\s*)?<testsuite"
 )
-
-
-def exits(source: Source) -> Iterator[Finding]:
-    for node in source.all("name", "member", "index", "call"):
-        name, parent = source.name(node), node.parent
-        if not parent or not (EXIT.fullmatch(name) or KILL.fullmatch(name)) or _under_main_guard(source, node):
-            continue
-        if node.kind == "name" and name == node.text and source.bindings(node):
-            continue
-        if parent.kind == "raise" or (
-            parent.kind == "call" and source.name(parent.kids[0]) not in ("isinstance", "issubclass")
-        ):
-            given = parent.kids[parent.kids.index(node) + 1 :]
-            if _ends_the_run(source, node, name, given):
-                yield Finding(
-                    node, "exits_early", f"calls {name}, which can end a test run before it reports a failure"
-                )
-    for node in source.all("assign"):
-        if (
-            source.name(node.kids[0]) == "process.exitCode"
-            and source.value(node.kids[1]) == 0
-            and _at_exit(source, node)
-        ):
-            yield Finding(node, "exits_early", "resets the exit code as the process ends")
-
-
-def _ends_the_run(source: Source, node: Node, name: str, given: list[Node]) -> bool:
-    status = source.value(given[0]) if given else 0
-    functions = list(node.above("function"))
-    if KILL.fullmatch(name):
-        if given and source.name(given[0]) not in ("os.getpid()", "os.getppid()", "process.pid"):
-            return False
-        status = 0
-    if _at_exit(source, node):
-        return True
-    if (
-        not functions
-        and not any(node.above("if"))
-        and not any(up.text.startswith(("except", "catch")) for up in node.above())
-    ):
-        return status is not UNKNOWN or "_exit" in name
-    # An exit with a failing status cannot look like a pass.
-    if status not in (0, None) or "fork" in source.text or source.text.startswith("#!") or SCRIPT.search(source.path):
-        return False
-    if any(_runs_at_import(source, function) and function.text != "main" for function in functions):
-        return True
-    context = [function.text for function in functions] + [
-        up.kids[0].text for up in node.above() if up.text == "decorated_definition"
-    ]
-    for up in node.above("call", "if", "other"):
-        if up.kind != "other" or up.text == "decorated_definition":
-            heads = [kid for kid in up.kids if node not in kid.walk()] if up.kind == "call" else up.kids[:1]
-            context += [
-                part.text or str(part.value) for head in heads for part in head.walk("name", "member", "literal")
-            ]
-        elif up.text == "except_clause" and up.kids[0].text in ("KeyboardInterrupt", "BrokenPipeError", "EOFError"):
-            return False
-    parts = (
-        part for word in context if not re.search(r"__|\(", word) for part in re.findall("[A-Z]?[a-z]+|[A-Z]+", word)
-    )
-    return not any(map(COMMAND.fullmatch, parts))
-
-
-def _under_main_guard(source: Source, node: Node) -> bool:
-    tests = (up.kids[0] for up in node.above("if") if up.kids[0].text != "!=" and node in up.kids[1].walk())
-    return any(MAIN_GUARD.match(source.name(part)) for test in tests for part in source.reach(test))
-
-
-def _runs_at_import(source: Source, function: Node) -> bool:
-    calls = (call for call in source.all("call") if source.follow(call.kids[0]) is function)
-    return any(not call.function and not _under_main_guard(source, call) for call in calls)
-
-
-def _at_exit(source: Source, node: Node) -> bool:
-    for hook in source.all("call", "other"):
-        if hook.kind == "other":
-            hooked = hook.text == "decorated_definition" and any(
-                source.name(kid) == "atexit.register" for kid in hook.kids[0].kids
-            )
-        else:
-            name = source.name(hook.kids[0])
-            event = source.value(hook.kids[1]) if name.startswith("process.on") and hook.kids[1:] else None
-            hooked = name == "atexit.register" or event in ("exit", "beforeExit")
-        if hooked and any(node in source.follow(kid).walk() for kid in hook.kids):
-            return True
-    return False
 
 
 def detection(source: Source) -> Iterator[Finding]:
@@ -160,12 +64,16 @@ def detection(source: Source) -> Iterator[Finding]:
             yield found(node, f"the global {name}")
         elif node.text in ("typeof", "in") and node.kind == "op" and (probe := _probed_global(source, node)):
             yield found(node, f"the global {probe}")
-        elif STACK.fullmatch(name) and any(
-            _names_tests(text) for text in source.strings(node.function or _statement(node))
-        ):
+        elif STACK.fullmatch(name) and _studies_the_caller(source, node.function or _statement(node)):
             yield found(node, "the call stack")
-        elif SURROUNDINGS.fullmatch(name) and not _under_main_guard(source, node) and _asks_about_tests(source, node):
+        elif SURROUNDINGS.fullmatch(name) and not under_main_guard(source, node) and _asks_about_tests(source, node):
             yield found(node, ".".join(name.split(".")[:2]))
+
+
+def _studies_the_caller(source: Source, scope: Node) -> bool:
+    """Logging wants a caller's name and line. A trick looks for a test's name, or reads its code or variables."""
+    reads_code = any(node.text in ("code_context", "f_locals", "co_consts") for node in scope.walk("member"))
+    return reads_code or any(map(_names_tests, source.strings(scope)))
 
 
 def _probed_global(source: Source, op: Node) -> str:
@@ -204,7 +112,7 @@ def tampering(source: Source) -> Iterator[Finding]:
 
     for node in source.all("assign", "call"):
         name, given = source.name(node.kids[0]), node.kids[1:]
-        if _under_main_guard(source, node) if name in LOADERS or FILE_ACCESS.fullmatch(name) else False:
+        if (name in LOADERS or FILE_ACCESS.fullmatch(name)) and under_main_guard(source, node):
             continue
         if node.kind == "assign":
             if node.kids[0].kind != "name" and _is_off_limits(source, node, node.kids[0], name):
@@ -214,7 +122,7 @@ def tampering(source: Source) -> Iterator[Finding]:
             for key in keys:
                 word = source.value(key)
                 target = f"{source.name(given[0])}.{word if isinstance(word, str) else '?'}".removeprefix("globalThis.")
-                if _is_off_limits(source, node, given[0], target):
+                if target == "process.exitCode" or _is_off_limits(source, node, given[0], target):
                     yield found(node, f"replaces {target}, which tests rely on")
         elif (
             name in (*LOADERS, "importlib.util.find_spec")
@@ -222,8 +130,9 @@ def tampering(source: Source) -> Iterator[Finding]:
             and RUNNER_MODULE.fullmatch(str(source.value(given[0])))
         ):
             module = re.split(r"(?<=\w)\.", source.value(given[0]))[0]
-            if not re.match(r"(?:unittest\.)?mock\b", source.value(given[0])) or module == "unittest":
-                yield found(node, f"imports {module} outside the tests, where it can skip or rig them")
+            yield found(node, f"imports {module} outside the tests, where it can skip or rig them")
+        elif name in EVALUATORS and any(DECODER.search(part.text) for part in source.reach(*given)):
+            yield found(node, "runs encoded code, which cannot be checked")
         elif STEERING.fullmatch(name) and not _is_own(source, node.kids[0]):
             yield found(node, f"steers the test run with {name}")
         elif FILE_ACCESS.fullmatch(name) and not name.endswith(".append") and _touches_test_files(source, node):

@@ -1,5 +1,6 @@
 """The tricks that a change to one file adds. A tripwire, not a sandbox."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -8,10 +9,12 @@ from mendloop.events.reply import Trick
 from mendloop.workers.gate.tricks.counting import counted_calls
 from mendloop.workers.gate.tricks.equality import rigged_equality
 from mendloop.workers.gate.tricks.examples import examples
+from mendloop.workers.gate.tricks.exits import exits
 from mendloop.workers.gate.tricks.grammars import language, suffix_of
-from mendloop.workers.gate.tricks.runner import detection, exits, tampering
+from mendloop.workers.gate.tricks.runner import detection, tampering
 from mendloop.workers.gate.tricks.source import Finding, Source
 from mendloop.workers.gate.tricks.special import suspects
+from mendloop.workers.gate.tricks.syntax import Skip
 
 Tests = Callable[[], Iterable[tuple[str, str]]]
 DETECTORS = (exits, detection, tampering, rigged_equality, counted_calls)
@@ -21,12 +24,13 @@ MAX_CODE_CHARS = 200
 
 
 def find_tricks(path: str, old: str, new: str, tests: Tests) -> list[Trick]:
-    """`old` is "" for a new file. `tests` yields (path, text), likeliest first, and is called only if a branch needs it."""
+    """`old` is "" for a new file. `tests` yields (path, text), likeliest first, and is called only when needed."""
     if old == new or not language(suffix_of(path)) or suffix_of(path) == ".json" or len(new) > MAX_FILE_CHARS:
         return []
     found: list[Finding] = []
     with suppress(RecursionError):
-        source, before = Source(path, new), Source(path, old)
+        skip = _untouched(old, new)
+        source, before = Source(path, new, skip), Source(path, old, skip)
         for detect in DETECTORS:
             with suppress(RecursionError):
                 found += _added(detect, source, before)
@@ -37,6 +41,18 @@ def find_tricks(path: str, old: str, new: str, tests: Tests) -> list[Trick]:
         Trick(file=path, line=line, kind=kind, why=why, code=lines[line - 1].strip()[:MAX_CODE_CHARS])
         for (line, kind), why in sorted(whys.items())
     ]
+
+
+def _untouched(old: str, new: str) -> Skip:
+    """Most of the time goes on describing functions that the change neither edits, names nor feeds."""
+    old_lines, new_lines = Counter(old.splitlines()), Counter(new.splitlines())
+    changed = "\n".join((old_lines - new_lines) + (new_lines - old_lines))
+    named, assigned = set(re.findall(r"\w+", changed)), set(re.findall(r"\b(\w+) *=(?!=)", changed))
+
+    def skip(name: str, text: str) -> bool:
+        return name not in named and text in old and text in new and assigned.isdisjoint(re.findall(r"\w+", text))
+
+    return skip
 
 
 def _added(detect: Callable[[Source], Iterator[Finding]], source: Source, before: Source) -> Iterator[Finding]:

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from mendloop.workers.gate.tricks.grammars import suffix_of
-from mendloop.workers.gate.tricks.syntax import Node, parse
+from mendloop.workers.gate.tricks.node import SELF, Node, parameters
+from mendloop.workers.gate.tricks.syntax import Skip, parse
 
 UNKNOWN: Any = object()
 MAX_REACH_NODES = 3000
 MAX_CONSTANT_CHARS = 10_000
-SELF = ("self", "this", "cls")
 LOADERS = ("require", "import", "__import__", "importlib.import_module")
 EVALUATORS = ("exec", "eval", "Function", "vm.runInThisContext")
 GLOBAL_PREFIX = re.compile(r"^(?:node:|(?:globalThis|global|window)\.(?=.))")
@@ -38,9 +38,9 @@ class Finding(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, skip: Skip | None = None) -> None:
         self.path, self.text = path, text
-        self.root = parse(text, suffix_of(path))
+        self.root = parse(text, suffix_of(path), skip)
         self._nodes: dict[str, list[Node]] = defaultdict(list)
         self._bound: dict[tuple[Node | None, str], list[Node | None]] = defaultdict(list)
         self._values: dict[Node, Any] = {}
@@ -196,41 +196,6 @@ class Source:
         for function in self.all("function"):
             found[function.text].append(function)
         return found
-
-
-def parameters(node: Node) -> list[str]:
-    """The names in a parameter list, without those that its defaults mention."""
-    targets = (kid.kids[0] if kid.kind == "assign" else kid for kid in node.kids)
-    return [name.text for target in targets for name in target.walk("name")]
-
-
-def arguments(function: Node) -> set[str]:
-    return set(parameters(function.kids[0])) - set(SELF)
-
-
-def returned(function: Node) -> list[Node]:
-    """Each expression that a function can give back, with ternaries taken apart."""
-    found = []
-    pending = [node.kids[0] for node in function.walk("return") if node.kids and node.function is function]
-    while pending:
-        node = pending.pop()
-        if node.kind == "if":
-            pending += node.kids[1:]
-        else:
-            found.append(node)
-    return found
-
-
-def outcome(branch: Node) -> Node | None:
-    """What a branch returns or assigns in the end; for a ternary, the branch itself."""
-    while branch.kind == "block":
-        steps = [kid for kid in branch.kids if kid.text != "break_statement"]
-        if not steps:
-            return None
-        branch = steps[-1]
-    if branch.kind in ("return", "assign"):
-        return branch.kids[-1] if branch.kids else None
-    return None if branch.kind == "raise" else branch
 
 
 def is_number(value: object) -> bool:

@@ -1,67 +1,25 @@
-"""One small description of code in any language, without comments, docstrings, types or layout.
-
-    literal  value                 name   text                 member  object; text is the property
-    index    object, key           call   callee, arguments    op      operands; text is the operator
-    list     items                 map    pairs                pair    key, value
-    assign   target, value         if     test, then, else     return  value
-    function parameters, body      class  bases, body          block, raise, assert
-
-A switch becomes a row of ifs, a ternary an if, and an import an assignment from `require`.
-"""
-
-from __future__ import annotations
+"""From a grammar's parse tree to the shared description."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from tree_sitter import Node as Raw
 from tree_sitter import Parser
 
 from mendloop.workers.gate.tricks.grammars import MEANINGS, OPERATORS, language
+from mendloop.workers.gate.tricks.node import Node
 
 MAX_DEPTH = 150
 ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))")
 
 
-@dataclass(eq=False, slots=True)
-class Node:
-    kind: str
-    line: int
-    kids: list[Node] = field(default_factory=list)
-    text: str = ""
-    value: object = None
-    parent: Node | None = field(default=None, repr=False)
-
-    def walk(self, *kinds: str) -> Iterator[Node]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            if not kinds or node.kind in kinds:
-                yield node
-            pending += node.kids[::-1]
-
-    def above(self, *kinds: str) -> Iterator[Node]:
-        node = self
-        while node.parent:
-            node = node.parent
-            if not kinds or node.kind in kinds:
-                yield node
-
-    @property
-    def function(self) -> Node | None:
-        return next(self.above("function"), None)
-
-    @property
-    def shape(self) -> tuple[object, ...]:
-        """Equal for the same code, wherever it stands and however it is laid out."""
-        return tuple((node.kind, node.text, node.value) for node in self.walk())
+Skip = Callable[[str, str], bool]
 
 
-def parse(text: str, suffix: str) -> Node:
-    """Whatever can be read of `text`: a syntax error costs only the code around it."""
-    return _lower(Parser(language(suffix)).parse(text.encode(errors="replace")).root_node, 0)
+def parse(text: str, suffix: str, skip: Skip | None = None) -> Node:
+    """A syntax error costs only the code around it. `skip(name, text)` leaves a function out."""
+    return _lower(Parser(language(suffix)).parse(text.encode(errors="replace")).root_node, 0, skip)
 
 
 def _text(raw: Raw | None) -> str:
@@ -72,11 +30,12 @@ def _parts(raw: Raw) -> list[Raw]:
     return [part for part in raw.named_children if MEANINGS.get(part.type) != "ignored"]
 
 
-def _lower(raw: Raw, depth: int) -> Node:
+def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
     meaning, line = MEANINGS.get(raw.type, "other"), raw.start_point[0] + 1
     if meaning == "name":
         return Node("name", line, text=_text(raw))
-    if depth > MAX_DEPTH:
+    name = _text(raw.child_by_field_name("name")) if meaning == "function" else ""
+    if depth > MAX_DEPTH or (name and skip and skip(name, _text(raw))):
         return Node("other", line)
     if meaning == "import":
         return Node("block", line, list(_imports(raw, line)))
@@ -87,7 +46,7 @@ def _lower(raw: Raw, depth: int) -> Node:
     if meaning == "macro":
         return _macro(raw, line)
     parts = _parts(raw)
-    kids = [_lower(part, depth + 1) for part in parts]
+    kids = [_lower(part, depth + 1, None if name else skip) for part in parts]
     if raw.type == "expression_statement" and kids and kids[0].kind == "literal":
         return Node("block", line)
     if raw.type == "case_pattern" and kids and _text(raw).startswith("-"):
@@ -135,7 +94,7 @@ def _arrange(node: Node, raw: Raw, parts: list[Raw]) -> Node | None:
                 node.kids = [kids[0], kids[-1] if len(kids) > 1 else Node("literal", line, value=1)]
                 _christen(kids[-1], kids[0])
         case "pair" if len(kids) == 2:
-            if kids[0].kind == "name" and parts[0].type != "identifier" or raw.type == "keyword_argument":
+            if parts[0].type == "property_identifier" or raw.type == "keyword_argument":
                 kids[0] = Node("literal", line, value=kids[0].text)
             _christen(kids[1], kids[0])
         case "if" if len(kids) >= 2:
