@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from mendloop.workers.triage.project.contracts import load_document, locate, operations
-from mendloop.workers.triage.project.endpoints import METHODS, TYPE_NAMES, Endpoint, Field, field_from
+from mendloop.workers.triage.project.endpoints import Endpoint, Field
 from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.project.notation import HALF_A_ROUTE, STATUS, is_entry, note, route_in
 from mendloop.workers.triage.project.passages import Passage, html_passages, markdown_passages, plain
 
 MAX_STATEMENT_CHARACTERS = 2_000
@@ -15,33 +17,10 @@ DATA_SUFFIXES = (".json", ".yaml", ".yml")
 HTML_SUFFIXES = (".html", ".htm")
 SUFFIXES = (*DATA_SUFFIXES, *HTML_SUFFIXES, ".md", ".markdown", ".txt")
 
-_METHOD = rf"(?<![A-Za-z])(?P<method>{'|'.join(METHODS)})(?![A-Za-z])"
-_PATH = r"(?P<path>/(?:[\w{}<>:*/-]|\.(?=\w))*(?<!:))(?P<query>\?[\w=&{}<>.-]+)?"
-ROUTES = (
-    re.compile(rf"{_METHOD}[\s`|]*(?:(?:requests?|to|on|at|请求|到)[\s`]*){{0,2}}{_PATH}", re.ASCII),
-    re.compile(rf"(?<![\w/]){_PATH}[\s`|(（]+{_METHOD}", re.ASCII),
-)
-# Three digits are an amount, not a status, when a comparison comes before them or a unit of measure after.
-STATUS = re.compile(
-    r"(?<![\w.,$¥€£/=<>≤≥-])(?<!than )(?<!most )(?<!least )(?<!up to )(?<!超过 )(?<!最多 )(?<!超过)(?<!最多)"
-    r"(20[0-7]|30[1-478]|4[01]\d|42[2-9]|431|451|50[0-47])"
-    r"(?![\w%-]|[.,]\d|\s*(?:ms|seconds|minutes|days|cents|characters|chars|bytes|items|points)\b|\s*[个元分秒天条字件次克毫])",
-    re.ASCII,
-)
 SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
-_NAME = r"(?<![\w/{-])[`\"']?(?P<name>[A-Za-z_]\w*)[`\"']?\??"
-_TYPE = "|".join(sorted(TYPE_NAMES, key=len, reverse=True))
-TYPED_FIELD = re.compile(
-    rf"{_NAME}\s*(?:[:：(（|]|为|是|(?<=`)[,，]?\s*(?:as |is )?)\s*(?:an? )?[`\"]?(?P<type>(?:{_TYPE})(?:\[\])?)(?!\w)",
-    re.ASCII,
-)
-VALUED_FIELD = re.compile(rf"{_NAME}\s*[:=]\s*(?P<value>\"[^\"]*\"|'[^']*'|[\[{{])", re.ASCII)
-BRACED_FIELD = re.compile(r"[{,]\s*[\"']?([A-Za-z_]\w*)[\"']?\??\s*(?=:|[,}])(?=[^}]*\})", re.ASCII)
-REQUEST = re.compile(r"\b(?:request|takes|accepts|parameters?|query)\b|请求|入参|参数", re.IGNORECASE)
-RESPONSE = re.compile(r"\b(?:response|returns|answers|replies|reply)\b|响应|返回|出参", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     """A sentence, table row or line of a listing."""
 
@@ -50,9 +29,14 @@ class Statement:
     unit: str | None = None
     route: tuple[str, str] | None = None
 
-    @property
+    @cached_property
     def statuses(self) -> set[int]:
         return set(map(int, STATUS.findall(self.text)))
+
+    @cached_property
+    def is_listing(self) -> bool:
+        """Whether it declares a route, status or field, as opposed to stating a rule."""
+        return bool(self.route and (is_entry(self.text) or route_in(self.text) or self.text.startswith('"')))
 
 
 @dataclass(frozen=True)
@@ -81,89 +65,74 @@ def unit_named(text: str, units: Iterable[str]) -> str | None:
 def _in_sections(
     passages: Iterable[Passage], units: tuple[str, ...], whole: str | None
 ) -> Iterator[tuple[Passage, str | None]]:
-    """A heading that names a unit claims everything up to the next heading of its rank."""
+    """A heading that names a unit claims everything up to the next heading of its rank, or that opens with another."""
     unit, rank = None, 0
     for passage in passages:
-        if passage.heading and (unit is None or passage.heading <= rank or rank == 1):
-            unit, rank = (
-                passage.anchor or unit_named(plain(passage.raw), units) or (unit if passage.heading > rank else None),
-                passage.heading,
-            )
+        if passage.heading:
+            title = plain(passage.raw)
+            named = passage.anchor or unit_named(title, units)
+            takes_over = named and (rank == 1 or title.lstrip("#`0123456789. ").startswith(named))
+            if unit is None or passage.heading <= rank or takes_over:
+                unit, rank = named, passage.heading
         yield passage, passage.anchor or unit or whole
 
 
+@dataclass
+class _Scope:
+    """The endpoint that the text is about at present."""
+
+    endpoint: Endpoint
+    opener: Passage
+    shape: dict[str, Field]
+    is_flowing: bool  # it was introduced in running prose, which has not moved on
+
+    def ends_at(self, passage: Passage) -> bool:
+        is_deeper = 0 < self.opener.heading < passage.heading
+        return bool(passage.heading) and not is_deeper and not is_entry(plain(passage.raw))
+
+    def holds(self, passage: Passage) -> bool:
+        """False for prose that follows the endpoint but is a rule of the whole unit."""
+        text = plain(passage.raw)
+        if passage is self.opener or self.opener.heading or not passage.is_prose:
+            return True
+        return passage.raw.startswith((" ", "\t")) or is_entry(text) or (self.is_flowing and bool(STATUS.search(text)))
+
+
 def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tuple[str, ...]) -> Design:
-    """What follows an endpoint's name is about it, until the next endpoint, unit or heading of its rank."""
     statements, endpoints = [], []
-    current: Endpoint | None = None
-    shape: dict[str, Field] = {}
-    section, rank = None, 0
+    scope: _Scope | None = None
+    section, half = None, ""
     for passage, unit in passages:
-        if unit != section or (passage.heading and (not rank or passage.heading <= rank)):
-            current, section = None, unit
-        opened = False
+        if unit != section or (scope and scope.ends_at(passage)):
+            scope, section = None, unit
+        in_scope = bool(scope and scope.holds(passage))
         for source in _sentences(passage, file):
-            if not (text := plain(source.text)):
-                continue
-            rest = text
-            route = ROUTES[0].search(text) or ROUTES[1].search(text)
-            # Later in a sentence that describes one endpoint, another's name is only a reference to it.
-            if route and not (current and (opened or rank) and re.search(r"\w", text[: route.start()])):
-                owner = unit or unit_named(text[: route.start()], units) or unit_named(text, units)
-                current = Endpoint(route["method"], route["path"], owner, source)
-                current.request.update(dict.fromkeys(re.findall(r"[?&](\w+)", route["query"] or ""), Field()))
-                endpoints.append(current)
-                rest, shape, rank, opened = text[route.end() :], current.request, passage.heading, True
-            elif not route and current and not (opened or rank) and _stands_alone(passage, text):
+            text = plain(source.text)
+            rest, half = half + text, f"{text} " if HALF_A_ROUTE.match(text) and not route_in(text) else ""
+            route = route_in(rest)
+            # Within an endpoint's own paragraph or section, a route in mid-sentence is one that it calls.
+            is_own = scope and (passage is scope.opener or scope.opener.heading) and not passage.heading
+            if route and not (is_own and re.search(r"\w", rest[: route.start()])):
+                query = dict.fromkeys(re.findall(r"[?&](\w+)", route["query"] or ""), Field())
+                owner = unit or unit_named(rest, units)
+                endpoints.append(Endpoint(route["method"], route["path"], owner, source, request=query))
+                is_flowing = passage.is_prose and not passage.is_item
+                scope, in_scope, rest = _Scope(endpoints[-1], passage, query, is_flowing), True, rest[route.end() :]
+            if scope and in_scope:
+                scope.shape = note(scope.endpoint, rest, scope.shape)
+                statements.append(Statement(text, source, scope.endpoint.unit, scope.endpoint.route))
+            elif text:
                 statements.append(Statement(text, source, unit))
-                continue
-            if current:
-                shape = _note(current, rest, shape)
-            statements.append(
-                Statement(text, source, current.unit if current else unit, current.route if current else None)
-            )
+        if scope and not in_scope:
+            scope.is_flowing = False
     return Design(tuple(statements), tuple(endpoints))
 
 
 def _sentences(passage: Passage, file: str) -> Iterator[Quote]:
+    line, counted = passage.line, 0
     for found in (SENTENCE if passage.is_prose else re.compile(r"\S.*", re.DOTALL)).finditer(passage.raw):
-        yield Quote(
-            file, found[0].strip()[:MAX_STATEMENT_CHARACTERS], passage.line + passage.raw.count("\n", 0, found.start())
-        )
-
-
-def _stands_alone(passage: Passage, text: str) -> bool:
-    """Whether prose below an endpoint is a rule of the unit, as opposed to an entry in the endpoint's listing."""
-    opening = text.lstrip("-*+` ")
-    return passage.is_prose and not (
-        passage.raw.startswith((" ", "\t"))
-        or any(pattern.match(opening) for pattern in (STATUS, REQUEST, RESPONSE, TYPED_FIELD))
-        or re.match(r"(?i)(?:errors?|success|status|错误|成功|失败|状态码)\s*[:：]", opening)
-    )
-
-
-def _note(endpoint: Endpoint, text: str, shape: dict[str, Field]) -> dict[str, Field]:
-    """Record the statuses and fields in the text. Returns the shape to which further fields belong."""
-    lead, *rest = STATUS.split(ROUTES[0].sub("", text))
-    if REQUEST.search(lead):
-        shape = endpoint.request
-    elif RESPONSE.search(lead):
-        shape = next((fields for status, fields in endpoint.responses.items() if status < 300), {})
-    shape.update(_fields(lead) | shape)
-    for status, words in zip(rest[::2], rest[1::2], strict=True):
-        shape = endpoint.responses.setdefault(int(status), {})
-        for name, new in _fields(words).items():
-            shape[name] = replace(new, values=new.values | shape.get(name, new).values)
-    return shape
-
-
-def _fields(text: str) -> dict[str, Field]:
-    fields = dict.fromkeys(BRACED_FIELD.findall(text), Field())
-    spaced = text.replace("{", "{ ")
-    for found in VALUED_FIELD.finditer(spaced):
-        nested = {"[": Field("array"), "{": Field("object")}
-        fields[found["name"]] = nested.get(found["value"]) or field_from(found["value"][1:-1])
-    return fields | {found["name"]: field_from(found["type"]) for found in TYPED_FIELD.finditer(spaced)}
+        line, counted = line + passage.raw.count("\n", counted, found.start()), found.start()
+        yield Quote(file, found[0].strip()[:MAX_STATEMENT_CHARACTERS], line)
 
 
 def _read_openapi(file: str, text: str, units: tuple[str, ...], whole: str | None) -> Design:

@@ -1,7 +1,7 @@
 """A project as triage sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,7 @@ class Project:
     units: Mapping[str, Unit]
     design: Design
     problems: tuple[str, ...] = ()
+    _sources: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def has_design(self) -> bool:
@@ -44,6 +45,7 @@ class Project:
         """The unit's source files, then its contract."""
         if (known := self.units.get(unit)) is None:
             return []
-        sources = (file for file in walk(self.root, known.path) if PurePosixPath(file).suffix in SOURCE_SUFFIXES)
-        own = islice((file for file in sources if self.unit_of(file) == unit), MAX_UNIT_FILES)
-        return [*own, *([known.contract.file] if known.contract else [])]
+        if unit not in self._sources:
+            files = (file for file in walk(self.root, known.path) if PurePosixPath(file).suffix in SOURCE_SUFFIXES)
+            self._sources[unit] = list(islice((file for file in files if self.unit_of(file) == unit), MAX_UNIT_FILES))
+        return [*self._sources[unit], *([known.contract.file] if known.contract else [])]

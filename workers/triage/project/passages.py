@@ -9,7 +9,8 @@ from itertools import accumulate
 
 INLINE_TAGS = frozenset("a abbr b code em i kbd mark samp small span strong sub sup td th tt u var".split())  # noqa: SIM905
 ANCHOR = re.compile(r"""(?:data-unit-id=["']?|\bid=["']?unit-|\{#unit-)([\w.-]+)""")
-CELL_END = re.compile(r"</t[dh]>", re.IGNORECASE)
+CELL_EDGE = re.compile(r"(?:</?t[dh]\b[^<>]*>\s*)+", re.IGNORECASE)
+BREAK = re.compile(r"</?(?:br|p|li|ul|ol|div|pre)\b[^<>]*>", re.IGNORECASE)
 INLINE_TAG = re.compile(rf"</?(?:{'|'.join(sorted(INLINE_TAGS))})(?:\s[^<>]*)?>", re.IGNORECASE)
 
 
@@ -20,18 +21,19 @@ class Passage:
     heading: int = 0
     is_prose: bool = False
     anchor: str | None = None
+    is_item: bool = False
 
 
 def plain(raw: str) -> str:
     """The words of a passage, with code in backticks and table cells between bars, as in Markdown."""
-    marked = re.sub(r"</?code\b[^<>]*>", "`", CELL_END.sub(" | ", raw))
+    marked = re.sub(r"</?code\b[^<>]*>", "`", CELL_EDGE.sub(" | ", BREAK.sub(" ", raw)))
     return " ".join(html.unescape(INLINE_TAG.sub("", marked)).replace("**", "").split())
 
 
 def markdown_passages(text: str) -> Iterator[Passage]:
     from markdown_it import MarkdownIt  # slow to import, and most projects have no design
 
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     anchor = None
     for token in MarkdownIt("commonmark").enable("table").disable("inline").parse(text):
         if not token.map:
@@ -44,7 +46,7 @@ def markdown_passages(text: str) -> Iterator[Passage]:
             yield Passage(lines[first], first + 1, heading=int(token.tag[1]), anchor=anchor)
             anchor = None
         elif token.type == "paragraph_open":
-            yield Passage(raw, first + 1, is_prose=True)
+            yield Passage(raw, first + 1, is_prose=True, is_item=token.level > 0)
         elif token.type == "html_block":
             yield from html_passages(raw, first + 1)
         elif token.type in ("tr_open", "fence", "code_block"):
@@ -53,7 +55,7 @@ def markdown_passages(text: str) -> Iterator[Passage]:
 
 def html_passages(text: str, first_line: int = 1) -> list[Passage]:
     cutter = _HtmlCutter(text, first_line)
-    cutter.feed(text + "<p>")
+    cutter.feed(text.replace("<![", "<! ") + "<p>")  # the parser raises on a marked section that it does not know
     return cutter.passages
 
 
@@ -103,4 +105,5 @@ class _HtmlCutter(HTMLParser):
         else:
             level = re.fullmatch(r"h([1-6])", self._open[-1][0]) if self._open else None
             heading = int(level[1]) if level else 0
-            self.passages.append(Passage(raw, line, heading, not heading and not self._within("tr"), anchor))
+            is_prose = not heading and not self._within("tr")
+            self.passages.append(Passage(raw, line, heading, is_prose, anchor, self._within("li")))

@@ -59,7 +59,7 @@ def undeclared_field(scene: Scene, topic: Topic) -> Finding | None:
 
 def contradiction(scene: Scene, topic: Topic) -> Finding | None:
     """A rule on this matter has a twin that says something else."""
-    prose = {s: place for place, s in enumerate(topic.statements) if not re.match(r"\W*\d{3}\b", s.text)}
+    prose = {s: place for place, s in enumerate(topic.statements) if not s.is_listing}
     for rule in (rule for rule in topic.rules[:8] if rule in prose):
         for twin in prose:
             # Neighbours that differ are usually the cases of one rule, such as the rows of a price list.
@@ -80,8 +80,6 @@ def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) ->
     )
     ours, theirs = (numbers(s.text) - s.statuses for s in (rule, twin))
     other_amount = apart and bool(ours - theirs) and bool(theirs - ours)
-    if all(s.route and s.route[0] in s.text for s in (rule, twin)):
-        return False
     return (
         (takes_sides and alike >= (0.4 if apart else 0.8))
         or (other_amount and alike >= 0.7)

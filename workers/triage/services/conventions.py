@@ -64,7 +64,8 @@ def _in_answer(scene: Scene) -> Iterator[str]:
             yield ORDER
         elif _is_amount(got) and _is_amount(expected) and _is_rounding(scene, got, expected):
             yield ROUNDING
-        yield from _respelling(got, expected)
+        elif not any(gives(statement.text, expected) for statement in scene.project.design.statements):
+            yield from _respelling(got, expected)
 
 
 def _in_request(scene: Scene) -> Iterator[str]:
@@ -72,7 +73,7 @@ def _in_request(scene: Scene) -> Iterator[str]:
     top = scene.top
     if scene.symptom.wrong_status:
         known = {text for hop in scene.records.hops if hop not in scene.chain for text in _texts(hop)}
-        for text in _texts(top):
+        for text in (text for text in _texts(top) if text not in known):
             yield from sorted({matter for other in known for matter in _respelling(text, other)})
         if any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
             yield TOUCHING

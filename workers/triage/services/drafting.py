@@ -9,10 +9,11 @@ from mendloop.workers.triage.citations import cite, cite_absence
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import UNTRACED, Finding, Scene
 from mendloop.workers.triage.services.topic import topic_of
 
 BROKEN_FILE_PENALTY = 0.15
+UNTRACED_CONFIDENCE = 0.65  # without the trace, the fault may lie behind the unit that was called
 
 
 def draft_of(run: Run, scene: Scene, finding: Finding, signals: tuple[str, ...]) -> Draft | None:
@@ -29,6 +30,8 @@ def draft_of(run: Run, scene: Scene, finding: Finding, signals: tuple[str, ...])
     if not (evidence := _cited(scene, quotes)):
         return None
     cause, confidence = finding.cause, finding.confidence
+    if scene.top.source is UNTRACED and len(project.units) > 1:
+        confidence = min(confidence, UNTRACED_CONFIDENCE)
     if problems := (*project.problems, *scene.records.problems):
         cause += f" Could not read {'; '.join(problems[:3])}."
         confidence -= BROKEN_FILE_PENALTY

@@ -19,6 +19,7 @@ COLOUR = re.compile(r"\x1b\[[\d;]*m")
 SPEAKER = re.compile(
     r"""\[([\w.-]+?)(?::\w+)?\]|^([\w.-]+?)(?:[._-]\d+)?\s+\||\b(?:unit|service|svc|app)"?[=:] ?"?([\w.-]+)"""
 )
+PREFIX = re.compile(r".{0,20}\d\d:\d\d:\d\d|\[[\w.-]+\] |[\w.-]+ +\| ")
 READY = re.compile(
     r"listen(?:ing\b|\b(?! e| tcp|'))|(?<!not )\bready\b|serving|accepting|running (?:on|at)|监听|就绪|启动完成|已启动"
 )
@@ -53,7 +54,7 @@ def read_log(root: Path, file: str, units: Sequence[str], moments: Sequence[floa
             clean = "".join(pieces)
             stamp, speaker = seconds(clean), _speaker(clean, units)
             # A line with no prefix of its own, such as a stack frame, continues the one before it.
-            if stamp or speaker or index != previous + 1:
+            if stamp or speaker or PREFIX.match(clean) or index != previous + 1:
                 unit, time = speaker or unit_named(clean, units), stamp
             previous = index
             source = stretch.quote(index, max(pieces, key=len).strip())

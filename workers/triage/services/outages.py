@@ -4,22 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mendloop.workers.triage.ordinary.signals import OBSTACLES
 from mendloop.workers.triage.project import code
 from mendloop.workers.triage.services.log import ENDED, EXCEPTION, LAUNCHED, READY, LogLine, first_error
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
 
-RESOURCE = re.compile(
-    r"eaddrinuse|address already in use|port.{0,12} (?:in use|allocated|taken)|enospc|no space left|disk (?:is )?full"
-    r"|edquot|quota exceeded|\be[mn]file|too many (?:open files|connections|clients)|\benomem|cannot allocate memory"
-    r"|\berofs|read-?only (?:file ?system|database)|\beio\b|input/output error|disk i/o|\beacces\b|permission denied"
-    r"|database is locked|temporarily unavailable|端口.{0,8}占用|磁盘.{0,4}(?:满|不足)"
-)
-NETWORK = re.compile(
-    r"econn(?:refused|reset)|etimedout|e(?:host|net)unreach|\benotfound|eai_again|getaddrinfo|name resolution"
-    r"|connection ?(?:refused|reset|timed out)|(?:connect|read) time(?:d )?out|is unreachable|no route to host"
-    r"|name or service not known|certificate has expired|连接(?:被拒绝|超时|被重置)"
-)
+NETWORK = OBSTACLES["network"]
+RESOURCE = re.compile("|".join(p.pattern for name, p in OBSTACLES.items() if name not in ("network", "killed")), re.I)
 TIMEOUT = re.compile(r"(?i)time(?:d[ -]?)?out|deadline|aborted due|超时")
 KILLED = re.compile(
     r"sig(?:kill|term|hup|int)|signal\W{1,3}(?:9|15)\b|(?:code|status)\W{1,3}(?:137|143|-9|-15)\b|killed|杀死"

@@ -10,12 +10,13 @@ from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.endpoints import Endpoint, find
 from mendloop.workers.triage.project.files import Quote, is_file
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services.log import LogLine, read_log
+from mendloop.workers.triage.services.log import LogLine, first_error, read_log
 from mendloop.workers.triage.services.symptom import Answer, Symptom
 from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from, read_trace
 
 # A runner stamps a service's output when it reads it, which is a little after the call has ended.
 LOG_LAG_SECONDS = 0.5
+UNTRACED = Quote("", "")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def read_records(project: Project, run: Run, symptoms: Sequence[Symptom]) -> Rec
     trace, log = (f"{run.folder}/{name}".removeprefix("./") for name in ("http-trace.ndjson", "process.log"))
     moments = [symptom.time for symptom in symptoms if symptom.time]
     try:
-        hops = list(read_trace(root, trace, moments[0] if moments else None)) if is_file(root, trace) else []
+        hops = read_trace(root, trace, moments[0] if moments else None) if is_file(root, trace) else []
         last_calls = {hop.case: hop.start for hop in hops}
         moments += filter(None, (last_calls.get(symptom.case) for symptom in symptoms))
         names = sorted({*project.units, *(hop.callee for hop in hops)} - {""})
@@ -135,6 +136,8 @@ def scene_of(project: Project, records: Records, symptom: Symptom) -> Scene | No
     top = _traced(project, records.hops, symptom) or _reported(project, symptom)
     if top is None:
         return None
+    if top not in records.hops:
+        records = replace(records, hops=[*records.hops, *_logged_within(project, records, top), top])
     if symptom.got == Answer():
         symptom = replace(symptom, got=Answer(top.status, top.response, top.error))
     return Scene(project, records, symptom, top)
@@ -161,4 +164,15 @@ def _reported(project: Project, symptom: Symptom) -> Hop | None:
     got = symptom.got
     if not callee or not symptom.path or not (got.status or got.error):
         return None
-    return Hop("test", callee, symptom.method, symptom.path, Quote("", ""), got.status, got.error, response=got.body)
+    hop = Hop("test", callee, symptom.method, symptom.path, UNTRACED, got.status, got.error, response=got.body)
+    start = symptom.time and symptom.time - LOG_LAG_SECONDS
+    return replace(hop, case=symptom.case, start=start, duration_seconds=LOG_LAG_SECONDS)
+
+
+def _logged_within(project: Project, records: Records, top: Hop) -> Iterator[Hop]:
+    """With no trace, a peer that logged an error during a failed call is taken to have been called for it."""
+    contract = project.units[top.callee].contract if top.callee in project.units else None
+    peers = {endpoint.unit for endpoint in contract.consumes} if contract and top.status == 500 else set()
+    for peer in (unit for unit in project.units if unit in peers):
+        if first_error([line for line in records.log if line.unit == peer and top.covers(line.time, LOG_LAG_SECONDS)]):
+            yield replace(top, caller=top.callee, callee=peer, status=500, response=None)

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.triage.project.design import ROUTES, STATUS
+from mendloop.workers.triage.project.notation import METHOD_FIRST, STATUS
 from mendloop.workers.triage.services.timeline import seconds
 from mendloop.workers.triage.services.trace import as_json
 
@@ -80,7 +80,7 @@ def symptom_of(failure: Failure) -> Symptom:
     request = detail.get("request")
     if isinstance(request, dict):
         request = f"{str(request.get('method', 'GET')).upper()} {request.get('path') or request.get('url')}"
-    named = ROUTES[0].search(re.sub(r"\w+://[^/\s]*", "", f"{request} {failure.message[:2000]} {failure.id}"))
+    named = METHOD_FIRST.search(re.sub(r"\w+://[^/\s]*", "", f"{request} {failure.message[:2000]} {failure.id}"))
     got, expected = _answer(detail.get("got")), _answer(detail.get("expected", detail.get("expect")))
     if got == expected == Answer() and (wanted := EXPECTED_STATUS.search(message := failure.message[:2000])):
         others = [status for status in STATUS.findall(message) if status != wanted[1]]

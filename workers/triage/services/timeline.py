@@ -62,6 +62,7 @@ def stretches(root: Path, file: str, moment: float | None) -> Iterator[Stretch]:
             first, middle, last = (_offset(stream, size, moment + shift) for shift in (-SEEK_SECONDS, 0, SEEK_SECONDS))
             start, end = max(first - PROBE_BYTES, middle - STRETCH_BYTES), min(last, middle + STRETCH_BYTES)
             spans.insert(1, (start, end + PROBE_BYTES))
+        stream.seek(0)
         for start, end in spans:
             if start > stream.tell():
                 stream.seek(start)

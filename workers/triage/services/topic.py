@@ -26,7 +26,8 @@ class Topic:
     @property
     def is_chinese(self) -> bool:
         """Tests and fields are named in English, so a Chinese design can cover a matter without sharing a word."""
-        return 5 * sum(bool(re.search(r"[\u4e00-\u9fff]", s.text)) for s in self.statements) > len(self.statements)
+        text = " ".join(statement.text for statement in self.statements if not statement.is_listing)
+        return len(re.findall(r"[\u4e00-\u9fff]", text)) > text.count(" ")
 
 
 def topic_of(scene: Scene) -> Topic:
@@ -38,7 +39,7 @@ def topic_of(scene: Scene) -> Topic:
     codes = [v for v in fields_in(refusal.body).values() if isinstance(v, str) and is_refusal and " " not in v]
     keys = [*codes, *(difference.name for difference in symptom.differences)]
     keys += (value for value in fields_in(symptom.expected.body).values() if isinstance(value, str) and value)
-    nearby = [s for s in statements if s.route is None or s.route in routes or not s.statuses]
+    nearby = [s for s in statements if s.route in routes or not s.is_listing]
 
     # Statements that name the status, code or field lend their words, which bridges to a design in another language.
     anchors = [s for s in nearby if any(names(s.text, key) for key in keys)]

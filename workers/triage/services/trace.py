@@ -1,9 +1,10 @@
 """The HTTP calls of a run, and which call was made to answer which."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.timeline import seconds, stretches
 
 URL = re.compile(r"(?:\w+://(?P<address>[^/?]*))?(?P<path>[^?#]*)\??(?P<query>[^#]*)")
+BODIES = re.compile(r',\s*"\w*(?:body|headers)"')
 CLOCK_SLACK_SECONDS = 0.003
 
 
@@ -55,14 +57,24 @@ class Hop:
         return -CLOCK_SLACK_SECONDS <= moment - self.start <= self.duration_seconds + slack_seconds
 
 
-def read_trace(root: Path, file: str, moment: float | None) -> Iterator[Hop]:
+def read_trace(root: Path, file: str, moment: float | None) -> list[Hop]:
     """The calls in file order. A line that is cut off or is no call is passed over."""
+    hops = []
     for stretch in stretches(root, file, moment):
         for index, line in enumerate(stretch.lines):
             with suppress(ValueError, KeyError, TypeError, OverflowError):
                 # The quote stops before the bodies, which may hold secrets.
-                head = re.split(r',\s*"\w*(?:body|headers)"', line.strip(), maxsplit=1)[0]
-                yield _hop(orjson.loads(line), stretch.quote(index, head))
+                head = BODIES.split(line.strip(), maxsplit=1)[0]
+                hops.append(_hop(orjson.loads(line), stretch.quote(index, head)))
+    tagged = sorted((hop for hop in hops if hop.case and hop.start), key=lambda hop: hop.start or 0)
+    return [hop if hop.case else _adopted(hop, tagged) for hop in hops]
+
+
+def _adopted(hop: Hop, tagged: Sequence[Hop]) -> Hop:
+    """A unit that does not pass the test's name on makes its calls during the step that they belong to."""
+    before = bisect_right(tagged, hop.start or 0, key=lambda outer: outer.start or 0)
+    outer = tagged[before - 1] if before else None
+    return replace(hop, case=outer.case, step=outer.step) if outer and outer.covers(hop.start) else hop
 
 
 def _hop(call: dict[str, Any], source: Quote) -> Hop:

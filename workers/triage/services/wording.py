@@ -34,11 +34,7 @@ OPPOSITES = (
     (r"case.sensitive|(?<!不)区分大小写", r"case.insensitive|ignor\w+ (?:letter )?case|(?:不区分|忽略)大小写", 0.2),
     (r"\binclu[sd]|(?<!不)包[含括]", r"\bexclu[sd]|left out|不包?[含括]", 0.5),
     (r"\bbefore\b|之前", r"\bafter\b|之后", 0.7),
-    (
-        r"\b(?:may|can|allowed|accepted)\b|可以|允许",
-        r"\b(?:not|cannot|never|refused|rejected)\b|不[可得能允]|禁止",
-        0.6,
-    ),
+    (r"^(?!.*(?:only|只)).*(?:\b(?:may|can)\b|可以|允许)", r"\b(?:may not|must not|cannot)\b|不[可得能允]|禁止", 0.8),
 )
 
 

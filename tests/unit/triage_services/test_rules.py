@@ -1,0 +1,100 @@
+"""One small run each, for signals that the parcel project does not reach."""
+
+import json
+
+import pytest
+
+from mendloop.workers.reports.read import read_report
+from mendloop.workers.triage.project.load import load_project
+from mendloop.workers.triage.services.judge import judge
+
+LISTING = (
+    "- `POST /stays`\n  - 201 `{total: integer, levy: integer}`\n  - 409 the room is taken\n  - 404 no such room\n"
+)
+
+
+def call(status, request=None, response=None, **more):
+    head = {"case": "t", "from": "test", "to": "inn", "method": "POST", "url": "http://h:4000/stays", "status": status}
+    return head | {"request_body": request, "response_body": response} | more
+
+
+def judged(root, calls, expected, rules="", log=""):
+    last = next(c for c in reversed(calls) if c["case"] == "t")
+    failure = {"case": "t", "step": calls.index(last), "expected": expected}
+    files = {
+        "units.json": '[{"id": "inn"}, {"id": "till"}]',
+        "sdd/design.md": f"## inn\n\n{rules}\n\n{LISTING}",
+        "run/http-trace.ndjson": "\n".join(json.dumps({"step": step} | c) for step, c in enumerate(calls)),
+        "run/process.log": log,
+        "run/result.json": json.dumps({"failures": [failure]}),
+    }
+    for name, text in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text, "utf-8")
+    run = read_report(root / "run/result.json", root)
+    return judge(load_project(root, ["sdd/**"]), run, run.failures)
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected", "silent", "settled"),
+    [
+        (
+            [call(201, {"arrive": 1, "leave": 3}), call(409, {"arrive": 3, "leave": 5})],
+            {"status": 201},
+            "Stays never overlap.",
+            "Stays never overlap. The day of leaving is exclusive.",
+        ),
+        (
+            [call(201, {"room": "attic"}), call(404, {"room": "Attic"})],
+            {"status": 201},
+            "Rooms have names.",
+            "Room names are case-insensitive.",
+        ),
+        (
+            [
+                call(201, {"nights": 2}, {"total": 90, "levy": 0}, case="other"),
+                call(201, {"nights": 2, "voucher": "X"}, {"total": 85, "levy": 5}),
+            ],
+            {"status": 201, "body": {"total": 80}},
+            "A levy of 5 is added to a total under 90. A voucher takes off 10.",
+            "A levy of 5 is added to a total under 90. A voucher takes off 10, after the levy is settled.",
+        ),
+        ([call(201, {}, {"total": 1})], {"status": 201, "body": {"deposit": 20}}, "", "The answer gives the deposit."),
+        ([call(201, {}, {"levy": 9})], {"status": 201, "body": {"levy": 6}}, "The levy is TBD.", "The levy is 6."),
+    ],
+)
+def test_one_sentence_of_the_design_turns_a_question_into_a_bug(tmp_path, calls, expected, silent, settled):
+    assert judged(tmp_path, calls, expected, silent).verdict.category == "spec_ambiguous"
+    assert judged(tmp_path, calls, expected, settled).verdict.category == "impl_bug"
+
+
+def test_the_rows_of_a_price_list_do_not_contradict_each_other(tmp_path):
+    rules = "The levy for adult guests is 6. The levy for young guests is 3."
+    draft = judged(tmp_path, [call(201, {}, {"levy": 3})], {"status": 201, "body": {"levy": 6}}, rules)
+    assert draft.verdict.category == "impl_bug"
+
+
+REFUSED, LATE = call(None, error="connection refused"), call(None, error="timed out")
+
+
+@pytest.mark.parametrize(
+    ("calls", "log", "signal", "units"),
+    [
+        ([REFUSED], "[inn] listening on port 4100", "wrong_address", ("inn",)),
+        ([REFUSED], "[inn] FileNotFoundError: rates.csv\n[run] inn exited with code 1", "process_ended", ("inn",)),
+        ([call(201), LATE], "[inn] ready\n[run] sent SIGSTOP to inn", "process_frozen", ()),
+        ([call(201), LATE], "[inn] ready", "lost_in_transit", ()),
+        ([LATE | {"case": "a"}, call(200, url="/health"), LATE], "[inn] ready", "handler_hangs", ("inn",)),
+        ([call(500)], "[inn] WARN cache: disk is full\n[inn] KeyError: 'room'", "exception_in_handler", ("inn",)),
+        ([call(503, step=1, to="bank.example", **{"from": "inn"}), call(502)], "", "outside_service", ()),
+        (
+            [call(200, {"nights": 1}, step=1, to="till", url="/bills", **{"from": "inn"}), call(200, {"nights": 4})],
+            "",
+            "altered_input",
+            ("inn",),
+        ),
+    ],
+)
+def test_the_environment_is_blamed_only_when_it_explains_the_failure(tmp_path, calls, log, signal, units):
+    draft = judged(tmp_path, calls, {"status": 201}, log=log)
+    assert (draft.signals, draft.verdict.affected_units) == ((signal,), units)
