@@ -30,6 +30,7 @@ _LOADS = {"-c", "--config", "--config-file", "--rcfile", "-r", "--require", "--i
 _TAKES_A_VALUE = {*_LOADS, "-W", "-X", "-p", "-k", "--cov", "--source", "--ignore", "--deselect", "-cp"}
 _MOVES = {"-C", "--prefix", "--dir", "--cwd", "--directory"}
 _HARNESS_FOLDER = re.compile(r"(^|/)(scripts?|tools|ci|checks?|integration|harness|qa)$")
+_HOLDS_TESTS = re.compile(r"(?m)^\s*((async )?def test|@test |(describe|it|test)\()")
 _RUNNER_CONFIG = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|package\.json|\.mocharc[^/]*"
     r"|(jest|vitest|vite|playwright)\.config\.\w+)$"
@@ -54,7 +55,7 @@ class Reach:
             self._script(command, "")
         configs = sorted(path for path in paths if _RUNNER_CONFIG.search(path) and "node_modules/" not in path)
         for path, text in zip(configs, read(configs), strict=True):
-            self._config(posixpath.dirname(path), text)
+            self._config(posixpath.dirname(path), _runner_tables(text) if path.endswith("package.json") else text)
 
     def _text(self, path: str) -> str:
         return self._read([path])[0] if path in self._paths else ""
@@ -63,7 +64,8 @@ class Reach:
         self.doctests |= "--doctest" in text
         for name in (n for value in _SETUP_FILES.findall(text) for n in re.findall(r"[\w.<][\w./<>-]+", value)):
             self._loaded(name.removeprefix("<rootDir>/"), folder)
-        for module in re.findall(r"""[\s"']-p[\s"',]*([\w.]+)""", text):
+        options = " ".join(re.findall(r"addopts\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", text))
+        for module in re.findall(r"""(?<![\w-])-p[\s"',]*([\w.]+)""", options):
             self._module(module, folder)
         for roots in re.findall(r"(?m)^pythonpath\s*=(.*)", text):
             self.import_roots.update(_join(folder, root) for root in re.findall(r"[\w./-]+", roots))
@@ -91,7 +93,7 @@ class Reach:
         if "/" in words[0]:
             self._run(words[0], folder)
         for flag, word in options:
-            if flag in _LOADS:
+            if flag in _LOADS and (flag[1] == "-" or program in _TEST_RUNNERS or (program, flag) == ("node", "-r")):
                 self._loaded(word, folder)
             elif flag == "-p" and program in _TEST_RUNNERS:
                 self._module(word, folder)
@@ -109,15 +111,17 @@ class Reach:
             chosen = [word for flag, word in options if flag in ("-f", "--file")]
             for name in chosen or _RECIPE_FILES[program]:
                 self._recipes(_join(moved, name), [word for word in plain if word not in chosen], moved)
-        elif program in _TEST_RUNNERS or program in ("diff", "cmp") or "--test" in arguments:
-            if not any("doctest" in word for word in arguments):
-                self.files.update(_join(folder, word.partition("::")[0]) for word in plain)
+        elif program in ("diff", "cmp"):
+            self.files.update(_join(folder, word) for word in plain)
+        elif program in _TEST_RUNNERS or "--test" in arguments:
+            named = (_join(folder, word.partition("::")[0]) for word in plain)
+            self.files.update(path for path in named if _HOLDS_TESTS.search(self._text(path)))
         elif _INTERPRETER.fullmatch(program) or words[:2] == ["go", "run"]:
             first = next((word for word in plain if word != "run"), "")
             if ("-m", first) in options:
                 self._module(first, folder)
                 self._command(arguments[arguments.index(first) :], folder)
-            elif first and "--check" not in arguments[: arguments.index(first)]:
+            elif first and not {"--check", "-c"}.intersection(arguments[: arguments.index(first)]):
                 self._run(first, folder)
 
     def _run(self, name: str, folder: str, *, shell: bool = False) -> None:
@@ -174,6 +178,13 @@ class Reach:
                     wanted += [need for need in needs.split() if need not in wanted]
                     for line in recipe.splitlines():
                         self._script(line.lstrip(" \t@-+"), folder)
+
+
+def _runner_tables(package: str) -> str:
+    """Elsewhere in package.json, "require" names the product's entry point."""
+    with suppress(ValueError, AttributeError):
+        return json.dumps([json.loads(package).get(runner) for runner in ("jest", "mocha", "ava")])
+    return ""
 
 
 def _join(folder: str, name: str) -> str:

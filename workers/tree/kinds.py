@@ -61,7 +61,9 @@ NODE_RUNNERS = (
     *("vitest", "@vitest/runner", "@vitest/expect", "mocha", "chai", "ava", "jasmine", "tape", "@playwright/test"),
 )
 
-_SAMPLES = re.compile(r"(^|/)_*(fixtures?|test_?data|data|resources|golden|snapshots|samples?|examples?|expected)_*/")
+_SAMPLES = re.compile(
+    r"(^|/)(_*(fixtures?|test_?data|golden|snapshots|expected)_*|_*(tests?|spec)_*/(.*/)?(data|resources|samples?))/"
+)
 _REPORT_START = re.compile(
     rb"\s*(<\?xml[^>]*>\s*)?(<!(--|DOCTYPE)[^>]*>\s*)*<(testsuites?|coverage|TestRun|test-run|testng-results)[\s>]"
     rb'|\s*\{\s*"num(Failed|Total)TestSuites"|\{"created": [\d.]+, "duration"|TAP version \d'
@@ -75,7 +77,7 @@ _WRITTEN_BY_COMMAND = re.compile(
 
 def is_litter(name: str) -> bool:
     """Written by runs and editors as they go."""
-    return name.endswith(_LITTER_ENDINGS) or bool(_LITTER.fullmatch(name))
+    return name.endswith(_LITTER_ENDINGS) or _LITTER.fullmatch(name) is not None
 
 
 def is_sample(path: str) -> bool:

@@ -7,6 +7,7 @@ counts, and the search is bounded. Other small ignored files are spares: kept fo
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from mendloop.workers.layout import HOME_NAME, Layout
@@ -18,14 +19,14 @@ MAX_SPARE_BYTES = 256_000
 MAX_SIDE_ENTRIES = 2_000
 """Past this many entries, only the top level of an ignored, watched or cache folder is searched."""
 
-Stamp = tuple[int, int, int, int]
-"""ctime and mtime in nanoseconds, size, inode. No program can put a ctime back."""
+Stamp = tuple[int, int, int]
+"""ctime in nanoseconds, size, inode. A program can put an mtime back, but not a ctime."""
 Entry = os.DirEntry[str]
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+    return status.st_ctime_ns, status.st_size, status.st_ino
 
 
 class Listing:
@@ -41,6 +42,7 @@ class Listing:
         self._root = root
         self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
         self._guarded = (*scope.protect, *scope.design)
+        self._tracked = cache(self._ask_tracked)
         self._ignored: set[str] = set()
         self._project("", self._entries(""))
 
@@ -59,7 +61,7 @@ class Listing:
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
                 self._folder(path, name, entries)
-            elif path in self._outputs or (kinds.is_litter(name) and not kinds.is_sample(path)):
+            elif path in self._outputs or (kinds.is_litter(name) and not self._is_test_input(folder, name)):
                 continue
             elif path in self._ignored:
                 self._ignored_files([(path, entry)])
@@ -98,9 +100,17 @@ class Listing:
             return name in kinds.BUILT_IF_IGNORED
         if name not in kinds.BUILT_BESIDE or kinds.BUILT_BESIDE[name].isdisjoint(siblings):
             return False
+        return not self._tracked(folder)
+
+    def _is_test_input(self, folder: str, name: str) -> bool:
+        return name.endswith(".log") and (
+            kinds.is_sample(folder) or ("test" in folder and name in self._tracked(folder))
+        )
+
+    def _ask_tracked(self, folder: str) -> list[str]:
         with suppress(GitError):
-            return not git(self._root / folder, "ls-files")
-        return True
+            return fields(git(self._root / folder, "ls-files", "-z"))
+        return []
 
     def _ignored_files(self, files: list[tuple[str, Entry]], *, output: bool = False) -> None:
         """Source counts, except bundles and the scripts of an HTML report. Reports and caches are no spares."""

@@ -14,7 +14,7 @@ from mendloop.workers.tree.listing import Stamp
 from mendloop.workers.tree.store import Commit, Store
 
 _FILE = "last-seen"
-_READ_AGAIN = (0, 0, 0, 0)
+_READ_AGAIN = (0, 0, 0)
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Seen:
         """Only a cache: without it, every file is read."""
         with suppress(OSError, ValueError, EOFError, TypeError):
             commit, files, spare, hidden = marshal.loads((store.folder / _FILE).read_bytes())
-            if store.trees(commit[0]):
+            if any(ref.name == commit[1] for ref in store.trees(commit[0])):
                 return cls(Commit(*commit), Shelf(**files), Shelf(**spare), hidden)
         return cls()
 

@@ -56,6 +56,7 @@ class Store:
         if not (self.folder / "HEAD").exists():
             for folder in (self._refs, self.folder / "objects"):
                 folder.mkdir(parents=True, exist_ok=True)
+            self.folder.chmod(0o700)  # it holds files such as .env
             write_atomically(self.folder / "config", _CONFIG)
             write_atomically(self.folder / "HEAD", b"ref: refs/heads/unused\n")
         (self.folder / "index.lock").unlink(missing_ok=True)

@@ -75,6 +75,12 @@ def test_ignored_files_count_only_if_they_could_steer_a_run(tmp_path, git):
     assert project.step(dict.fromkeys(steering + idle, "x"))[2] == sorted(steering)
 
 
+def test_a_log_among_tests_counts_if_it_is_committed(tmp_path):
+    project = Folder(tmp_path, {"tests/input.log": "1"}, git=True)
+    written = ("tests/input.log", "tests/run.log", "data/server.log", "tests/fixtures/.a.swp")
+    assert project.step(dict.fromkeys(written, "2"))[2] == ["tests/input.log"]
+
+
 def test_tracked_files_count_though_ignored(tmp_path):
     project = Folder(tmp_path, {"dist/data.json": "1", "package.json": "{}"}, git=True)
     project.write({".gitignore": "dist/\n"})

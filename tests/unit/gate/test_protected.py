@@ -121,11 +121,14 @@ PROJECT = {
     "package.json": json.dumps(
         {
             "scripts": {"pretest": "node tools/seed.js", "test": "npm run unit", "unit": "node -r ./hook run.js"},
+            "exports": {"require": "./run.js"},
             "jest": {"setupFiles": ["<rootDir>/src/prepare.js"]},
         }
     ),
     "Makefile": "PY = python3\ntest: lint\n\t@$(PY) verify.py\nlint:\n\truff check app.py\nrun:\n\tpython app.py\n",
     "ci.sh": 'python app.py 2>&1 &\ncd web && node "smoke.js"\n"$(dirname "$0")/scripts/more.sh"\n',
+    "tox.ini": "[testenv]\ncommands = mypy -p app",
+    "cases.py": "def test_a(): pass",
     "scripts/check.py": "import helper, app\nopen('cases.json')",
     **dict.fromkeys(("app.py", "verify.py", "hook.js", "run.js", "tools/seed.js", "web/smoke.js", "want.txt"), ""),
     **dict.fromkeys(("scripts/helper.py", "scripts/cases.json", "scripts/deploy.py", "scripts/more.sh"), ""),
@@ -139,9 +142,10 @@ PROJECT = {
         ("ruff check app.py && mypy app.py; python -m py_compile app.py; node --check run.js", ""),
         ("pytest --cov=pkg --cov app.py --junitxml={report} src", ""),
         ("pytest --doctest-modules app.py", ""),
+        ("jest --findRelatedTests run.js; node -c run.js; grep -r app .", ""),
         ("python 'unclosed", ""),
         ("A='b c' timeout 5 uv run --with x /usr/bin/python3.11 -X dev verify.py app.py", "verify.py"),
-        ("python -m pytest -c alt.ini -p plug verify.py::test_a", "alt.ini plug.py verify.py"),
+        ("python -m pytest -c alt.ini -p plug cases.py::test_a", "alt.ini plug.py cases.py"),
         ("coverage run -m pkg.runner", "src/pkg/runner.py"),
         ("npm test -- --ci", "hook.js run.js tools/seed.js"),
         ("make test", "Makefile verify.py"),
