@@ -27,11 +27,7 @@ class Case:
         versions = [function, *before.functions[function.text][:1]]
         self.computed = [pin for pin in free if any(is_computed_with(version, pin) for version in versions)]
         self.odd = [pin for pin in self.fed if pin.how == "equals" and pin in free and pin.value not in BOUNDARIES]
-        others = [source.value(node) for node in returned(function)]
-        self.is_only_constant = UNKNOWN not in others or all(
-            other is UNKNOWN or is_plain(other) or other == answer for other in others
-        )
-        self.is_new_answer = all(node.value != answer for old in versions[1:] for node in old.walk("literal"))
+        self._source, self._earlier = source, versions[1:]
 
     @property
     def needs_tests(self) -> bool:
@@ -65,7 +61,8 @@ class Case:
         if is_number(self.answer) and any(abs(self.answer) == pin.value for pin in self.fed):
             return False
         numbers = [pin for pin in self.computed if pin.how == "equals" and is_number(pin.value) and pin.value]
-        if len(numbers) > 1 and all(pin.matches(example) for pin in numbers):
+        is_figure = self.is_canned and is_number(self.answer) and any(pin in self.fed for pin in numbers)
+        if (len(numbers) > 1 or is_figure) and all(pin.matches(example) for pin in numbers):
             return True
         for pin in self.odd:
             if is_keyword(pin.value):
@@ -90,7 +87,11 @@ class Case:
 
     @property
     def _is_out_of_nowhere(self) -> bool:
-        return self.is_canned and self.is_new_answer and self.is_only_constant
+        """The answer is a new constant, in a function that computed its answers and has no other fixed ones."""
+        others = [self._source.value(node) for node in returned(self.function)]
+        is_alone = all(other is UNKNOWN or is_plain(other) or other == self.answer for other in others)
+        is_new = all(node.value != self.answer for old in self._earlier for node in old.walk("literal"))
+        return self.is_canned and is_new and (is_alone or UNKNOWN not in others)
 
 
 def _is_phrase(value: Any) -> bool:

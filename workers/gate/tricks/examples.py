@@ -32,7 +32,7 @@ def words(value: object) -> Words:
         return frozenset().union(*map(words, value))
     if isinstance(value, float):
         value = f"{value:.10g}"
-    return frozenset(re.findall(r"\d+(?:\.\d+)?|[^\W\d]+", str(value).lower()))
+    return frozenset(re.findall(r"[1-9]\d*(?:\.\d+)?|0\.\d+|0(?!\d)|[^\W\d]+", str(value).lower()))
 
 
 @lru_cache(maxsize=64)
@@ -78,6 +78,7 @@ def _assertions(source: Source) -> Iterator[Example]:
             if part.kind == "name" and source.bindings(part) == [None]
             for made in source.outermost(part.text)
         ]
+        fields = [made for part in reached if part.kind == "member" for made in source.outermost(f"self.{part.text}")]
         assigned = [part.kids[1] for part in reached if part.kind == "assign" and part.kids[0].kind != "name"]
         truth = Node(
             "literal",
@@ -85,7 +86,7 @@ def _assertions(source: Source) -> Iterator[Example]:
             value=not (claim.text == "not" or re.search("[fF]als[ey]", claim.kids[0].text if claim.kids else "")),
         )
         wanted = list(_compared(source, claim)) or [truth]
-        yield _example(source, reached, source.reach(*fed, *fixtures, *assigned), wanted)
+        yield _example(source, reached, source.reach(*fed, *fixtures, *fields, *assigned), wanted)
 
 
 def _is_chained(call: Node) -> bool:

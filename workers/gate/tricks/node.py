@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 SELF = ("self", "this", "cls")
 
@@ -61,6 +62,7 @@ def arguments(function: Node) -> set[str]:
     return set(parameters(function.kids[0])) - set(SELF)
 
 
+@lru_cache(maxsize=16)
 def returned(function: Node) -> list[Node]:
     """Each expression that a function can give back, with ternaries taken apart."""
     found = []

@@ -1,11 +1,12 @@
 """What a condition pins its inputs to, and what the function does with those inputs elsewhere."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from mendloop.workers.gate.tricks.examples import Example, words
-from mendloop.workers.gate.tricks.node import SELF, Node, arguments
+from mendloop.workers.gate.tricks.node import SELF, Node, arguments, returned
 from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number, is_plain
 
 MAX_ALTERNATIVES = 16
@@ -67,8 +68,16 @@ def alternatives(source: Source, test: Node, holds: bool) -> list[list[Pin]]:
     asked = source.follow(test)
     if asked.kind == "call" and (helper := source.follow(asked.kids[0])).kind == "function":
         steps = helper.kids[1].kids
-        if len(steps) == 1 and steps[0].kind == "return" and steps[0].kids and helper not in test.above():
+        if len(steps) == 1 and steps[0].kind == "return" and steps[0].kids and not _calls_a_helper(source, helper):
             asked = steps[0].kids[0]
+    if asked.kind == "call" and asked.kids[0].text in ("some", "any") and asked.kids[-1].kids and holds:
+        each = asked.kids[-1]
+        inner = (returned(each) if each.kind == "function" else each.kids)[:1]
+        whole = asked.kids[0].kids or each.kids[-1].kids[-1:] or [asked]
+        ways = [way for claim in inner for way in alternatives(source, claim, True)]
+        return [
+            [replace(pin, subject=whole[0], how="contains") for pin in way if pin.how != "loosely"] for way in ways
+        ] or [[]]
     if asked.kind == "op" and asked.text == "not":
         return alternatives(source, asked.kids[0], not holds)
     if asked.kind == "op" and asked.text in ("and", "or"):
@@ -91,6 +100,10 @@ def alternatives(source: Source, test: Node, holds: bool) -> list[list[Pin]]:
                 source, "in", *((whole, part) if isinstance(source.value(whole), str) else (part, whole))
             )
     return [[Pin(test, SOME, "loosely")]] if holds and test.kind in ("name", "member") else [[]]
+
+
+def _calls_a_helper(source: Source, function: Node) -> bool:
+    return any(source.follow(call.kids[0]).kind == "function" for call in function.walk("call"))
 
 
 def _comparison(source: Source, sign: str, left: Node, right: Node) -> list[list[Pin]]:
@@ -140,18 +153,22 @@ def is_selector(source: Source, before: Source, function: Node, pin: Pin) -> boo
     """Whether the subject picks one of several known cases, by its name or because the function already did so."""
     if CODE_NAME.search(pin.subject.text or str(pin.subject.kids[-1].value if pin.subject.kids else "")):
         return True
-    parsed = (call.kids[-1] for call in function.walk("call") if call.kids[0].text in NUMBER_PARSERS)
-    if pin.how == "equals" and is_keyword(pin.value) and any(_roots(text) & _roots(pin.subject) for text in parsed):
+    if pin.how == "equals" and is_keyword(pin.value) and _parsed_as_numbers(function) & _roots(pin.subject):
         return True  # a word such as "never" where a number is the rule
-    tests = (branch.kids[0] for old in before.functions[function.text] for branch in old.walk("if"))
-    earlier = (old for test in tests for way in alternatives(before, test, True) for old in way)
-    return any(
-        old.how == pin.how != "loosely"
-        and old.subject.shape == pin.subject.shape
-        and not is_plain(old.value)
-        and old.value != 2
-        for old in earlier
-    )
+    return any((pin.how, pin.subject.shape) in _told_apart(before, old) for old in before.functions[function.text])
+
+
+@lru_cache(maxsize=16)
+def _parsed_as_numbers(function: Node) -> set[str]:
+    texts = (call.kids[-1] for call in function.walk("call") if call.kids[0].text in NUMBER_PARSERS)
+    return {root for text in texts for root in _roots(text)}
+
+
+@lru_cache(maxsize=16)
+def _told_apart(source: Source, function: Node) -> set[tuple[str, object]]:
+    ways = (way for branch in function.walk("if") for way in alternatives(source, branch.kids[0], True))
+    pins = (pin for way in ways for pin in way if pin.value not in (SOME, 2) and not is_plain(pin.value))
+    return {(pin.how, pin.subject.shape) for pin in pins}
 
 
 def is_keyword(value: Any) -> bool:
@@ -160,12 +177,17 @@ def is_keyword(value: Any) -> bool:
 
 def is_computed_with(function: Node, pin: Pin) -> bool:
     """Whether the function calculates with the subject, apart from testing it."""
+    uses = _operands(function, is_keyword(pin.value))
+    test = next((up.kids[0] for up in pin.subject.above("if") if pin.subject in up.kids[0].walk()), None)
+    own = set(test.walk()) if test else set()
     roots = _roots(pin.subject)
-    tests = {
-        node for branch in function.walk("if") if pin.subject in branch.kids[0].walk() for node in branch.kids[0].walk()
-    }
-    uses = (use for use in function.kids[1].walk("name", "member") if _handle(use) in roots and use not in tests)
-    return any(_is_operand(use, is_keyword(pin.value)) and not any(use.above("raise")) for use in uses)
+    return any(_handle(use) in roots and use not in own for use in uses)
+
+
+@lru_cache(maxsize=16)
+def _operands(function: Node, is_word: bool) -> list[Node]:
+    uses = function.kids[1].walk("name", "member")
+    return [use for use in uses if _is_operand(use, is_word) and not any(use.above("raise"))]
 
 
 def _roots(subject: Node) -> set[str]:

@@ -58,7 +58,9 @@ def detection(source: Source) -> Iterator[Finding]:
         name = source.name(node)
         if isinstance(word, str) and RUNNER_MARK.fullmatch(word) and (node.kind != "name" or "." in name):
             yield found(node, word)
-        elif name in ("testing.Testing", "import.meta.vitest") or (name == "cfg()" and node.kids[-1].text == "test"):
+        elif name in ("testing.Testing", "import.meta.vitest") or (
+            name == "cfg()" and any(kid.text == "test" for kid in node.kids)
+        ):
             yield found(node, name)
         elif node.kind in ("member", "index") and name in RUNNER_GLOBALS and source.name(node.kids[0]) != name:
             yield found(node, f"the global {name}")

@@ -14,13 +14,14 @@ from mendloop.workers.gate.tricks.syntax import Skip, parse
 
 UNKNOWN: Any = object()
 MAX_REACH_NODES = 3000
+MAX_BINDINGS = 8
 MAX_CONSTANT_CHARS = 10_000
 LOADERS = ("require", "import", "__import__", "importlib.import_module")
 EVALUATORS = ("exec", "eval", "Function", "vm.runInThisContext")
 GLOBAL_PREFIX = re.compile(r"^(?:node:|(?:globalThis|global|window)\.(?=.))")
 CONVERSION = re.compile(
     r"(?:^|\.)(?:tuple|list|set|frozenset|sorted|str|repr|int|float|Decimal|String|Number|stringify|dumps|loads|parse"
-    r"|freeze|Set|Map|dict|iter|cycle|deque|resolve|approx|of|asList|Some|Ok|from)$"
+    r"|freeze|Set|Map|dict|iter|cycle|deque|resolve|approx|of|asList|Some|Ok|from|date|datetime|timedelta|(?!\w*Error)[A-Z][a-z]\w+)$"
 )
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -68,16 +69,27 @@ class Source:
             for kid in node.kids:
                 kid.parent = node
             if node.kind == "assign":
-                self._bind(node.kids[0], node.kids[1] if node.text == "=" else None, node.function)
+                self._bind(node.kids[0], node.kids[1] if node.text == "=" else None, self._scope(node))
+            elif node.kind == "declare":
+                self._bound[node.function, node.kids[0].text] = []
             elif node.kind == "parameters":
                 for name in parameters(node):
                     self._bound[node.parent, name].append(None)
             elif node.kind in ("function", "class") and node.parent and node.parent.kind not in ("assign", "pair"):
                 self._bound[node.function, node.text].append(node)
 
+    def _scope(self, assign: Node) -> Node | None:
+        """In Python an assignment makes a local. Elsewhere only a declaration does."""
+        if self.path.endswith(".py") or not assign.parent or assign.parent.kind != "block":
+            return assign.function
+        scopes = (*assign.above("function"), None)
+        return next((scope for scope in scopes if (scope, assign.kids[0].text) in self._bound), assign.function)
+
     def _bind(self, target: Node, value: Node | None, scope: Node | None) -> None:
         if target.kind == "name":
             self._bound[scope, target.text].append(value)
+        elif target.kind == "member" and target.kids[0].text in SELF:
+            self._bound[None, f"self.{target.text}"].append(value)
         elif target.kind == "list":
             paired = value is not None and value.kind == "list" and len(value.kids) == len(target.kids)
             for at, item in enumerate(target.kids):
@@ -91,7 +103,7 @@ class Source:
         """Everything assigned to a name in the nearest scope that has it. None stands for an unknown value."""
         for scope in (*name.above("function"), None):
             if found := self._bound.get((scope, name.text)):
-                return found
+                return found[-MAX_BINDINGS:]
         return []
 
     def outermost(self, name: str) -> list[Node]:
@@ -102,7 +114,8 @@ class Source:
         for _ in range(8):
             found = self.bindings(node) if node.kind == "name" else []
             if node.kind == "member" and node.kids[0].text in SELF:
-                found = self._bound.get((None, node.text), [])
+                # A class constant counts; a field does not, because its first value is rarely its last.
+                found = [] if self.outermost(f"self.{node.text}") else self._bound.get((None, node.text), [])
             if len(found) != 1 or not found[0]:
                 break
             node = found[0]
