@@ -27,15 +27,17 @@ def triage(
     from mendloop.daemon.memory import context_for
     from mendloop.daemon.terminal import err, say
     from mendloop.workers.triage.ondemand import triage_path
+    from mendloop.workers.triage.survey import Survey
 
     root = find_root(project)
     context = context_for(root, load_config(root))
+    survey = Survey(root, context.design)
     refused = False
     for path in paths:
         # With --project, a path may be given from there as well as from here.
         given = Path(path).absolute() if Path(path).exists() else root / path
         try:
-            line = triage_path(root, given, context)
+            line = triage_path(root, given, context, survey)
         except (InputError, OSError) as error:
             refused, line = True, {"path": path, "error": str(error)}
         if as_json:

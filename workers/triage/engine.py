@@ -18,6 +18,7 @@ from mendloop.workers.triage.inquiry import Inquiry
 from mendloop.workers.triage.record import record
 from mendloop.workers.triage.request import Context, Subject, Triaged
 from mendloop.workers.triage.selfcheck import RefusedError, refusals
+from mendloop.workers.triage.survey import Survey
 
 ATTEMPTS = 2
 MAX_BUGS_REPLACED = 10
@@ -25,9 +26,11 @@ MAX_BUGS_REPLACED = 10
 DEFAULT_CLASS = "validation_failure"
 
 
-def triage(root: Path, run: Run, subjects: Sequence[Subject], context: Context) -> Triaged:
+def triage(
+    root: Path, run: Run, subjects: Sequence[Subject], context: Context, survey: Survey | None = None
+) -> Triaged:
     started = time.monotonic()
-    inquiry = Inquiry(root.resolve(), run, context)
+    inquiry = Inquiry(survey or Survey(root, context.design), run, context)
     assessments = tuple(_assess(inquiry, subject, rank) for rank, subject in enumerate(subjects))
     reference = record(inquiry.root, run, assessments[0].verdict) if assessments else ""
     duration_ms = round((time.monotonic() - started) * 1000)
@@ -71,7 +74,7 @@ def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
         update={
             "verdict": _completed(inquiry, verdict),
             "cited": digests(inquiry.root, verdict.evidence),
-            "unit_files": tuple(file for unit in verdict.affected_units for file in inquiry.files_of(unit)),
+            "unit_files": tuple(file for unit in verdict.affected_units for file in inquiry.survey.files_of(unit)),
             "calls": tuple(call.model_validate(mask_value(call.model_dump())) for call in assessment.calls),
             "similar": inquiry.similar(subject),
         }

@@ -1,40 +1,39 @@
 """What every verdict on one run shares, read at most once however many bugs the run has."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from mendloop.events.verdict import PastBug
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.memory import find_similar_bug, imported_bugs
 from mendloop.workers.triage.ordinary.codebase import Codebase
-from mendloop.workers.triage.project.load import load_project
 from mendloop.workers.triage.project.model import Project
 from mendloop.workers.triage.request import Context, Subject
+from mendloop.workers.triage.survey import Survey
 
 
 @dataclass(frozen=True)
 class Inquiry:
-    root: Path
+    survey: Survey
     run: Run
     context: Context
 
-    @cached_property
+    @property
+    def root(self) -> Path:
+        return self.survey.root
+
+    @property
     def project(self) -> Project:
-        return load_project(self.root, self.context.design)
+        return self.survey.project
 
     @cached_property
     def codebase(self) -> Codebase:
-        return Codebase(self.root, self.run, self.context)
+        return Codebase(self.survey, self.run, self.context)
 
     @cached_property
     def history(self) -> tuple[PastBug, ...]:
         return (*self.context.memory, *imported_bugs(self.root))
-
-    @cached_property
-    def files_of(self) -> Callable[[str], list[str]]:
-        return cache(self.project.files_of)
 
     @cached_property
     def _failures(self) -> dict[str, Failure]:

@@ -8,9 +8,10 @@ from mendloop.workers.reports.grouping import group
 from mendloop.workers.reports.read import read_report
 from mendloop.workers.triage.engine import summary, triage
 from mendloop.workers.triage.request import Context, Subject
+from mendloop.workers.triage.survey import Survey
 
 
-def triage_path(root: Path, path: Path, context: Context) -> dict[str, Any]:
+def triage_path(root: Path, path: Path, context: Context, survey: Survey | None = None) -> dict[str, Any]:
     """Write the triage.json of a report or run folder, and return the summary, with `other_bugs` if it has several."""
     run = read_report(path, root)
     if not run.red:
@@ -25,7 +26,7 @@ def triage_path(root: Path, path: Path, context: Context) -> dict[str, Any]:
         )
         for found in groups
     ]
-    triaged = triage(root, run, subjects or [Subject(fingerprint="", tests=())], context)
+    triaged = triage(root, run, subjects or [Subject(fingerprint="", tests=())], context, survey)
     others = [
         other.verdict.model_dump(mode="json", include={"category", "confidence", "affected_units", "root_cause"})
         for other in triaged.assessments[1:]

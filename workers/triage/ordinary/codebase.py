@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain
-from pathlib import Path
 
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.tree.git import GitError
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.ordinary.outline import NAME, Block, Outline, outline
-from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, BrokenFileError, is_inside, parsed, walk
+from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, BrokenFileError, is_inside, parsed
 from mendloop.workers.triage.request import Context
+from mendloop.workers.triage.survey import Survey
 
 MAX_REACHED_FILES = 150
 MAX_TEST_FILES = 40
@@ -37,14 +37,15 @@ def _family(file: str) -> str:
 
 
 class Codebase:
-    def __init__(self, root: Path, run: Run, context: Context) -> None:
-        self.root, self.run, self._context = root, run, context
+    def __init__(self, survey: Survey, run: Run, context: Context) -> None:
+        self.root, self.run, self._context = survey.root, run, context
+        self._survey = survey
         self.outline = cache(self._outline)
         self.imports = cache(self._imports)
 
-    @cached_property
+    @property
     def files(self) -> list[str]:
-        return [file for file in walk(self.root, ".") if posixpath.splitext(file)[1] in SOURCE_SUFFIXES]
+        return self._survey.sources
 
     @cached_property
     def changed(self) -> list[str]:
@@ -63,7 +64,7 @@ class Codebase:
         names = set(NAME.findall(passed))
         blocks = (block for file in list(files)[:MAX_TEST_FILES] for block in self.outline(file).blocks)
         tests = (b for b in blocks if b not in failing and (b.name in passed if " " in b.name else b.name in names))
-        return Counter(chain.from_iterable(test.names for test in tests))
+        return Counter(chain.from_iterable(map(self.names_in, tests)))
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -77,6 +78,11 @@ class Codebase:
                 for start in range(len(parts)):
                     modules["/".join(parts[start:])].append(file)
         return dict(modules)
+
+    def names_in(self, test: Block) -> frozenset[str]:
+        """The names that a test uses, itself or through the helpers and fixtures of its file."""
+        helpers = self.outline(test.file).definitions
+        return test.names.union(*(helpers[name][0].names for name in test.names if name in helpers))
 
     def module(self, name: str, importer: str) -> list[str]:
         """The project's files that an import names. Crates, modules and aliases put words before the path."""

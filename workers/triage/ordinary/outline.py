@@ -58,6 +58,13 @@ class Outline:
     def defined_words(self) -> frozenset[str]:
         return frozenset(word for block in self.blocks for word in words_of(block.name))
 
+    @cached_property
+    def definitions(self) -> dict[str, list[Block]]:
+        named: dict[str, list[Block]] = {}
+        for block in self.blocks:
+            named.setdefault(block.name, []).append(block)
+        return named
+
     def block_at(self, line: int) -> Block | None:
         return next((block for block in reversed(self.blocks) if block.first_line <= line <= block.last_line), None)
 

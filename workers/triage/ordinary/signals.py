@@ -86,7 +86,8 @@ _NO_ATTRIBUTE = re.compile(
     r"AttributeError: (?!'(?:NoneType|str|bytes|int|float|bool|list|tuple|dict|set)').* has no attr"
 )
 _NO_PARSE = _any_of(
-    r"SyntaxError|IndentationError|TabError|syntax error|(?:build|compilation) (?:failed|error)|could not compile|error TS\d"
+    r"SyntaxError|IndentationError|TabError|syntax error",
+    r"(?:build|compilation) (?:failed|error)|could not compile|error TS\d",
 )
 _NO_RESULTS = _any_of(
     r"wrote no report|holds no tests|report is refused|lists no failed case|run was interrupted|stream ends before",

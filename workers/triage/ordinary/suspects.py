@@ -16,6 +16,8 @@ MAX_SUSPECTS = 8
 MAX_CALL_DEPTH = 5
 FADE = 0.7
 """How much suspicion is left after one more frame, call or import."""
+ORDINARY_FILE_WORDS = 200
+"""A file with more different words than this holds many of them by chance."""
 TEST_FILE_SHARE = 0.05
 GENERATED_SHARE = 0.3
 _GENERATED = re.compile(r"(?i)(?:^|[/._])(?:generated|gen|min|bundle|pb2?|vendor(?:ed)?)[/._]")
@@ -48,19 +50,21 @@ class Trail:
     @cached_property
     def telling_names(self) -> dict[str, float]:
         """Names that the failing tests use, each the more telling the fewer passing tests use it (Ochiai)."""
-        failing = Counter(name for test in self.tests for name in test.names)
+        failing = Counter(name for test in self.tests for name in self.code.names_in(test))
         passing = self.code.passing_names
         return {name: n / math.sqrt(len(self.tests) * (n + passing[name])) for name, n in sorted(failing.items())}
 
 
 def named_in_error(trail: Trail) -> Scores:
-    """The module that an error blames, or the missing file itself."""
+    """The module or class that an error blames, or the missing file itself."""
     scores: dict[str, float] = {}
     for error in (error for error in trail.errors if not error.is_assertion):
         importer = next((frame.file for frame in error.failure.frames if frame.in_project), error.failure.file or "")
         for name in re.findall(r"(?:from|module|named) '([^']+)'", error.headline):
             path = name.replace(".", "/") if importer.endswith(".py") else name
             scores |= dict.fromkeys(trail.code.module(path, importer), 1.0)
+        for owner in re.findall(r"'(\w+)' (?:object )?has no attribute", error.headline):
+            scores |= {file: 1.0 for file in trail.reached if owner in trail.code.outline(file).definitions}
         if absent := re.search(r"(?:find module|such file[^']*) '([^']+\.\w+)'", error.headline):
             scores |= dict.fromkeys(trail.code.place_for(absent[1], importer), 1.0)
     return scores
@@ -119,7 +123,8 @@ def shares_words(trail: Trail) -> Scores:
     for word, weight in sorted(weights.items()):
         holders = [file for file, outline in outlines.items() if word in outline.words or word in words_of(_stem(file))]
         for file in holders:
-            place = 3 if word in words_of(_stem(file)) else 2 if word in outlines[file].defined_words else 1
+            in_passing = min(1, ORDINARY_FILE_WORDS / (len(outlines[file].words) or 1))
+            place = 3 if word in words_of(_stem(file)) else 2 if word in outlines[file].defined_words else in_passing
             scores[file] += weight * place * math.log((len(outlines) + 1) / len(holders))
     return _scaled(scores)
 
