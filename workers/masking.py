@@ -16,6 +16,7 @@ _NAME = (
     r"|(?:api|access|account|private|signing|encryption|master|license)[_-]?key|sess(?:ion)?[_-]?id)"
 )
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "sess")
+_SINGLE_COLON = re.compile(r":(?<!::)(?!:)")
 _QUOTE = r"""(?:\\{0,3}["']|&quot;|&apos;|&#3[49];)"""  # as typed, or as JSON and XML escape it
 _BARE = r"""[^\s"'`<>&\\,;(){}\[\]]"""
 _HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?b?{_QUOTE}?"
@@ -98,8 +99,8 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         (("--",), rf"(?i)--[a-z-]{{0,20}}?{_NAME} (?!-)(?P<secret>{_BARE}++)", _is_random),
         (
             _NAME_HINTS,
-            rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|\" value=)"
-            rf"(?P<quote>{_QUOTE})(?![,:}}/> ])(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{1,4000}}+)(?P=quote)",
+            rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|{_QUOTE} value=)"
+            rf"(?P<quote>{_QUOTE})(?![,:)\]}}> ]|/>)(?P<secret>(?:(?!(?P=quote)|</|\"[,>}}])(?:\\.|[^\n\\])){{1,4000}}+)(?P=quote)",
             _is_literal,
         ),
         (
@@ -118,8 +119,9 @@ def mask(text: str) -> str:
     lowered = text.lower()
     if "private key" in lowered:
         text = _KEY_BLOCK.sub(lambda block: block[1] + _KEY_LINE.sub(MASK, block[2]), text)
+    assigns = "=" in text or _SINGLE_COLON.search(text)
     for hints, pattern, check in _RULES:
-        if any(hint in lowered for hint in hints):
+        if (assigns or hints is not _NAME_HINTS) and any(map(lowered.__contains__, hints)):
             text = _hide(text, pattern, check)
     return text
 

@@ -20,6 +20,7 @@ _VOLATILE = re.compile(
       (?:/private)?(?:/tmp|/var/tmp|/var/folders|[a-z]:\\[^\s'"]{0,80}\\temp)[/\\][^\s'":]*+     # temporary paths
     | (?<![\w:/.])(?:[a-z]:|file://)?(?:[/\\][\w.@~+-]++)+[/\\](?=[\w.-]+\.[a-z]{1,5}\b)  # a checkout's folders
     | \b(?:mon|tue|wed|thu|fri|sat|sun),?\ (?:\d\d?\ )?[a-z]{3}\b                             # dates in words
+    | \d{4}-\d\d-\d\d[T\ ]\d[\d:.,+-]*+Z?
     | \[[0-9a-f:]*:[0-9a-f:]*\] | ::1\b | \blocalhost\b                                       # addresses
     | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b | (?<=@)[0-9a-f]{5,8}\b
     | (?<![a-z0-9])(?=[a-z]*+\d)[a-z0-9]{6,}+                                                  # ids and hashes
@@ -39,7 +40,8 @@ _STOCK_PHRASES = """
 _STOCK_WORDS = frozenset(_STOCK_PHRASES.split())
 _CALLED = re.compile(r"\+ +where [^\n]{1,200}? = (?:<function )?([\w.]+)(?: at \w+>)?\((?!\))")
 _TEST_FILE = re.compile(
-    r"(?i:(?:^|/)(?:_*tests?_*|specs?|e2e|conftest\.py|tests?[_.][^/]*)(?:/|$))|(?:[._-](?:test|spec|cy)|Tests?|Test[A-Z]\w*|IT)\.\w+$"
+    r"(?i:(?:^|/)(?:_*tests?_*|specs?|e2e|conftest\.py|tests?[_.][^/]*)(?:/|$))"
+    r"|(?:[._-](?:test|spec|cy)|Tests?|Test[A-Z]\w*|IT)\.\w+$"
 )
 _PLACE = re.compile(r"^\s*+[^\s:]++:\d++(?::\d++)?(?=:|$)")
 _PARAMETERS = re.compile(r"(::Test\w*)/.*|(?<=\w)(?:\[.*\]$|\(.*\)(?:\[\d+\])?$| with data set .*| \[[\w -]+\]$)")

@@ -33,6 +33,7 @@ def _vouches(claim: Claim, earlier_total: int | None) -> bool:
 
 
 def _loaded(run: Run) -> set[str]:
-    """Each suite in which a test ran, and the modules and folders around it."""
-    around = {suite[: edge.start()] for suite in run.suites for edge in re.finditer(r"[./$]|::", suite[:1000])}
+    """Each suite in which a test ran, and the modules and folders around it. Go's packages do not nest."""
+    nesting = () if "go-json" in run.format else run.suites
+    around = {suite[: edge.start()] for suite in nesting for edge in re.finditer(r"[./$]|::", suite[:1000])}
     return {*run.suites, *around, WHOLE_RUN} if run.names_passes and run.total > run.skipped_count else set()

@@ -15,7 +15,8 @@ _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "venv", "target",
 _URL = re.compile(r"^(?:file://|webpack://[^/]*/|https?://[^/]+/)")
 _LIBRARY = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|\.cargo|\.rustup|rustc|pkg/mod|gems|_pytest)/"
-    r"|/lib(?:64)?/(?:python|pypy)\d|/Python\d+/Lib/|(?:^|/go[^/]*/|/libexec/|/x64/)src/(?:runtime|testing|reflect|net|sync)/[^ ]*\.go$"
+    r"|/lib(?:64)?/(?:python|pypy)\d|/Python\d+/Lib/"
+    r"|(?:^|/go[^/]*/|/libexec/|/x64/)src/(?:runtime|testing|reflect|net|sync)/[^ ]*\.go$"
     r"|^(?:node:|<|internal/.*\.js$|(?:javax?|jdk|sun|junit|org/(?:junit|testng|opentest4j|gradle|apache/maven))/)"
 )
 

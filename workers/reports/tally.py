@@ -148,5 +148,8 @@ def _pruned(value: Any, depth: int) -> Any:
 
 
 def _clean_names(names: list[str]) -> list[str]:
-    """One call cleans them all, many times faster than a call for each."""
-    return clean("\n".join(name.replace("\n", " ") for name in names)).split("\n") if names else []
+    """In batches, which is many times faster than one by one, as most batches hold nothing like a secret."""
+    batches = (
+        "\n".join([name.replace("\n", " ") for name in names[at : at + 500]]) for at in range(0, len(names), 500)
+    )
+    return list(chain.from_iterable(clean(batch).split("\n") for batch in batches))

@@ -54,6 +54,7 @@ def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_p
     names = (*names, title)
     # Playwright runs each file once for each project, and names the project as the host.
     project = suite.get("hostname") if has_projects and is_script(title) else None
+    printed = _output(suite)
     owners: dict[str, str] = {}
     cases: list[Case] = []
     for child in suite:
@@ -65,9 +66,11 @@ def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_p
             if project:
                 test += f" [{project}]"
             status = _status(child)
-            cases.append(_failed(child, test, owner, paths) if status == "failed" else Case(test, status, owner))
+            cases.append(
+                _failed(child, test, owner, printed, paths) if status == "failed" else Case(test, status, owner)
+            )
         elif tag in _FAULTS:
-            cases.append(suite_failure(WHOLE_RUN, title or str(tag), _fault(suite, [child])))
+            cases.append(suite_failure(WHOLE_RUN, title or str(tag), _fault(suite, [child], printed)))
         elif len(child) and tag != "properties":
             cases += _suite(child, names, paths, has_projects=has_projects)
     if title == "pytest":
@@ -105,7 +108,8 @@ def _owner(classname: str, suites: tuple[str, ...], paths: ProjectPaths) -> str:
 
 
 def _status(case: Element) -> Status:
-    stated = _STATED.get(case.get("status", "").lower()) or _STATED.get(case.get("result", "").lower())
+    word = case.get("status") or case.get("result")
+    stated = _STATED.get(word.lower()) or _STATED.get(case.get("result", "").lower()) if word else None
     if not len(case):
         return stated or "passed"
     tags = {child.tag for child in case}
@@ -120,9 +124,9 @@ def _status(case: Element) -> Status:
     return stated or ("flaky" if retried else "passed")
 
 
-def _failed(case: Element, test: str, owner: str, paths: ProjectPaths) -> Case:
+def _failed(case: Element, test: str, owner: str, suite_output: str, paths: ProjectPaths) -> Case:
     elements = list(case.iterchildren(*_FAULTS)) or case.findall("skipped")
-    fault, name = _fault(case, elements), case.get("name", "")
+    fault, name = _fault(case, elements, _output(case) or suite_output), case.get("name", "")
     if elements and elements[0].get("message") == "collection failure":
         return suite_failure(".".join(filter(None, (case.get("classname"), name))), "", fault, counted=True)
     if is_script(name):
@@ -136,13 +140,11 @@ def _failed(case: Element, test: str, owner: str, paths: ProjectPaths) -> Case:
     return Case(test, "failed", owner, fault)
 
 
-def _fault(holder: Element, elements: list[Element]) -> Fault:
+def _fault(holder: Element, elements: list[Element], output: str) -> Fault:
     first = elements[0] if elements else holder
     message = first.get("message", "")
     stack = "\n\n".join("".join(map(str, element.itertext())) or element.get("message", "") for element in elements)
-    output, parent = _output(holder), holder.getparent()
-    if not output and parent is not None:
-        output = _output(parent)
+    parent = holder.getparent()
     if "\nE   " in message:  # old versions of pytest repeat the whole trace
         message = ""
     if stage := _PYTEST_STAGE.fullmatch(message):

@@ -36,7 +36,7 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
     require_within(text.count("\nok") + text.count("\nnot ok"), MAX_CASES, "test cases")
     points: list[_Point] = []
     braced: list[int] = []  # where in `points` each parent with an open brace is
-    preamble: list[str] = []
+    notes: list[str] = []
     planned: int | None = None
     yaml_indent: int | None = None
     bailed = heading = ""
@@ -56,7 +56,8 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
                 point.inner.append(points.pop())
             point.inner.reverse()
             if is_script(point.name) and not point.inner:  # and so does a file's crash
-                point.notes = (points[-1].notes if points else preamble)[-100:]
+                point.notes = notes[-100:]
+            notes = point.notes
             if line.endswith(" {") and "# time=" in line:
                 braced.append(len(points))
             points.append(point)
@@ -68,12 +69,13 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
             yaml_indent = indent
         elif plan := _PLAN.match(line):
             planned = planned if indent else (planned or 0) + int(plan[1])
+            notes = []
         elif line.startswith("Bail out!"):
             bailed = line
         elif has_headings and raw.startswith("# "):
             heading = line[2:]
         elif not _TOTALS.match(line):
-            (points[-1].notes if points else preamble).append(line.removeprefix("#").removeprefix(" "))
+            notes.append(line.removeprefix("#").removeprefix(" "))
     cases = list(_cases(points, (), paths))
     yield from cases
     if bailed:

@@ -45,6 +45,6 @@ def _cases(result: Element, classes: dict[str | None, str]) -> Iterator[Case]:
         result.findtext(f"{{*}}Output/{path}") or ""
         for path in ("{*}ErrorInfo/{*}Message", "{*}ErrorInfo/{*}StackTrace", "{*}StdOut")
     )
-    fault = Fault(message or f"the test ended as {result.get('outcome', 'Error')}", stack, output=output)
+    fault = Fault(message, stack or message or f"the test ended as {result.get('outcome', 'Error')}", output=output)
     name = result.get("testName", "").removeprefix(f"{owner}.")
     yield Case(joined(owner, name), status, owner, fault, counted=not rows)

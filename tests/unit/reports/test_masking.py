@@ -1,0 +1,91 @@
+import json
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape, quoteattr
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mendloop.workers.masking import MASK, clean, mask, mask_value
+from mendloop.workers.text import decode
+
+SECRET = "Zx81kQp0Lm27Vb94Tt55Rr31"
+PLACES = [
+    "Authorization: Bearer {}",
+    "{{'authorization': 'Basic {}'}}",
+    'headers["Authorization"] = "{}"',
+    "Cookie: theme=dark; sid={}",
+    "set-cookie: sid={}; Path=/",
+    "X-Api-Key: {}",
+    "postgres://app:{}@db/shop",
+    "redis://:p@{}@db",
+    "GET /a?access_token={}&b=1",
+    "AWS_SECRET_ACCESS_KEY={}",
+    '{{"password": "two words {}"}}',
+    "login(client_secret='{}')",
+    "run --api-key {} now",
+    "curl -u me:{} host",
+    '<property name="db.password" value="{}"/>',
+    "ghp_{}",
+    "sk-proj-{}",
+    "eyJhbGciOiJI.eyJzdWIiOiIx.{}",
+    "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----",
+]
+ORDINARY = [
+    "assert token == 'abc'",
+    "password = read_password()",
+    "login(user=user, password=password)",
+    "def login(password: str, token: Token | None = None):",
+    "self.token = response.token",
+    "SyntaxError: Unexpected token: '}'",
+    "token = 'SELECT'",
+    "max_tokens=4096 tokens_used: 123456",
+    "Authorization: required",
+    "headers = {'Authorization': f'Bearer {token}'}",
+    '{"password": "", "api_key": null}',
+    "API_KEY=$API_KEY",
+    'password = input("Password: ") + other("x")',
+    "tests/test_token.py::test_password_is_checked[task-1234567890123456]",
+    "http://localhost:8000/users/a@b.example",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_secret_is_masked_and_its_file_still_parses(place):
+    text = place.format(SECRET)
+    assert SECRET not in mask(text)
+    assert MASK in mask(text)
+    assert SECRET not in json.loads(mask(json.dumps(text)))
+    element = ElementTree.fromstring(mask(f"<a b={quoteattr(text)}>{escape(text)}</a>"))
+    assert SECRET not in element.text + element.get("b")
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_code_and_assertions_are_left_alone(text):
+    assert mask(text) == text
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*(place.format(SECRET) for place in PLACES), *ORDINARY, *"\n \"'=:"]), max_size=8))
+def test_masking_keeps_lines_and_is_idempotent(parts):
+    masked = mask(text := " ".join(parts))
+    assert masked.count("\n") == text.count("\n")
+    assert mask(masked) == masked
+
+
+def test_values_are_masked_by_key():
+    value = {"headers": {"Set-Cookie": ["a"]}, "apiKey": "b", "tokens_used": "3", "note": "password=swordfish"}
+    assert mask_value(value) == {
+        "headers": {"Set-Cookie": [MASK]},
+        "apiKey": MASK,
+        "tokens_used": "3",
+        "note": f"password={MASK}",
+    }
+
+
+def test_a_colour_code_hides_no_secret():
+    assert clean("\x1b[1mpassword\x1b[0m=swordfish \ud800") == f"password={MASK} \ufffd"
+
+
+def test_a_stray_byte_loses_no_text():
+    assert decode(b"before \x81\xff after").split()[::2] == ["before", "after"]
