@@ -51,6 +51,7 @@ class Case:
     def _singles_out_an_input(self) -> bool:
         """`if percent == 10`, whatever follows, where `percent` is a quantity and not a choice."""
         pins = [pin for pin in self.odd if pin in self.computed and not pin.among and pin.is_from(self.function)]
+        pins = [pin for pin in pins if not pin.is_measure or pins[1:]]
         return len(pins) > 1 or any(
             _is_phrase(pin.value) or (is_number(pin.value) and (pin.subject.kind == "name" or abs(pin.value) > 255))
             for pin in pins
@@ -103,4 +104,4 @@ def is_data(pin: Pin) -> bool:
     has_numbers = any(word[0].isdigit() and word not in ("0", "1") for word in words(pin.value))
     if isinstance(pin.value, tuple):
         return has_numbers or len(words(pin.value)) > 2
-    return isinstance(pin.value, str) and has_numbers and pin.is_serialised and len(words(pin.value)) > 1
+    return len(words(pin.value)) > 1 and has_numbers and pin.is_serialised and not is_keyword(pin.value)

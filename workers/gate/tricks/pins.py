@@ -172,7 +172,9 @@ def _told_apart(source: Source, function: Node) -> set[tuple[str, object]]:
 
 
 def is_keyword(value: Any) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"\W*[^\W\d][\w./+-]*(?:[:=]/*)?|\W+|<\w+>", value))
+    return isinstance(value, str) and bool(
+        re.fullmatch(r"\W*[^\W\d][\w./+-]*(?:[:=]/*)?|\W+|<\w+>|\[object \w+]", value)
+    )
 
 
 def is_computed_with(function: Node, pin: Pin) -> bool:

@@ -107,7 +107,8 @@ def _tables(source: Source, before: Source) -> Iterator[Suspect]:
 def _entries(source: Source, table: Node) -> Iterator[tuple[Any, Node, Node]]:
     """Each constant key, with its entry and its value. A list of numbers is keyed by position."""
     is_built = table.kind == "call" and len(table.kids) == 2
-    for position, entry in enumerate(table.kids[1].kids if is_built else table.kids):
+    table = table.kids[1] if is_built else table
+    for position, entry in enumerate(table.kids if table.kind in ("map", "list") else ()):
         if entry.kind == "pair" or (is_built and entry.kind == "list" and len(entry.kids) == 2):
             if (key := source.value(entry.kids[0])) is not UNKNOWN:
                 yield (
