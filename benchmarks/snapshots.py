@@ -38,11 +38,12 @@ def main(root: Path) -> None:
         print(f"{case:<16} snapshot {ours * 1000:6.0f} ms   git add -A {gits * 1000:6.0f} ms   ratio {ours / gits:.2f}")
 
     report("first", [(seconds(snapshot), seconds(add))])
-    for case, edits in (("nothing changed", 0), ("3 files changed", 3)):
+    for case, edits in (("nothing changed", 0), ("3 files changed", 3), ("3 files added", 3)):
         pairs = []
         for repeat in range(REPEATS):
             for file in files[repeat::1000][:edits]:
-                file.write_text(f"VALUE = 'edit {repeat} of {file}'\n")
+                target = file.with_name(f"new_{file.name}") if "added" in case else file
+                target.write_text(f"VALUE = 'edit {repeat} of {file}'\n")
             pairs.append((seconds(snapshot), seconds(add)))
         report(case, pairs)
 

@@ -14,19 +14,14 @@ from mendloop.workers.layout import HOME_NAME, Layout
 from mendloop.workers.tree import kinds
 from mendloop.workers.tree.git import GitError, fields, git
 from mendloop.workers.tree.scope import Scope
+from mendloop.workers.tree.stamps import Stamp, stamp_of, stamps_of
 
 MAX_SPARE_BYTES = 256_000
 MAX_SIDE_ENTRIES = 2_000
 """Past this many entries, only the top level of an ignored, watched or cache folder is searched."""
 
-Stamp = tuple[int, int, int]
-"""ctime in nanoseconds, size, inode. A program can put an mtime back, but not a ctime."""
 Entry = os.DirEntry[str]
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_size, status.st_ino
 
 
 class Listing:
@@ -37,6 +32,8 @@ class Listing:
         self.spare: dict[str, Stamp] = {}
         self.hidden: set[str] = set()
         """The counted files that are in places where a person would not see them."""
+        self.guides: dict[str, Stamp] = {}
+        """The folders and git files that decided what is listed. While they stand, so does the list."""
         self.repositories: list[str] = []
         self.bytecode: list[str] = []
         self._root = root
@@ -46,7 +43,11 @@ class Listing:
         self._ignored: set[str] = set()
         self._project("", self._entries(""))
 
+    def _consult(self, *paths: str) -> None:
+        self.guides |= stamps_of(self._root, (path for path in paths if path not in self.guides))
+
     def _entries(self, folder: str) -> dict[str, Entry]:
+        self._consult(folder)
         try:
             with os.scandir(f"{self._root}/{folder}") as entries:
                 return {entry.name: entry for entry in entries}
@@ -57,6 +58,8 @@ class Listing:
         if not folder or ".git" in entries:
             self._repository(folder)
             entries.pop(".git", None)
+        if ".gitignore" in entries:
+            self._consult(f"{folder}.gitignore")
         for name, entry in entries.items():
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
@@ -130,6 +133,8 @@ class Listing:
 
     def _repository(self, folder: str) -> None:
         """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
+        for top in [folder] if folder else ["../" * up for up in range(len(self._root.parts))]:
+            self._consult(f"{top}.gitignore", f"{top}.git/index", f"{top}.git/info/exclude")
         try:
             ignored = fields(git(self._root / folder, *_IGNORED))
         except GitError:
@@ -156,8 +161,8 @@ class Listing:
                     self._hide(path, file)
 
     def _virtualenv(self, folder: str) -> None:
-        for found in (self._root / folder).glob("lib/*/site-packages"):
-            packages = f"{found.relative_to(self._root)}/"
+        for python in self._entries(f"{folder}lib/"):
+            packages = f"{folder}lib/{python}/site-packages/"
             for name, entry in self._entries(packages).items():
                 if name.endswith(".pth") or name.removesuffix(".py") in kinds.PYTHON_RUNNERS:
                     self._hide_if(packages, {name: entry}, bool)
@@ -166,6 +171,7 @@ class Listing:
                     self._hide_if(f"{packages}{name}/", self._entries(f"{packages}{name}/"), "entry_points.txt".__eq__)
 
     def _node_modules(self, folder: str) -> None:
+        self._consult(*(folder + runner for runner in kinds.NODE_RUNNERS))
         for runner in kinds.NODE_RUNNERS:
             if (link := self._root / folder / runner).exists() and (real := link.resolve()).is_relative_to(self._root):
                 package = f"{real.relative_to(self._root)}/"

@@ -10,14 +10,13 @@ from pathlib import Path
 from mendloop.workers.tree import disk, kinds
 from mendloop.workers.tree.disk import Version
 from mendloop.workers.tree.git import GitError, fields
-from mendloop.workers.tree.listing import Listing, Stamp, stamp_of
+from mendloop.workers.tree.listing import Listing
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.seen import Seen
+from mendloop.workers.tree.stamps import Stamp, stamps_of
 from mendloop.workers.tree.store import Store
 
-# File systems round their times, so a stamp this fresh could be given again to other content.
-_FRESH_NANOSECONDS = 2_100_000_000
 _POLL_SECONDS = 0.05
 
 
@@ -37,21 +36,15 @@ class Tree:
         """Record the tree. `also` names files to record even though they would not count."""
         self.store.prepare()
         seen = Seen.recall(self.store)
-        fresh_after = time.time_ns() - _FRESH_NANOSECONDS
-        listing = self.look()
+        taken, guides = time.time_ns(), seen.guides
+        counted, spares = seen.look(self.root, self.scope, taken)
         for path in map(native, also):
-            if path not in listing.counted and disk.load_inside(self.root, path):
-                listing.counted[path] = stamp_of((self.root / path).lstat())
-                listing.hidden.add(path)
-        hidden = listing.hidden | {path for path in seen.hidden if path not in listing.counted}
-        if not seen.commit or (seen.files.stamps, seen.spare.stamps, seen.hidden) != (
-            listing.counted,
-            listing.spare,
-            hidden,
-        ):
-            seen.hidden = hidden
-            files = seen.files.update(self.root, listing.counted, fresh_after)
-            spare = seen.spare.update(self.root, listing.spare, fresh_after)
+            if path not in counted and disk.load_inside(self.root, path):
+                counted |= stamps_of(self.root, [path])
+                seen.hidden.add(path)
+                seen.scope = ""  # so that the next snapshot lists afresh
+        if not seen.commit or seen.guides is not guides or (seen.files.stamps, seen.spare.stamps) != (counted, spares):
+            files, spare = seen.files.update(self.root, counted, taken), seen.spare.update(self.root, spares, taken)
             changes = chain(((f"files/{p}", v) for p, v in files), ((f"spare/{p}", v) for p, v in spare))
             seen.commit = self.store.write(seen.commit, changes, label)
             seen.remember(self.store)
@@ -101,7 +94,7 @@ class Tree:
             return []
         seen = Seen.recall(self.store)
         then = dict(seen.files.entries) if seen.commit and seen.commit.snapshot == snapshot else self.entries(snapshot)
-        for _difference in seen.files.update(self.root, self.look().counted, 0):
+        for _difference in seen.files.update(self.root, seen.look(self.root, self.scope, 0)[0], 0):
             pass
         return sorted({spelled(path) for path, _ in then.items() ^ seen.files.entries.items()})
 

@@ -2,12 +2,13 @@ import os
 import shutil
 import threading
 import time
+from functools import partial
 
 import orjson
 import pytest
 
 from mendloop.events.base import InputError
-from mendloop.workers.tree import disk, listing, snapshots
+from mendloop.workers.tree import disk, listing
 from mendloop.workers.tree.revert import revert
 from mendloop.workers.tree.snapshots import Tree
 from support.trees import Folder, Link
@@ -25,12 +26,11 @@ def test_ids_are_equal_exactly_when_content_is(tmp_path):
     assert (project.tree.read(first, "a.py"), project.tree.read(empty, "a.py")) == (b"1", None)
 
 
-@pytest.mark.parametrize("trusting", [False, True])
-def test_same_size_edit_with_its_mtime_put_back(tmp_path, monkeypatch, trusting):
-    if trusting:
-        monkeypatch.setattr(snapshots, "_FRESH_NANOSECONDS", 0)
+@pytest.mark.parametrize("pause_seconds", [0, 0.06])
+def test_same_size_edit_with_its_mtime_put_back(tmp_path, pause_seconds):
     project = Folder(tmp_path, {"a.py": "x = 1"})
     os.utime(tmp_path / "a.py", (1e9, 1e9))
+    time.sleep(pause_seconds)
     before = project.snapshot()
     project.write({"a.py": "x = 2"})
     os.utime(tmp_path / "a.py", (1e9, 1e9))
@@ -79,6 +79,23 @@ def test_a_log_among_tests_counts_if_it_is_committed(tmp_path):
     project = Folder(tmp_path, {"tests/input.log": "1"}, git=True)
     written = ("tests/input.log", "tests/run.log", "data/server.log", "tests/fixtures/.a.swp")
     assert project.step(dict.fromkeys(written, "2"))[2] == ["tests/input.log"]
+
+
+def test_a_remembered_listing_misses_nothing(tmp_path):
+    files = {".gitignore": "*.txt\n*.csv\n", "a/b/c.py": "", "x.txt": "", "y.csv": "", "node_modules/@jest/x": ""}
+    project = Folder(tmp_path, {**files, ".venv/pyvenv.cfg": "", ".venv/lib/python3/site-packages/x": ""}, git=True)
+    created = ["a/b/d.py", "node_modules/@jest/core/x.js", ".venv/lib/python3/site-packages/x.pth", ".git/hooks/x"]
+    actions = [(partial(project.write, {path: "1"}), [path]) for path in [*created, "a/b/c.py"]]
+    actions += [(partial(project.git, "add", "-f", "x.txt"), ["x.txt"])]
+    actions += [(partial(project.write, {".gitignore": ""}), [".gitignore", "y.csv"])]
+    for action, changed in actions:
+        time.sleep(0.06)
+        before = project.snapshot()
+        action()
+        assert project.tree.changed(before, project.snapshot()) == changed
+    time.sleep(0.06)
+    whole = project.snapshot()
+    assert Folder(tmp_path, commands=("run > y.csv",)).snapshot() != whole == project.snapshot()
 
 
 def test_tracked_files_count_though_ignored(tmp_path):

@@ -1,0 +1,31 @@
+"""How a changed file or folder is noticed without reading it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+Stamp = tuple[int, int, int]
+"""ctime in nanoseconds, size, inode. A program can put an mtime back, but not a ctime."""
+MISSING: Stamp = (0, 0, 0)
+UNSURE: Stamp = (0, -1, 0)
+_SECOND = 1_000_000_000
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
+    stamps, prefix = {}, f"{root}/"
+    for path in paths:
+        try:
+            stamps[path] = stamp_of(os.lstat(prefix + path))
+        except OSError:
+            stamps[path] = MISSING
+    return stamps
+
+
+def settled(stamp: Stamp, taken_nanoseconds: int) -> Stamp:
+    """File systems round times, to a clock tick or to two seconds, so a fresh stamp may be given out again."""
+    rounding = _SECOND // 20 if stamp[0] % _SECOND else 3 * _SECOND
+    return stamp if stamp[0] + rounding < taken_nanoseconds else UNSURE
