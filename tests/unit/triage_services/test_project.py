@@ -10,7 +10,7 @@ from mendloop.workers.triage.project.load import load_project
 UNITS = '[{"id": "inn", "path": "inn"}]'
 LAYOUTS = {
     "block.html": '<section data-unit-id="inn"><pre>GET /rooms/{id}\n 200 {"beds": "integer"}\n 404 {}</pre></section>',
-    "rows.html": "<h2>inn</h2><table><tr><td>/rooms/:id<td>GET<td>200<td><p>beds: int</p>"
+    "rows.HTML": "<h2>inn</h2><table><tr><td>/rooms/:id<td>GET<td>200<td><p>beds: int</p>"
     "<tr><td>/rooms/:id<td>GET<td>404</table>",
     "terms.html": '<div id="unit-inn"><dl><dt>GET /rooms/&lt;id&gt;</dt><dd>HTTP 200: beds &ndash; integer</dd>'
     "<dd>HTTP 404</dd></dl></div>",

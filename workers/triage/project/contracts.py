@@ -22,7 +22,7 @@ class Contract:
 
 
 def load_document(file: str, text: str) -> Any:
-    if file.endswith(".json"):
+    if file.lower().endswith(".json"):
         return orjson.loads(text)
     import yaml  # slow to import, and most projects have none
 
@@ -50,13 +50,15 @@ def read_contract(file: str, text: str, unit: str | None) -> Contract:
 
 
 def _plain(file: str, text: str, entry: Any, unit: str | None, start: int) -> Endpoint:
+    method, path = str(entry.get("method")).strip().upper(), str(entry.get("path")).strip().partition("?")[0]
+    if method not in METHODS or not path.startswith("/"):
+        raise ValueError(f"an endpoint needs an HTTP `method` and a `path`, but has {method} {path}")
     listed = entry.get("responses") or {}
     if isinstance(listed, list):
         listed = dict((item["status"], item) if isinstance(item, dict) else (item, {}) for item in listed)
     responses = {int(status): _shape(body) for status, body in listed.items() if str(status).isdecimal()}
     request = _shape(entry.get("request") or entry.get("request_body")) | _shape(entry.get("query"))
-    path = entry["path"].partition("?")[0]
-    return Endpoint(entry["method"].upper(), path, unit, locate(file, text, path, start), responses, request)
+    return Endpoint(method, path, unit, locate(file, text, path, start), responses, request)
 
 
 def _shape(declared: Any) -> dict[str, Field]:
@@ -103,7 +105,7 @@ def _schema_shape(document: Any, holder: Any) -> dict[str, Field]:
 
 
 def _field(schema: dict[str, Any]) -> Field:
-    kind = schema.get("type")
+    kind = None if schema.get("nullable") else schema.get("type")
     values = schema.get("enum") or [schema.get("const")]
     return Field(kind if isinstance(kind, str) else "", frozenset(v for v in values if isinstance(v, str)))
 

@@ -49,9 +49,9 @@ def read_design(file: str, text: str, units: tuple[str, ...]) -> Design:
     if "\0" in text or not text.strip():
         raise ValueError("holds no text")
     whole = unit_named(file.rpartition("/")[2].partition(".")[0], units)
-    if file.endswith(DATA_SUFFIXES):
+    if file.lower().endswith(DATA_SUFFIXES):
         return _read_openapi(file, text, units, whole)
-    passages = html_passages(text) if file.endswith(HTML_SUFFIXES) else markdown_passages(text)
+    passages = html_passages(text) if file.lower().endswith(HTML_SUFFIXES) else markdown_passages(text)
     return _gather(_in_sections(passages, units, whole), file, units)
 
 

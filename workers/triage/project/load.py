@@ -87,7 +87,9 @@ def _design_files(root: Path, patterns: Sequence[str]) -> list[str]:
         for start in starts
         for file in ([posixpath.normpath(start)] if is_file(root, start) else walk(root, start))
     }
-    return sorted(file for file in files if file.endswith(SUFFIXES) and spec.match_file(file))[:MAX_DESIGN_FILES]
+    return sorted(file for file in files if file.lower().endswith(SUFFIXES) and spec.match_file(file))[
+        :MAX_DESIGN_FILES
+    ]
 
 
 def _merged(documents: Sequence[Design], units: Iterable[Unit]) -> Design:

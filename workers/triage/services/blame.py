@@ -1,8 +1,8 @@
 """Signals for code that departs from a design and contracts that agree: follow the wrong answer to where it began."""
 
-from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import MISSING, shown
+from mendloop.workers.triage.services.symptom import MISSING
 from mendloop.workers.triage.services.trace import Hop
 
 
@@ -72,7 +72,7 @@ def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
         faults = [f"sends {unknown[0]} instead of {lacking[0]} in"] if lacking and unknown else []
         mistyped = (n for n, f in declared.request.items() if sent.get(n) is not None and not f.admits(sent[n]))
         relayed = fields_in(scene.top.request)
-        faults += (f"sends {n} as {shown(sent[n])} in" for n in mistyped if relayed.get(n) != sent[n])
+        faults += (f"sends {n} as {VALUE_TYPES[type(sent[n])]} in" for n in mistyped if relayed.get(n) != sent[n])
     else:
         known = provider and (provider.contract or any(e.unit == hop.callee for e in scene.project.design.endpoints))
         faults = ["calls the undeclared route"] if known and hop.status in (404, 405) else []
@@ -94,8 +94,12 @@ def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
         hollow = not seen or any(value in ([], {}, None) for value in seen.values())
         faults = [f"without {name}" for name in shape if name in used and name not in seen and not hollow]
         faults += (
-            f"with {n} {shown(seen[n])}" for n in used if n in shape and n in seen and not shape[n].admits(seen[n])
+            f"with {n} as {VALUE_TYPES[type(seen[n])]}"
+            for n in used
+            if n in shape and n in seen and not shape[n].admits(seen[n])
         )
+        if scene.broken and scene.broken.callee == hop.caller:
+            faults += (f"with {n} null" for n in used if n in shape and shape[n].type and seen.get(n, "") is None)
     else:
         declared_alike = any(status // 100 == hop.status // 100 for status in promised.responses)
         unrouted = hop.status in (404, 405)
@@ -135,11 +139,9 @@ def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
     ):
         return None
     for made in (h for h in answers if h in scene.earlier and h.caller == hop.caller and h.method == "POST"):
-        for name, issued in fields_in(made.response).items() if made.path.endswith(f"/{kind}") else ():
+        for name in fields_in(made.response) if made.path.endswith(f"/{kind}") else ():
             if name.lower().endswith("id") and used not in map(str, fields_in(made.request).values()):
-                cause = (
-                    f"{hop.caller} calls {hop} with {used} instead of the {name} {issued} that {hop.callee} gave it."
-                )
+                cause = f"{hop.caller} calls {hop} with {used} instead of the {name} that {hop.callee} gave it."
                 return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
     return None
 

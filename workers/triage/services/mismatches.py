@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from textwrap import shorten
 
-from mendloop.workers.triage.project.endpoints import Endpoint, Field, fields_in
+from mendloop.workers.triage.project.endpoints import Endpoint, Field, Shape, fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
@@ -21,6 +22,7 @@ class Point:
     holds: Callable[[Endpoint], bool | None]
     designed: bool
     keyword: str
+    instead: Callable[[Endpoint], str]
 
 
 def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
@@ -93,7 +95,8 @@ def _disputed(scene: Scene, hop: Hop, points: Iterator[Point]) -> Finding | None
         if not wrong.keys() & {hop.caller, hop.callee} or not designed:
             continue
         rule = f"{designed} {point.claim}"
-        cause = f"The design says that {rule}, but the contract of {' and of '.join(wrong)} says otherwise."
+        instead = point.instead(next(iter(wrong.values())))
+        cause = f"The design says that {rule}, but the contract of {' and of '.join(wrong)} declares {instead}."
         quotes = [*_stating(scene, designed, point.keyword), *(endpoint.source for endpoint in wrong.values())]
         return Finding("contract_mismatch", 0.9, cause, hop, quotes, tuple(wrong), patch=f"{rule}.")
     return None
@@ -119,7 +122,7 @@ def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
             tripped = endpoint is consumed and status == hop.status and hop in scene.chain and symptom.wrong_status
             return False if endpoint.responses and (endpoint is provided or rival or tripped) else None
 
-        return Point(claim, holds, designed_so, str(status))
+        return Point(claim, holds, designed_so, str(status), lambda e: ", ".join(map(str, e.responses)))
 
     wanted = symptom.expected.status if symptom.wrong_status and hop in scene.chain else None
     if wanted and wanted != hop.status and (wanted >= 400 or hop is scene.top):
@@ -172,17 +175,24 @@ def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: 
     def agrees(compare: Callable[[Field], bool]) -> Callable[[Endpoint], bool | None]:
         return lambda endpoint: compare(field) if (field := endpoint.responses.get(status, {}).get(name)) else None
 
+    def declares(endpoint: Endpoint) -> str:
+        return _spelled(endpoint.responses[status])
+
     if is_designed(name):
-        yield Point(f"answers {status} with the field {name}", is_present, True, name)
+        yield Point(f"answers {status} with the field {name}", is_present, True, name, declares)
     elif name not in seen and any(map(is_designed, seen)):
-        yield Point(f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", is_present, False, str(status))
+        yield Point(
+            f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", is_present, False, str(status), declares
+        )
     promised = listed.get(name, Field())
     if promised.type:
-        yield Point(f"gives {name} as {promised.type}", agrees(lambda f: f.type in ("", promised.type)), True, name)
+        yield Point(
+            f"gives {name} as {promised.type}", agrees(lambda f: f.type in ("", promised.type)), True, name, declares
+        )
     if values := sorted(promised.values) or ([expected] if isinstance(expected, str) and names(text, expected) else []):
         # The design's value may be an example, so a contract is wrong only if the design never uses the contract's.
         known = agrees(lambda f: all(value in values or names(text, value) for value in f.values))
-        yield Point(f"gives {name} as {' or '.join(values)}", known, True, values[0])
+        yield Point(f"gives {name} as {' or '.join(values)}", known, True, values[0], declares)
 
 
 def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
@@ -197,7 +207,18 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
             return False if endpoint.request.keys() - designed.request.keys() else None
 
         if name in fields_in(hop.request) or name in hop.url_part("query") or hop is not scene.top:
-            yield Point(f"takes {name}{promised.type and f' as {promised.type}'}", holds, True, name)
+            yield Point(
+                f"takes {name}{promised.type and f' as {promised.type}'}",
+                holds,
+                True,
+                name,
+                lambda e: _spelled(e.request),
+            )
+
+
+def _spelled(shape: Shape) -> str:
+    fields = (f"{name}: {' or '.join(sorted(field.values)) or field.type or 'any'}" for name, field in shape.items())
+    return f"{{{shorten(', '.join(fields), 160, placeholder=' …')}}}"
 
 
 def _fits(field: Field, value: object) -> bool:

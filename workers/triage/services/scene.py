@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mendloop.events.verdict import Category
+from mendloop.workers.masking import mask_value
 from mendloop.workers.reports.model import Run
 from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.endpoints import Endpoint, find
@@ -139,7 +140,7 @@ def scene_of(project: Project, records: Records, symptom: Symptom) -> Scene | No
     if top not in records.hops:
         records = replace(records, hops=[*records.hops, *_logged_within(project, records, top), top])
     if symptom.got == Answer():
-        symptom = replace(symptom, got=Answer(top.status, top.response, top.error))
+        symptom = replace(symptom, got=Answer(top.status, mask_value(top.response), top.error))
     return Scene(project, records, symptom, top)
 
 
