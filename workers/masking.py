@@ -100,7 +100,8 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         (
             _NAME_HINTS,
             rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|{_QUOTE} value=)"
-            rf"(?P<quote>{_QUOTE})(?![,:)\]}}> ]|/>)(?P<secret>(?:(?!(?P=quote)|</|\"[,>}}])(?:\\.|[^\n\\])){{1,4000}}+)(?P=quote)",
+            rf"(?P<quote>{_QUOTE})(?![,:)\]}}> ]|/>)"
+            r"(?P<secret>(?:(?!(?P=quote)|</|\"[,>}])(?:\\.|[^\n\\])){1,4000}+)(?P=quote)",
             _is_literal,
         ),
         (

@@ -17,15 +17,14 @@ _SUMMARY_CHARS = 200
 
 _VOLATILE = re.compile(
     r"""(?ix)
-      (?:/private)?(?:/tmp|/var/tmp|/var/folders|[a-z]:\\[^\s'"]{0,80}\\temp)[/\\][^\s'":]*+     # temporary paths
-    | (?<![\w:/.])(?:[a-z]:|file://)?(?:[/\\][\w.@~+-]++)+[/\\](?=[\w.-]+\.[a-z]{1,5}\b)  # a checkout's folders
-    | \b(?:mon|tue|wed|thu|fri|sat|sun),?\ (?:\d\d?\ )?[a-z]{3}\b                             # dates in words
-    | \d{4}-\d\d-\d\d[T\ ]\d[\d:.,+-]*+Z?
-    | \[[0-9a-f:]*:[0-9a-f:]*\] | ::1\b | \blocalhost\b                                       # addresses
-    | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b | (?<=@)[0-9a-f]{5,8}\b
-    | (?<![a-z0-9])(?=[a-z]*+\d)[a-z0-9]{6,}+                                                  # ids and hashes
-    | '\w++'(?=\ object\ has\ no\ attribute)
-    | -?\d++(?:\ ?(?:[mµn]?s)\b)?
+      (?:/private)?(?:/tmp|/var/tmp|/var/folders|[a-z]:\\[^\s'"]{0,80}\\temp)[/\\][^\s'":]*+    # temporary paths
+    | (?<![\w:/.])(?:[a-z]:|file://)?(?:[/\\][\w.@~+-]++)+[/\\](?=[\w.-]+\.[a-z]{1,5}\b)       # a checkout's folders
+    | \d{4}-\d\d-\d\d[T\ ]\d[\d:.,+-]*+Z? | \b(?:mon|tue|wed|thu|fri|sat|sun),?\ (?:\d\d?\ )?[a-z]{3}\b  # times
+    | \[[0-9a-f:]*:[0-9a-f:]*\] | ::1\b | \blocalhost\b                                        # addresses
+    | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b | (?<=@)[0-9a-f]{5,8}\b                  # UUIDs and JVM hashes
+    | (?<![a-z0-9])(?=[a-z]*+\d)[a-z0-9]{6,}+                                                  # other ids
+    | '\w++'(?=\ object\ has\ no\ attribute)                                                   # whoever lacked it
+    | -?\d++(?:\ ?(?:[mµn]?s)\b)?                                                              # numbers and durations
     """
 )
 _BLANKS = re.compile(r"#(?:[.:,TZ+-]{0,2}#)*+")
@@ -35,7 +34,8 @@ _STOCK_PHRASES = """
     a an and are arrays assert asserted assertion assertionerror be but called comparison deep deeply defined did diff
     equal equality equals err error expect expected expression failed failure false falsy found got in is left message
     nan nil no none not null object of raise received right same should strict strictly the these throw to true truthy
-    undefined value values want wanted was were with actual evaluated isinstance contain match have differ lists dicts tuples loosely unexpected
+    undefined value values want wanted was were with actual evaluated isinstance contain match have differ lists
+    dicts tuples loosely unexpected
 """
 _STOCK_WORDS = frozenset(_STOCK_PHRASES.split())
 _CALLED = re.compile(r"\+ +where [^\n]{1,200}? = (?:<function )?([\w.]+)(?: at \w+>)?\((?!\))")
@@ -89,7 +89,8 @@ def fingerprint(failure: Failure) -> str:
         return _digest(failure.kind, error_type, shape, place, failure.id if failure.id.startswith("$ ") else "")
     got = failure.detail.get("got")
     if isinstance(got, dict) and isinstance(status := got.get("status"), int) and status >= 500:
-        return _digest(str(status), _shape(str(got.get("body"))[:500]))  # a server's error, whatever was expected
+        # A server's error is the same whatever the test expected in its place.
+        return _digest(str(status), _shape(str(got.get("body"))[:500]), str(failure.detail.get("involves")))
     raised_by_product = bool(frames) and not _TEST_FILE.search(file) and not failure.detail
     words = set(re.findall(r"(?<![.\w])[a-z]{2,}", bare.lower().replace("_", " ")))
     asserted = _ASSERTION.search(f"{error_type} {bare}")
@@ -113,7 +114,7 @@ def _said(failure: Failure) -> str:
 
 
 def _shape(said: str) -> str:
-    return _BLANKS.sub("#", _VOLATILE.sub("#", said))
+    return _BLANKS.sub("#", _VOLATILE.sub("#", " ".join(said.split())))
 
 
 def _own_frames(failure: Failure) -> list[Frame]:

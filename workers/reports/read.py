@@ -110,4 +110,4 @@ def _load(path: Path) -> str:
     require_within(data.count(b"<testcase"), MAX_CASES, "test cases")
     nodes = sum(map(data.count, (b"{", b"[", b","))) if head.lstrip()[:1] != b"<" else 0
     require_within(max(nodes, data.count(b"<"), data.count(b"\n")), MAX_NODES, "lines, tags or values")
-    return decode(data).replace("\0", "").replace("\r\n", "\n")
+    return decode(data).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

@@ -30,7 +30,8 @@ def test_a_go_parent_shares_the_bug_of_its_subtest(read):
     "broken",
     [
         '{"ImportPath":"q [q.test]","Action":"build-output","Output":"q.go:2:1: undefined: x"}\n'
-        '{"ImportPath":"q [q.test]","Action":"build-fail"}\n',
+        '{"ImportPath":"q [q.test]","Action":"build-fail"}\n'
+        '{"Action":"fail","Package":"q","FailedBuild":"q [q.test]"}\n',
         "# q\nq.go:2:1: undefined: x\nFAIL\tq [build failed]\n",
     ],
 )
@@ -39,6 +40,10 @@ def test_a_go_build_failure_is_red(read, broken):
     assert (failure.id, failure.kind, failure.file) == ("q", "collection", "q.go")
     assert shows_pass(read(go_events(("pass", "q", "T"), ("pass", "q"))), "q", "collection", None)
     assert not shows_pass(read(go_events(("pass", "q/inner", "T"), ("pass", "q/inner"))), "q", "collection", None)
+
+
+def test_a_go_build_failure_that_no_package_claims_is_red(read):
+    assert read(go_events(("pass", "p", "T"), ("pass", "p")) + '{"ImportPath":"q","Action":"build-fail"}').red
 
 
 def test_tap_directives(read):

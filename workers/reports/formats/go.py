@@ -50,13 +50,14 @@ def read(text: str) -> Iterator[Case]:
             continue
         if action == "build-output":
             builds[event["ImportPath"]].append(event["Output"])
-        elif action == "build-fail":
-            package = event["ImportPath"].rpartition("[")[2].removesuffix("]").removesuffix(".test")
-            cases[package] = suite_failure(package, "", Fault(stack="".join(builds[event["ImportPath"]])))
+        elif action == "build-fail":  # listed apart only until a package names it as the cause of its own failure
+            build = event["ImportPath"]
+            cases[f"build {build}"] = suite_failure(WHOLE_RUN, build, Fault(stack="".join(builds[build])))
         elif action == "output":
             running[package].output[test].append(event.get("Output", ""))
         elif action in _ENDINGS and not test:
             execution = running.pop(package, _Execution())
+            cases.pop(f"build {event.get('FailedBuild')}", None)
             execution.output[""][:0] = builds.get(event.get("FailedBuild"), ())
             _finish(package, execution, cases, failed=action == "fail")
         elif not test:
