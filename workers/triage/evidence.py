@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.layout import HOME_NAME, Layout, write_atomically
 from mendloop.workers.masking import mask
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage import texts
@@ -14,8 +14,11 @@ def cite_failure(root: Path, run: Run, failure: Failure, quote: str = "") -> str
     """Cite a failure in its report, else in the report's copy, else in a transcript of what was read."""
     source = failure.source or next(iter(run.sources), "")
     quote = quote or failure.message or failure.stack or failure.output
+    copy = run.copies.get(source)
+    # A check's private report goes when its job does.
+    paths = (copy, source) if source.startswith(f"{HOME_NAME}/") else (source, copy)
     for text in (quote, failure.id):
-        for path in filter(None, (source, run.copies.get(source))):
+        for path in filter(None, paths):
             if citation := cite(root, path, text):
                 return citation
     heading = "Transcript of a failure"

@@ -26,8 +26,8 @@ def record(root: Path, run: Run, verdict: Verdict) -> str:
     file = verdict_file(root, run)
     if file.is_relative_to(Layout(root).home):
         Layout(root).prepare()
-    if file.is_file() and not file.is_symlink():
-        history = file.parent / "history"
+    history = file.parent / "history"
+    if file.is_file() and not (file.is_symlink() or history.is_symlink()):
         names = (history / f"triage-{number:04}.json" for number in itertools.count(len(list(history.glob("*"))) + 1))
         write_atomically(next(name for name in names if not name.exists()), file.read_bytes())
     write_atomically(file, orjson.dumps(verdict.model_dump(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -70,7 +71,7 @@ def is_huge(file: Path) -> bool:
 def visit(file: Path, offset: int) -> None:
     """Remember where a huge file was read, so that a quote from there can be found again."""
     place = (file, offset // WINDOW_BYTES * WINDOW_BYTES)
-    if place in _visited:
+    with suppress(ValueError):
         _visited.remove(place)
     _visited.appendleft(place)
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Any
 
-from mendloop.workers.layout import HOME_NAME
+from mendloop.workers.layout import Layout
 from mendloop.workers.masking import clean
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.reports.read import read_output
@@ -75,8 +74,8 @@ class Tools:
         root = self.inquiry.root
         if not (file := texts.regular_file(root, path)):
             return
-        parts = PurePosixPath(file.relative_to(root)).parts
-        if any(part.startswith(".") and part != HOME_NAME for part in parts):
+        is_copy = any(map(file.is_relative_to, (Layout(root).blobs, Layout(root).verdicts)))
+        if not is_copy and any(part.startswith(".") for part in file.relative_to(root).parts):
             return
         try:
             for window in texts.windows(file):

@@ -14,14 +14,14 @@ _CHAINED = re.compile(r"The above exception was the direct cause|During handling
 _WRAPPER = re.compile(r'failed on (?:setup|teardown) with "(.*?)"?$')
 _COMPLAINT = re.compile(
     r"(?i)\b(?:error|fatal|panic\w*|fail(?:ed|ure)|cannot|can't|could ?not|unable|denied|refused|killed|not found"
-    r"|no such|no space|timed out|undefined)\b|^[\w./-]{1,40}: |错误|失败|无法"
+    r"|no such|no space|no module|missing|timed out|undefined)\b|^[\w./-]{1,40}: |错误|失败|无法"
 )
 _CHATTER = re.compile(
     r"(?i)(?:not )?ok\b|[✓✔✗✖×●>#]|(?:---|===) |(?:passed|failed|pass|fail|test)\s+\S+(?:::|\.\w+\b| \.\.\.)"
     r"|\W*(?:warn\w*|info|debug|note)\b|npm (?:err|error)|make(?:\[\d+\])?: |at \S|\d+ +\||.*\b\d+ (?:failed|passed)\b"
 )
 _ASSERTION = re.compile(
-    r"(?i:assert(?:ion)?(?:\b|error|failed|_)|comparisonfailure|expectation)|\bexpect\(|^Failed: (?!Timeout)"
+    r"(?i:assert(?:ion)?(?:\b|error|failed|_)|comparisonfailure|expectation)|\bexpect\(|^Failed: DID NOT"
     r"|(?i:\bwant(?:ed)?\b|^expected\b|\bexpected\b.*\b(?:got|but|to|actual|received)\b|\bgot\b.*\bexpected\b"
     r"|\bshould\b.*\b(?:be|equal|have|contain|throw)|\bnot equal\b|\bmismatch\b)|^\W*(?:left|right|actual)\s*:"
 )

@@ -36,7 +36,8 @@ OBSTACLES = {
         r"resource temporarily unavailable|file too large|(?:start|create) (?:new )?(?:native )?thread",
     ),
     "resource_locked": _any_of(
-        r"\bEBUSY|\bETXTBSY|SQLITE_BUSY|database (?:table )?is locked|resource busy|text file busy"
+        r"\bEBUSY|\bETXTBSY|SQLITE_BUSY|database (?:table )?is locked|resource busy|text file busy",
+        r"lock .{0,20}could not be acquired|lock wait timeout",
     ),
     "network": _any_of(
         r"\bECONN(?:REFUSED|RESET|ABORTED)|\bE(?:HOST|NET)UNREACH|\bENOTFOUND|\bEAI_AGAIN|\bETIMEDOUT|socket hang up",
@@ -45,7 +46,8 @@ OBSTACLES = {
         r"name resolution|name or service not known|RemoteDisconnected|(?:failed to|could not|couldn't|can't) connect",
         r"could not resolve host|(?:read|connect|handshake|socket|i/o)[ .]?time(?:d )?out|urlopen error timed out",
         r"fetch failed|cannot connect to|net::ERR_(?:CONNECTION|NAME|NETWORK|INTERNET)|连接(?:被拒绝|超时|被重置)",
-        r"\b(?:502|503|504|429)\b.{0,20}(?:bad gateway|unavailable|gateway time|too many requests)",
+        r"\b(?:502|503|504|429)\b.{0,30}(?:bad gateway|unavailable|gateway time|too many requests)",
+        r"certificate has expired",
     ),
     "permission": _any_of(r"\bEACCES|\[Errno (?:1|13)\]|os error 13|kind: PermissionDenied|AccessDeniedException: /"),
     "killed": _any_of(
@@ -57,14 +59,16 @@ _MISTAKE = re.compile(
     r"(?:[\w$]+\.)*(?:Type|Key|Index|Name|Attribute|Value|Reference|Range|Syntax|Import|ModuleNotFound|NotImplemented"
     r"|NullPointer|IllegalArgument|ClassCast|FileNotFound)(?:Error|Exception)\b(?!: fetch failed|.*Too many open)"
 )
+_RELAYED = re.compile(r"""(?![-+?]|.*(?:[=!]=|(?i:expect|want|should)))[^'"]*(\[Errno \d+\][^'"]*).*""")
 _TIMEOUT = _any_of(r"time[d ]*out\b|TimeoutE|deadline exceeded|超时")
 _WAITS_ON_OTHERS = _any_of(
-    r"\b(?:socket|urllib3?|urlopen|requests|httpx|aiohttp|https?|net|fetch|axios|supertest|grpc|redis|psycopg2?)\b(?!:)",
-    r"\b(?:playwright|puppeteer|selenium|reqwest|TcpStream|HttpClient|websockets?)\b",
+    r"\b(?:socket|urllib3?|urlopen|requests|httpx|aiohttp|https?|net|fetch|axios|grpc|redis|psycopg2?)\b(?!:)",
+    r"\b(?:reqwest|TcpStream|HttpClient|websockets?)\b",
 )
 _NO_FILE = _any_of(
     r"FileNotFound|NoSuchFile|\bENOENT|no such file",
     r"(?:file|path|directory|artifact)\b.{0,80}(?:not found|not exist|missing)",
+    r"\.(?:json|ya?ml|toml|csv|txt|md|html|xml|sql)\W? (?:is |was )?(?:missing|not found|does not exist)",
     r"missing (?:\w+ )?(?:file|artifact)|kind: NotFound|TemplateNotFound|文件不存在|找不到.{0,10}文件",
 )
 _NO_DATA_MODULE = re.compile(
@@ -124,6 +128,16 @@ def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
             confidence = 0.65 if name == "permission" else 0.9 if line == raised.headline else 0.8
             behaviour = f"was stopped by its environment ({name.replace('_', ' ')}), not by a wrong result"
             return Finding("infra_flake", confidence, behaviour, line, f"blocker:{name}")
+    return None
+
+
+def outage_in_message(raised: Raised, _code: Codebase) -> Finding | None:
+    """An assertion that compares no text, and whose own message passes on an error of the system."""
+    for line in raised.failure.message.split("\n") if raised.is_assertion else ():
+        relayed = _RELAYED.fullmatch(line.strip())
+        if relayed and (name := next((n for n, pattern in OBSTACLES.items() if pattern.search(relayed[1])), None)):
+            behaviour = "passes on an error of its environment instead of a result"
+            return Finding("infra_flake", 0.6, behaviour, line.strip(), f"blocker:{name}")
     return None
 
 
@@ -207,6 +221,7 @@ SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
     simulated_outage,
     own_crash,
     environment_error,
+    outage_in_message,
     missing_import,
     missing_file,
     missing_implementation,
