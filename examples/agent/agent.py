@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MAX_TRIALS = 200
+FIRST_TIMEOUT_SECONDS = 120.0  # later trials get a multiple of what the quickest took
 TOKEN = re.compile(r"\w+|[<>=!+-]=|->|\*\*|//|[-+*/<>]")
 CONFUSED = ["< <= >", "> >= <", "== !=", "+ - *", "* / //", "+= -=", "and or", "min max", "any all", "True False"]
 TESTS = re.compile(r"(^|/)(tests?/|test_|conftest)|[._]test\.")
@@ -35,16 +36,16 @@ class Edit(NamedTuple):
     new: str
 
     def __str__(self) -> str:
-        return f"{self.old} to {self.new} at {self.file}:{self.line}"
+        return f"`{self.old}` becomes `{self.new}` at {self.file}:{self.line}"
 
 
 def main() -> None:
     request = json.load(sys.stdin.buffer)
     edit, trials = repair(request)
     if edit:
-        reply = {"status": "applied", "summary": f"changed {edit}, on trial {trials}", "changed_files": [edit.file]}
+        reply = {"status": "applied", "summary": f"trial {trials} passed: {edit}", "changed_files": [edit.file]}
     else:  # "blocked" hands the bug to a person; "failed" would ask for another round
-        reply = {"status": "blocked", "summary": f"none of {trials} one-token edits passes", "changed_files": []}
+        reply = {"status": "blocked", "summary": f"tried {trials} edits, and none passes", "changed_files": []}
     print(json.dumps({"protocol_version": "repair-bridge/v1", **reply}))
 
 
@@ -55,7 +56,7 @@ def repair(request: dict[str, Any]) -> tuple[Edit | None, int]:
     edits = sorted(edit for file in files for edit in edits_of(file, prompt))[:MAX_TRIALS] if command else []
     with tempfile.TemporaryDirectory() as folder:
         copy = copy_project(Path(folder, "project"))
-        timeout_seconds = 60.0
+        timeout_seconds = FIRST_TIMEOUT_SECONDS
         for trial, edit in enumerate(edits, 1):
             print(f"trial {trial}: {edit}", file=sys.stderr)
             original, began = Path(edit.file).read_bytes(), time.monotonic()
@@ -98,6 +99,7 @@ def edited(original: bytes, edit: Edit) -> bytes:
 
 def copy_project(copy: Path) -> Path:
     shutil.copytree(".", copy, ignore=shutil.ignore_patterns(".git", ".mendloop", "__pycache__", *INSTALLED))
+    (copy / ".mendloop/store").mkdir(parents=True)  # where the command may write its report
     for name in filter(os.path.exists, INSTALLED):
         (copy / name).symlink_to(Path(name).resolve())
     return copy

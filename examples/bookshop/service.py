@@ -35,7 +35,7 @@ def call(caller: str, unit: str, method: str, path: str, body: Json | None, tags
     line |= {"url": f"http://{HOST}:{port_of(unit)}{path}", "status": None, "request_body": body, "response_body": None}
     began, connection = time.monotonic(), HTTPConnection(HOST, port_of(unit), timeout=20)
     try:
-        connection.request(method, path, body and json.dumps(body), {"X-Trace": json.dumps(tags)})
+        connection.request(method, path, json.dumps(body) if body else None, {"X-Trace": json.dumps(tags)})
         response = connection.getresponse()
         line |= {"status": response.status, "response_body": json.load(response)}
     except OSError as error:
