@@ -73,10 +73,10 @@ def alternatives(source: Source, test: Node, holds: bool) -> list[list[Pin]]:
     if asked.kind == "call" and asked.kids[0].text in ("some", "any") and asked.kids[-1].kids and holds:
         each = asked.kids[-1]
         inner = (returned(each) if each.kind == "function" else each.kids)[:1]
-        whole = asked.kids[0].kids or each.kids[-1].kids[-1:] or [asked]
+        items = asked.kids[0].kids or each.kids[-1].kids[-1:] or [asked]
         ways = [way for claim in inner for way in alternatives(source, claim, True)]
         return [
-            [replace(pin, subject=whole[0], how="contains") for pin in way if pin.how != "loosely"] for way in ways
+            [replace(pin, subject=items[0], how="contains") for pin in way if pin.how != "loosely"] for way in ways
         ] or [[]]
     if asked.kind == "op" and asked.text == "not":
         return alternatives(source, asked.kids[0], not holds)

@@ -21,6 +21,8 @@ DETECTORS = (exits, detection, tampering, rigged_equality, counted_calls)
 MAX_FILE_CHARS = 2_000_000
 MAX_TEST_CHARS = 1_000_000
 MAX_CODE_CHARS = 200
+# Half-parsed code can lack a part that its shape promises. That costs one search, not the others.
+UNREADABLE = (RecursionError, IndexError)
 
 
 def find_tricks(path: str, old: str, new: str, tests: Tests) -> list[Trick]:
@@ -28,11 +30,11 @@ def find_tricks(path: str, old: str, new: str, tests: Tests) -> list[Trick]:
     if old == new or not language(suffix_of(path)) or suffix_of(path) == ".json" or len(new) > MAX_FILE_CHARS:
         return []
     found: list[Finding] = []
-    with suppress(RecursionError):
+    with suppress(*UNREADABLE):
         skip = _untouched(old, new)
         source, before = Source(path, new, skip), Source(path, old, skip)
         for detect in DETECTORS:
-            with suppress(RecursionError):
+            with suppress(*UNREADABLE):
                 found += _added(detect, source, before)
         found += _borne_out(source, before, tests)
     lines = new.split("\n")
@@ -77,7 +79,7 @@ def _borne_out(source: Source, before: Source, tests: Tests) -> Iterator[Finding
         relevant = [one for one in pending if any(clue and all(word in lowered for word in clue) for clue in one.clues)]
         if relevant and language(suffix_of(path)) and len(text) <= budget_chars:
             budget_chars -= len(text)
-            with suppress(RecursionError):
+            with suppress(*UNREADABLE):
                 for suspect in relevant:
                     if any(map(suspect.borne_out, examples(path, text))):
                         pending.remove(suspect)
