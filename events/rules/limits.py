@@ -65,12 +65,14 @@ def passes_needed(state: State, bug: Bug) -> int:
 
 def deadline(state: State, *, budgets: bool = True) -> float | None:
     """The next moment at which time alone can change a decision."""
-    moments = []
+    waits: list[tuple[float, float]] = []
     for name in state.live:
         bug = state.bugs[name]
         if bug.is_flake and not bug.waiting:
-            moments.append(bug.failed_at + backoff_seconds(bug))
+            waits.append((bug.failed_at, backoff_seconds(bug)))
         elif budgets and bug.waiting and bug.waiting.reason == "budget":
-            moments += [at + HOUR_SECONDS for at in state.calls] + [at + DAY_SECONDS for at, _ in state.costs]
-    # A margin, so that rounding cannot leave a rule a microsecond short.
-    return min((moment + 0.01 for moment in moments if moment > state.reviewed_at - 0.001), default=None)
+            waits += [(at, HOUR_SECONDS) for at in state.calls] + [(at, DAY_SECONDS) for at, _ in state.costs]
+            budgets = False  # they are the same for every bug
+    # A wait that is over counts until the rules have looked again. The margin is against rounding.
+    unseen = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
+    return min((at + span + 0.01 for at, span in unseen), default=None)

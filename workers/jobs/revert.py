@@ -1,5 +1,7 @@
 """The revert job: take changes back, all or nothing, and keep them as a patch."""
 
+from collections import Counter
+
 from mendloop.events.facts import RevertFinished
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.jobs.folder import JobFolder
@@ -11,7 +13,13 @@ from mendloop.workers.tree.snapshots import Tree
 
 def take_back(layout: Layout, folder: JobFolder, order: RevertOrder) -> RevertFinished:
     tree = Tree(layout.root, order.scope)
-    done = revert(tree, [(change.before, change.after, change.files) for change in order.changes], folder.path.name)
+    # A file that someone has already put back would conflict with the later of two changes to it.
+    start = {file: change.before for change in reversed(order.changes) for file in change.files}
+    twice = [file for file, times in Counter(f for change in order.changes for f in change.files).items() if times > 1]
+    differs = {snapshot: set(tree.modified_since(snapshot)) for snapshot in {start[file] for file in twice}}
+    back = {file for file in twice if file not in differs[start[file]]}
+    steps = [(c.before, c.after, [file for file in c.files if file not in back]) for c in order.changes]
+    done = revert(tree, steps, folder.path.name)
     patch = tree.patch(done.after, done.safety, done.files) if done.files and not done.conflicts else b""
     tree.drop_bytecode()
     return RevertFinished(

@@ -1,0 +1,245 @@
+"""Drives the real controller, log, inbox and job folders through a seeded storm, heals everything, and demands rest."""
+
+import os
+import random
+import shutil
+from collections import Counter
+from contextlib import ExitStack
+
+from mendloop.daemon import inbox
+from mendloop.daemon.config import Config
+from mendloop.daemon.controller import Controller
+from mendloop.daemon.dispatch import Dispatcher
+from mendloop.daemon.journal import Journal
+from mendloop.events import audit, status
+from mendloop.events.facts import HumanActed, ReportSeen
+from mendloop.events.log import Position, read
+from mendloop.events.verdict import Correction
+from mendloop.workers.jobs.folder import JobFolder
+from mendloop.workers.jobs.orders import ORDER, TreeOrder
+from mendloop.workers.layout import Layout
+from mendloop.workers.locks import try_lock
+from support.promises import Promises
+from support.world import MODULES, TESTS, World
+
+STORM_STEPS = 60
+HEALING_STEPS = 600
+ACTIONS = ("fix", "fix", "answer", "correct", "accept", "dismiss", "undo", "cancel")
+
+
+def memory_folder():
+    """Where syncing costs nothing, if the machine has such a place."""
+    return "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
+
+class Simulation:
+    name = "a queue that loses, delays and repeats"
+
+    def __init__(self, seed, scratch):
+        self.rng = random.Random(seed)
+        self.layout, shared = Layout(scratch / "project"), Layout(scratch / "shared")
+        shutil.rmtree(self.layout.root, ignore_errors=True)
+        self.layout.store.mkdir(parents=True)
+        shared.prepare()
+        self.layout.blobs.symlink_to(shared.blobs)
+        self.world = World(self.rng, shared)
+        self.now = 1_800_000_000.0
+        self.queue, self.running, self.run_lock = [], {}, None
+        self.config = self.draw_config()
+        self.promises, self.audited = Promises(self.world), Position()
+        self.boot()
+
+    def draw_config(self):
+        rng = self.rng
+        phases = [{"id": "N1", "check": "unit"}, {"id": "N2", "check": "rest"}]
+        repair = {
+            "command": "agent",
+            "auto": rng.random() < 0.8,
+            "rerun": rng.random() < 0.9,
+            "rounds": rng.randint(1, 3),
+            "calls_per_hour": rng.choice((2, 20, 20)),
+            "cost_per_day": rng.choice((1, 20, 20)),
+        }
+        plan = {"phase": phases} if rng.random() < 0.5 else {"check": ["unit", "rest"]}
+        return Config.model_validate(
+            {**plan, "repair": repair, "architect": {"command": rng.choice((None, "architect"))}}
+        )
+
+    def boot(self):
+        self.journal = Journal.open(self.layout, lambda: self.now)
+        dispatcher = Dispatcher(self.layout, self, lambda: self.now)
+        self.controller = Controller(self.journal, dispatcher, self.config, attended=True, clock=lambda: self.now)
+
+    @property
+    def state(self):
+        return self.controller.state
+
+    # The queue.
+
+    def send(self, jobs):
+        for name, _ in jobs:
+            self.queue += [name] * (0 if self.world.chance(0.1) else 2 if self.world.chance(0.1) else 1)
+
+    def waiting(self):
+        return None if self.world.chance(0.2) else self.queue
+
+    # What can happen.
+
+    def step(self, *, crash=False):
+        unseen = (path for path in list(self.world.reports) if path not in self.state.seen)
+        reports = (ReportSeen(files={path: "1:1"}, arrived_at=float(path.partition("@")[2])) for path in unseen)
+        if crash:
+            self.crash_while_writing(reports)
+        else:
+            self.controller.step(reports)
+            self.controller.dispatch()
+        for event in read(self.layout.log, self.audited):
+            self.promises.check(event)
+
+    def crash_while_writing(self, reports):
+        journal = self.journal
+        for fact in self.controller.dispatcher.outcomes(self.state):
+            journal.record(fact)
+        for fact in reports:
+            journal.record(fact)
+        unwritten = b"".join(journal._lines)
+        journal._file.write(unwritten[: self.rng.randint(0, len(unwritten))])
+        journal.close()
+        self.boot()
+
+    def claim(self):
+        if not self.queue:
+            return
+        name = self.queue.pop(self.rng.randrange(len(self.queue)))
+        folder, held = JobFolder(self.layout.jobs / name), ExitStack()
+        if not (folder.order.exists() and held.enter_context(folder.claimed("worker", durable=False))):
+            return held.close()
+        order = ORDER.validate_json(folder.order.read_bytes())
+        others = [job for job in self.running.values() if isinstance(job[0], TreeOrder)]
+        assert not (others and isinstance(order, TreeOrder)), "two jobs hold the tree"
+        self.running[name] = order, folder, held
+        if not (order.kind == "repair" and folder.must_not_start()):
+            self.world.start(name, order)
+        assert max(Counter(self.world.calls).values(), default=0) <= 1, "a repair ran twice"
+        return None
+
+    def end_job(self, *, dies=False):
+        if self.running:
+            name = self.rng.choice(list(self.running))
+            order, folder, held = self.running.pop(name)
+            with held:
+                if not dies:
+                    folder.finish(self.world.finish(name, order))
+
+    def command(self, action, bug=None, **letter):
+        correction = Correction(category=self.rng.choice(("impl_bug", "infra_flake"))) if action == "correct" else None
+        command = HumanActed(action=action, bug=bug, text="so", correction=correction)
+        inbox.post(self.layout, inbox.Letter(command=command, **letter))
+
+    def person_commands(self):
+        if bugs := list(self.state.live if self.rng.random() < 0.8 else self.state.bugs):
+            self.command(self.rng.choice(ACTIONS), self.rng.choice(bugs))
+
+    def person_edits(self):
+        self.world.tree[self.rng.choice(MODULES)] = self.rng.choice(("good", "bad"))
+
+    def person_tests(self):
+        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests("report.xml")
+
+    def toggle_run(self):
+        if self.run_lock:
+            self.run_lock = self.run_lock.close()
+        else:
+            self.run_lock = try_lock(self.layout.run_lock)
+            self.command("run", mode=self.rng.choice((None, "repair-bridge", "repair-bridge", "run-until-blocked")))
+
+    def reconfigure(self):
+        if not self.state.unaccepted():
+            self.config = self.draw_config()
+            self.controller.configure(self.config)
+
+    def jump(self):
+        self.now += self.rng.choice((-5_000, 4_000, 90_000))
+
+    def storm(self):
+        happenings = {
+            lambda: None: 40,
+            self.person_commands: 12,
+            self.person_tests: 8,
+            self.person_edits: 5,
+            lambda: self.end_job(dies=True): 5,
+            lambda: self.step(crash=True): 4,
+            self.toggle_run: 4,
+            self.queue.clear: 3,
+            lambda: setattr(self.world, "port_taken", self.rng.random() < 0.4): 3,
+            lambda: self.command("resume" if self.state.paused else self.rng.choice(("pause", "resume"))): 2,
+            self.reconfigure: 1,
+            self.jump: 1,
+        }
+        self.person_tests()
+        for _ in range(STORM_STEPS):
+            self.now += self.rng.choice((0.01, 0.5, 3))
+            self.claim()
+            self.rng.choices(list(happenings), list(happenings.values()))[0]()
+            if self.rng.random() < 0.7:
+                self.end_job()
+            if self.rng.random() < 0.85:
+                self.step()
+
+    def settle(self):
+        for _ in range(HEALING_STEPS):
+            self.now += 2
+            self.claim()
+            self.end_job()
+            self.step()
+            if status.is_at_rest(self.state) and not self.running:
+                return
+        raise AssertionError("it never came to rest")
+
+    def heal(self):
+        self.world.healed, self.world.port_taken = True, False
+        if self.run_lock:
+            self.toggle_run()
+        self.settle()
+        self.command("resume")
+        self.settle()
+        for name in self.state.live:
+            assert self.state.bugs[name].waiting or self.state.unaccepted(), f"{name} is stuck, and nobody was asked"
+        # A person takes every doubtful edit out, mends the rest by hand, and runs the phases.
+        for _ in range(10):
+            for bug in [bug for bug in self.state.unaccepted() if bug.waiting]:
+                self.command("undo", bug.id)
+                self.settle()
+                if bug.unaccepted:
+                    self.world.tree |= dict.fromkeys(MODULES, "good") | {TESTS: "whole"}
+                    self.command("accept", bug.id)
+                    self.settle()
+            self.world.tree |= dict.fromkeys(MODULES, "good") | {TESTS: "whole"}
+            self.run_lock = try_lock(self.layout.run_lock)
+            self.command("run", mode="run-until-blocked")
+            self.settle()
+            self.toggle_run()
+            self.settle()
+            if status.overall(self.state) == "completed":
+                return
+        raise AssertionError(f"a mended project is not completed: {status.summary(self.state)}")
+
+    def close(self):
+        for _, _, held in self.running.values():
+            held.close()
+        if self.run_lock:
+            self.run_lock.close()
+        self.journal.close()
+
+
+def simulate(seed, scratch):
+    """Raises AssertionError if a promise was broken. Returns the log."""
+    simulation = Simulation(seed, scratch)
+    try:
+        simulation.storm()
+        simulation.heal()
+        simulation.promises.check_at_rest()
+        assert audit.verify(simulation.layout.log).replay.state == simulation.state, "the replay gives another state"
+    finally:
+        simulation.close()
+    return simulation.layout.log
