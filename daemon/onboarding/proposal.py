@@ -55,11 +55,12 @@ class Proposal:
         yield "[repair]"
         if self.agents:
             yield _line("agent", self.agents[0])
-            yield _line("model", self.model or "...", bool(self.model), "as the agent spells it")
-            yield _line("pass_env", [self.key], False, "keys reach the agent only when listed here")
         else:
-            yield _line("agent", "aider", False, f"one of {', '.join(AGENT_NAMES)}")
-            yield _line("command", "python my_agent.py", False, "or any program that speaks repair-bridge/v1")
+            yield _line("command", "python my_agent.py", False, "any program that speaks repair-bridge/v1")
+            yield _line("agent", "aider", False, f"or one of {', '.join(AGENT_NAMES)}")
+        yield _line("model", self.model or "...", bool(self.model), "as the agent spells it")
+        if self.agents:
+            yield _line("pass_env", [self.key], False, "keys reach the agent only when listed here")
         yield _line("auto", False, True, "true: call the agent without asking first")
 
 

@@ -14,7 +14,8 @@ from support.programs import mendloop, private_path, write_files, write_program
 pytestmark = pytest.mark.slow
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-PACKAGES = {"aider": "aider-chat==0.86.2", "mini": "mini-swe-agent==2.4.6"}
+# With LiteLLM 1.114, mini-swe-agent cannot price a call.
+PACKAGES = {"aider": "aider-chat==0.86.2", "mini": "mini-swe-agent==2.4.6 litellm==1.81.10"}
 FILES = {
     "shop/basket.py": "def total(price, count):\n    return price + count\n",
     "tests/test_basket.py": "from shop.basket import total\n\n\ndef test_total():\n    assert total(4, 3) == 12\n",
@@ -56,7 +57,7 @@ def installed(agent):
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
         uv = shutil.which("uv")
         install = [uv, "pip", "install", "--python", home] if uv else [home / "bin/pip", "install"]
-        subprocess.run([*install, "--quiet", PACKAGES[agent]], check=True)
+        subprocess.run([*install, "--quiet", *PACKAGES[agent].split()], check=True)
     return program
 
 

@@ -140,6 +140,12 @@ def test_an_error_at_exit_zero_is_no_success(call, path, name, error, unavailabl
     assert error in reply.summary
 
 
+def test_a_round_without_a_price_says_so(call, path):
+    stand_in(path, "codex", OUTPUTS["codex"]("Done."))
+    reply = call(agent="codex")
+    assert reply.cost_usd is None and "usd_per_million_tokens" in reply.notes[0]
+
+
 def test_a_limit_passed_off_as_an_answer(call, path):
     stand_in(path, "claude", OUTPUTS["claude"]("You've hit your limit · resets 3pm"))
     assert call(agent="claude").unavailable

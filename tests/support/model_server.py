@@ -32,7 +32,8 @@ class Model(BaseHTTPRequestHandler):
             function = {"name": "bash", "arguments": json.dumps({"command": turn["run"]})}
             message["tool_calls"] = [{"id": f"call{len(turns)}", "type": "function", "function": function}]
         choice = {"index": 0, "finish_reason": "stop", "delta" if request.get("stream") else "message": message}
-        body = json.dumps({"id": "1", "created": 0, "model": request["model"], "choices": [choice], "usage": USAGE})
+        envelope = {"id": "1", "object": "chat.completion", "created": 0, "model": request["model"]}
+        body = json.dumps({**envelope, "choices": [choice], "usage": USAGE})
         if request.get("stream"):
             return self.send(200, f"data: {body}\n\ndata: [DONE]\n\n", "text/event-stream")
         return self.send(200, body)

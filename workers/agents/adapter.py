@@ -31,6 +31,7 @@ Nobody can answer questions now. Finish with a sentence or two of plain text, no
 If a person has to decide, change nothing, and start a line of your last message with the word BLOCKED,
 then a colon, then your question.
 """
+_UNPRICED = "The agent stated no cost. Set repair.usd_per_million_tokens to count its rounds against the daily budget."
 _BLOCKED = re.compile(r"^[\s*_#>`-]*BLOCKED[*_`]*:[\s*_`]*(.+)", re.MULTILINE)
 
 
@@ -79,7 +80,8 @@ def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt
     else:
         status = "applied" if files else "noop"
         summary = account.answer.strip()[:MAX_SUMMARY_CHARS] or "The agent gave no summary."
-    estimate = account.tokens * (job.settings.usd_per_million_tokens or 0) / 1e6
+    price = job.settings.usd_per_million_tokens
+    cost_usd = account.cost_usd or account.tokens * (price or 0) / 1e6
     return Reply(
         status=status,
         summary=summary,
@@ -87,7 +89,8 @@ def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt
         unattributed=bool(files) and not named,
         unavailable=bool(cause),
         tokens_used=account.tokens or None,
-        cost_usd=account.cost_usd or estimate or None,
+        cost_usd=cost_usd or None,
+        notes=(_UNPRICED,) if account.tokens and not cost_usd and price is None else None,
     )
 
 
