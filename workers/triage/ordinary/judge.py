@@ -69,7 +69,7 @@ def _cite_source(code: Codebase, failure: Failure) -> list[str]:
     """The line that raised, and the line of the test that led there."""
     frames = [frame for frame in failure.frames if frame.in_project and frame.line]
     citations = []
-    for frame in dict.fromkeys([*frames[:1], *frames[-1:]]):
+    for frame in dict.fromkeys([*frames[:1], *[frame for frame in frames if is_test(frame.file)][:1]]):
         text = "".join(code.outline(frame.file).lines[(frame.line or 1) - 1 : frame.line])
         citations.append(cite(code.root, frame.file, text, frame.line))
     return list(filter(None, citations))

@@ -17,10 +17,11 @@ _CONSTANT = re.compile(r"(?:(?:export|pub|const|var|let|static) )*(\w+)(?::[^=]+
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\*(?:\s|/|$)")
 _DOCSTRING = re.compile(r'(?ms)(?<=:\n)[ \t]*r?""".*?"""')
 _IMPORTS = re.compile(
-    r"""(?:\brequire\(|\bimport\(|\bfrom |^[ \t]*import (?:\w+ )?|^\t(?:\w+ )?(?="[\w./-]+"$))['"](?P<path>[^'"\n]+)['"]"""
-    r"|^[ \t]*from (?P<package>[\w.]+) import (?P<members>\([^)]*\)|.*)"
+    r"""(?:\brequire\(|\bimport\(|\bfrom |^[ \t]*import (?:\w+ )?|^\t(?:\w+ )?(?="[\w./-]+"$))"""
+    r"""['"](?P<path>[^'"\n]+)['"]"""
+    r"|^[ \t]*from (?P<package>[\w.]+) import (?P<members>\([^()]*\)|.*)"
     r"|^[ \t]*(?:pub(?:\(\w+\))? )?(?:import(?: static)?|use|mod) "
-    r"(?P<module>\w[\w.:]*)(?! from|,.* from|\w)(?P<more>\{[^}]*)?",
+    r"(?P<module>\w[\w.:]*)(?! from|,.* from|\w)(?P<more>\{[^};]{0,2000})?",
     re.MULTILINE,
 )
 
