@@ -9,6 +9,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 
 import orjson
@@ -29,7 +30,7 @@ STORY = [
     "stock: contract_mismatch, fixed",
     "ship: spec_ambiguous, fixed",
 ]
-OPENING = """
+OPENING = """\
 A bookshop of two HTTP services has four phases to pass, and something is wrong in each:
   browse  another program holds the catalog's port for a moment (this demo does)
   basket  the catalog's code has a bug
@@ -39,7 +40,8 @@ mendloop is told none of this. Its agent here has no model, and tries one-token 
 NEXT = {
     "mendloop show B2": "the evidence and the patch",
     "mendloop why B4": "each fact and rule behind a bug",
-    "mendloop undo B2 && mendloop run": "take a fix back, and see it made again",
+    "mendloop undo B3": "take a fix back",
+    "less agent.py": "the agent, a start for your own",
 }
 _SETTINGS = ("MENDLOOP_", "MONITORING_ALERT_", "CATALOG_PORT", "SHOP_PORT")
 _POLL_SECONDS = 0.02
@@ -49,12 +51,13 @@ _GRACE_SECONDS = 5
 def play(folder: Path | None) -> bool:
     """Returns whether everything happened as told."""
     root = copy_example(folder)
-    say(OPENING.lstrip())
+    say(OPENING)
     _run_with_port_taken(root)
     waiting = status.waiting_bugs(load(Layout(root)).state)
     if asking := next((bug.id for bug in waiting if bug.waiting and bug.waiting.reason == "ambiguous"), None):
         say("\nmendloop does not guess what a design means. The demo now answers on your behalf.")
         _mendloop(root, "answer", asking, ANSWER)
+        say("\nWith `mendloop up` running, that would be all. Without it, the agent is called on request.")
         _mendloop(root, "fix", asking)
     say("\nEvery decision above is in a log, and can be derived from it again.")
     verified = _mendloop(root, "replay", "--verify") == 0
@@ -65,7 +68,7 @@ def play(folder: Path | None) -> bool:
     say("The copy is yours to keep or delete. Look around:")
     say((f"  cd {shlex.quote(str(root))}", "bold"))
     for command, purpose in NEXT.items():
-        say((f"  {command:<34}", "bold"), (f"# {purpose}", "dim"))
+        say((f"  {command:<18}", "bold"), (f"# {purpose}", "dim"))
     say("Then, in a project of your own: ", ("mendloop init", "bold"))
     return True
 
@@ -91,7 +94,7 @@ def departures(state: State) -> list[str]:
     seen = [
         f"{bug.phase}: {bug.verdict and bug.verdict.category}, {bug.closed or 'open'}" for bug in state.bugs.values()
     ]
-    faults = [] if seen == STORY else [f"its bugs should be {STORY}, and are {seen}"]
+    faults = [f"expected [{told}], saw [{real}]" for told, real in zip_longest(STORY, seen) if told != real]
     return faults + ["the phases are not completed"] * (status.overall(state) != "completed")
 
 

@@ -10,7 +10,7 @@ has() { command -v "$1" >/dev/null 2>&1; }
 look_up() {
     apt=$1 brew='' conda='' purpose=''
     case $1 in
-        redis-server) brew=redis conda=redis-server purpose='RQ workers; without it, jobs run in a local pool' ;;
+        redis-server) brew=redis conda=redis-server purpose='RQ workers, in place of a local pool' ;;
         node) apt=nodejs brew=node conda=nodejs purpose='the JavaScript tests' ;;
         npm) brew=node conda=nodejs purpose='the tests with real JavaScript runners' ;;
         chromium) purpose='the browser tests' ;;
@@ -37,6 +37,7 @@ with_apt() {
         return 1
     fi
     echo "Installing it with: ${as_root:+sudo }apt-get install $apt"
+    [ "$apt" != redis-server ] || echo "The package also starts a Redis service, which mendloop does not use."
     $as_root apt-get -qq update </dev/null || true # one dead source must not stop the rest
     $as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq -y -o DPkg::Lock::Timeout=60 --no-install-recommends install "$apt" </dev/null >/dev/null

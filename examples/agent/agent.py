@@ -36,7 +36,7 @@ class Edit(NamedTuple):
     new: str
 
     def __str__(self) -> str:
-        return f"`{self.old}` becomes `{self.new}` at {self.file}:{self.line}"
+        return f"`{self.old}` becomes `{self.new}` on line {self.line}"
 
 
 def main() -> None:
@@ -58,7 +58,7 @@ def repair(request: dict[str, Any]) -> tuple[Edit | None, int]:
         copy = copy_project(Path(folder, "project"))
         timeout_seconds = FIRST_TIMEOUT_SECONDS
         for trial, edit in enumerate(edits, 1):
-            print(f"trial {trial}: {edit}", file=sys.stderr)
+            print(f"trial {trial}: {edit} of {edit.file}", file=sys.stderr)
             original, began = Path(edit.file).read_bytes(), time.monotonic()
             (copy / edit.file).write_bytes(edited(original, edit))
             if passes(command, copy, timeout_seconds):
