@@ -53,15 +53,17 @@ def repair(request: dict[str, Any]) -> tuple[Edit | None, int]:
     """Trials run in a copy, so that mendloop never sees their reports and a kill leaves no wrong edit behind."""
     command, prompt = request["validation_entrypoint"], request["repair_prompt_context"]["prompt_text"]
     files = [file for file in request["phase_patch_targets"] if Path(file).is_file() and not TESTS.search(file)]
-    edits = sorted(edit for file in files for edit in edits_of(file, prompt))[:MAX_TRIALS] if command else []
+    originals = {file: Path(file).read_bytes() for file in files if command}
+    edits = sorted(edit for file in originals for edit in edits_of(file, originals[file], prompt))[:MAX_TRIALS]
     with tempfile.TemporaryDirectory() as folder:
         copy = copy_project(Path(folder, "project"))
         timeout_seconds = FIRST_TIMEOUT_SECONDS
         for trial, edit in enumerate(edits, 1):
             print(f"trial {trial}: {edit} of {edit.file}", file=sys.stderr)
-            original, began = Path(edit.file).read_bytes(), time.monotonic()
+            original, began = originals[edit.file], time.monotonic()
             (copy / edit.file).write_bytes(edited(original, edit))
-            if passes(command, copy, timeout_seconds):
+            # A person may be typing meanwhile, and their file is never written over.
+            if passes(command, copy, timeout_seconds) and Path(edit.file).read_bytes() == original:
                 Path(edit.file).write_bytes(edited(original, edit))
                 return edit, trial
             (copy / edit.file).write_bytes(original)
@@ -69,12 +71,12 @@ def repair(request: dict[str, Any]) -> tuple[Edit | None, int]:
     return None, len(edits)
 
 
-def edits_of(file: str, prompt: str) -> Iterator[Edit]:
+def edits_of(file: str, content: bytes, prompt: str) -> Iterator[Edit]:
     """An edit costs more the less likely its slip is, and the further it lies from a line that the prompt cites."""
     cited = [int(line) for line in re.findall(rf'{re.escape(file)}(?::|", line )(\d+)', prompt)]
     words = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```text\n(.*?)```", prompt))))
     answered = re.findall(r"\d+", " ".join(re.findall("They said: (.*)", prompt)))
-    text = Path(file).read_bytes().decode("latin-1")  # a character for each byte, so that offsets hold
+    text = content.decode("latin-1")  # a character for each byte, so that offsets hold
     for token in TOKEN.finditer(text):
         line = text.count("\n", 0, token.start()) + 1
         distance = min((abs(line - suspect) for suspect in cited), default=20)

@@ -25,7 +25,7 @@ def ask(root, source, assertion, prompt=""):
         "phase_patch_targets": ["tax.py", "gone.py"],
         "repair_prompt_context": {"prompt_text": prompt},
     }
-    done = subprocess.run(AGENT, cwd=root, input=json.dumps(request), capture_output=True, text=True, check=True)
+    done = subprocess.run(AGENT, cwd=root, env={}, input=json.dumps(request).encode(), capture_output=True, check=True)
     return json.loads(done.stdout)
 
 
@@ -53,9 +53,9 @@ def test_it_begins_at_the_cited_line_and_changes_no_other_byte(tmp_path):
 
 
 def test_bytecode_does_not_hide_an_edit_of_the_same_size(tmp_path):
-    ask(tmp_path, b"rate = 6 + 3\n", "rate == 18")
+    ask(tmp_path, b"rate = 6 + 3\n", "rate == 3")
 
-    assert (tmp_path / "tax.py").read_bytes() == b"rate = 6 * 3\n"
+    assert (tmp_path / "tax.py").read_bytes() == b"rate = 6 - 3\n"
 
 
 def test_with_no_passing_edit_it_is_blocked_and_leaves_nothing_behind(tmp_path):
@@ -63,3 +63,12 @@ def test_with_no_passing_edit_it_is_blocked_and_leaves_nothing_behind(tmp_path):
 
     assert (reply["status"], reply["changed_files"]) == ("blocked", [])
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("tax.py", b"rate = 6\n")]
+
+
+def test_a_file_that_a_person_saves_meanwhile_is_not_written_over(tmp_path):
+    saves = f'open({json.dumps(str(tmp_path / "tax.py"))}, "w").write("mine")'
+
+    reply = ask(tmp_path, b"rate = 6\n", f"{saves} and rate == 7")
+
+    assert reply["status"] == "blocked"
+    assert (tmp_path / "tax.py").read_text() == "mine"
