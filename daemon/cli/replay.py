@@ -20,6 +20,7 @@ def replay(
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="List where this config would have decided otherwise.")
     ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the audit as one web page.")] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -47,6 +48,18 @@ def replay(
             print_json(summary(state))
         else:
             print_status(state)
+    if html:
+        _export(path, html, at)
+
+
+def _export(path: Path, html: Path, at: int | None) -> None:
+    from mendloop.daemon.terminal import err, say
+    from mendloop.daemon.web.page import export
+
+    if html.suffix.lower() not in (".html", ".htm"):  # a slip of the arguments must not overwrite a log
+        raise InputError(f"--html {html}: the name must end in .html")
+    html.write_text(export(path, at), "utf-8")
+    say(f"Wrote the audit to {html}.", console=err)
 
 
 def _verify(path: Path, at: int | None, as_json: bool) -> None:

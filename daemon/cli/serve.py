@@ -34,7 +34,7 @@ def up(
 
 @commands.command(rich_help_panel="Parts")
 def daemon(project: ProjectOption = None) -> None:
-    """Run the watcher and the controller alone. Jobs wait for `broker` and `worker`.
+    """Run the watcher, the controller and the page alone. Jobs wait for `broker` and `worker`.
 
     Example: `mendloop daemon`
     """
@@ -47,6 +47,7 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
     from mendloop.daemon.journal import Journal
     from mendloop.daemon.narrator import Narrator, next_commands
     from mendloop.daemon.terminal import out
+    from mendloop.daemon.web import host
     from mendloop.daemon.wording import Line
     from mendloop.events.status import waiting_bugs
 
@@ -64,6 +65,8 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
         if dev_server:
             engine.supervisor.start_dev_server(dev_server)
         engine.controller.commit()
+        if config.web.enabled:
+            narrator.say(host.start(layout, config.web))
         narrator.say(Line("good", "ready", f"watching {', '.join(config.watch)}; jobs run on {engine.delivery.name}"))
         for bug in waiting_bugs(journal.state)[:5]:
             narrator.say(Line("ask", bug.id, f"still needs you: {'  |  '.join(next_commands(bug))}"))

@@ -1,0 +1,1 @@
+"""The live page and the HTTP API, served from a thread of the daemon."""

@@ -1,0 +1,48 @@
+"""A bug as a person needs it to decide: its question, the patch at stake, and the commands that would apply."""
+
+import re
+from typing import Any, get_args
+
+from mendloop.daemon.wording import choices
+from mendloop.events.bug import Bug
+from mendloop.events.commands import refusal
+from mendloop.events.facts import Action, HumanActed
+from mendloop.events.state import State
+from mendloop.events.status import bug_summary
+from mendloop.workers.blobs import Blobs
+from mendloop.workers.layout import Layout
+from mendloop.workers.masking import mask
+
+MAX_TESTS = 3
+MAX_PATCH_CHARACTERS = 40_000
+_OPTION = re.compile(r"[A-Z]\) \S")
+
+
+def row(bug: Bug) -> dict[str, Any]:
+    """As `status --json` gives it, but a bug may have thousands of tests."""
+    return bug_summary(bug) | {"tests": bug.tests[:MAX_TESTS], "test_count": len(bug.tests), "opened_at": bug.opened_at}
+
+
+def case(layout: Layout, bug: Bug) -> dict[str, Any]:
+    lines = bug.waiting.question.split("\n") if bug.waiting else []
+    last = bug.rounds[-1] if bug.edit and bug.rounds else None
+    patch = Blobs(layout.blobs).text(last.result.total_patch) if last and last.result else ""
+    return row(bug) | {
+        "root_cause": bug.verdict.root_cause if bug.verdict else None,
+        "asked": bug.waiting.because if bug.waiting else None,
+        "prompt": "\n".join(line for line in lines if not _OPTION.match(line)),
+        "options": [line for line in lines if _OPTION.match(line)],
+        "choices": choices(bug.waiting.reason, has_patch=bool(bug.edit)) if bug.waiting else (),
+        "patch": mask(patch[:MAX_PATCH_CHARACTERS]),
+        "patch_is_cut": len(patch) > MAX_PATCH_CHARACTERS,
+        "findings": last.findings.model_dump(mode="json") if last else None,
+    }
+
+
+def allowed(state: State, bug: Bug) -> list[str]:
+    """The commands that the controller would not refuse now."""
+    filled = {"bug": bug.id, "text": "any", "correction": {"category": "impl_bug"}}
+    commands = (HumanActed.model_validate({"action": action, **filled}) for action in get_args(Action))
+    return [
+        c.action for c in commands if c.action not in ("pause", "resume", "run", "end_run") and not refusal(state, c)
+    ]

@@ -1,0 +1,108 @@
+"""Requests that parse reports. Each runs in a process of its own, which spares the daemon its memory and time."""
+
+import secrets
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+from pydantic import ConfigDict, Field
+
+from mendloop.daemon.config import load_config
+from mendloop.daemon.memory import context_for
+from mendloop.events.base import Frozen, InputError
+from mendloop.workers import process, watched
+from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.masking import clean
+from mendloop.workers.triage.texts import regular_file
+
+TIMEOUT_SECONDS = 900
+_NAMES = {
+    "junit": "report.xml",
+    "trx": "report.trx",
+    "tap": "report.tap",
+    "go-json": "report.ndjson",
+    "log": "report.log",
+    "result-json": watched.RESULT,
+}
+
+
+class TriageAsked(Frozen):
+    """The ids beside `run_id` are passed through to an external triager."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    run_id: str = Field(min_length=1, max_length=1_000, description="A run folder or report in a watched folder")
+    mode: Literal["triage", "resume"] = Field(default="triage", description="Either moves an old verdict to history/")
+    pid: str | None = None
+    call_id: str | None = None
+    company_id: str | None = None
+    resume_token: str | None = None
+
+
+def send(layout: Layout, errand: Literal["store_report", "triage_run"], data: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        out, err = Path(scratch, "out"), Path(scratch, "err")
+        command = [*process.python_module(__name__), errand]
+        ended = process.run(
+            command, cwd=layout.root, stdin=data, stdout=out, stderr=err, timeout_seconds=TIMEOUT_SECONDS
+        )
+        if ended.code:
+            cause = ended.stopped or process.tail(err, 500).decode(errors="replace").strip()
+            raise ChildProcessError(f"{errand} failed: {clean(cause)}")
+        answer = orjson.loads(out.read_bytes())
+    if "error" in answer:
+        raise InputError(answer["error"])
+    return answer
+
+
+def store_report(root: Path, data: bytes) -> dict[str, Any]:
+    """Nothing of the path comes from the request."""
+    from mendloop.workers.reports.read import read_report
+
+    with tempfile.NamedTemporaryFile(suffix=".out") as draft:  # under this name, text counts only if it holds a trace
+        draft.write(data)
+        draft.flush()
+        run = read_report(Path(draft.name), root)
+    name = _NAMES.get(run.format, "report.json")
+    folder = f"upload-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}"
+    path = Path(_watched_folder(root, for_log=run.format == "log"), folder, name)
+    write_atomically(root / path, data, durable=True)
+    run_id = folder if name == watched.RESULT else f"{folder}/{name}"
+    return {"path": path.as_posix(), "run_id": run_id} | run.model_dump(include={"format", "red", "total", "failed"})
+
+
+def _watched_folder(root: Path, *, for_log: bool) -> str:
+    folders = [folder for folder in load_config(root).watch if (root / folder).resolve().is_relative_to(root)]
+    if not (fit := [folder for folder in folders if not for_log or watched.holds_logs(f"{folder}/")]):
+        raise InputError(
+            f"`watch` names no {f'{watched.LOG_FOLDER}/ ' * for_log}folder inside the project to put it in"
+        )
+    return min(fit, key=lambda folder: (watched.holds_logs(f"{folder}/"), not (root / folder).is_dir()))
+
+
+def triage_run(root: Path, data: bytes) -> dict[str, Any]:
+    from mendloop.workers.triage.ondemand import triage_path
+
+    asked, config = TriageAsked.model_validate_json(data), load_config(root)
+    places = (Path(folder, asked.run_id, name) for folder in config.watch for name in (watched.RESULT, ""))
+    report = next((place for place in places if ".." not in place.parts and regular_file(root, str(place))), None)
+    if not report:
+        raise InputError(f"no run {asked.run_id!r} in {', '.join(config.watch)}")
+    ids = asked.model_dump(exclude={"run_id", "mode"}, exclude_none=True)
+    return triage_path(root, root / report, context_for(root, config).model_copy(update={"passthrough": ids}))
+
+
+def _main() -> None:
+    errand = {"store_report": store_report, "triage_run": triage_run}[sys.argv[1]]
+    try:
+        answer = errand(Path.cwd(), sys.stdin.buffer.read())
+    except InputError as error:
+        answer = {"error": str(error)}
+    sys.stdout.buffer.write(orjson.dumps(answer))
+
+
+if __name__ == "__main__":
+    _main()

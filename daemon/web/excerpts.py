@@ -1,0 +1,64 @@
+"""The evidence for a verdict: each citation in its surrounding lines, and the failures as they were reported."""
+
+import re
+from contextlib import suppress
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from mendloop.workers.blobs import Blobs
+from mendloop.workers.layout import Layout
+from mendloop.workers.masking import mask
+from mendloop.workers.reports.model import Run
+from mendloop.workers.text import decode
+from mendloop.workers.triage import citations, texts
+
+CONTEXT_LINES = 3
+CONTEXT_CHARACTERS = 600
+MASKED_CHARACTERS = 20_000  # a key block is known by its first line, which may be far above the quote
+MAX_FILE_BYTES = 4 * 2**20
+MAX_FAILURES = 3
+
+
+def excerpt(root: Path, citation: str, digests: dict[str, str]) -> dict[str, Any]:
+    """`first_line` is null where the quote cannot be shown in place. `changed`: the file is not the one cited."""
+    cited = citations.parse(citation) or citations.Citation("", citation)
+    shown = {"path": cited.path, "line": cited.line, "absent": cited.absent, "quote": cited.quote}
+    shown |= {"first_line": None, "before": "", "after": ""}
+    file = texts.regular_file(root, cited.path)
+    if not file or file.stat().st_size > MAX_FILE_BYTES:
+        return shown | {"changed": not file}
+    data = file.read_bytes()
+    place = {} if cited.absent else _in_place(decode(data).replace("\r\n", "\n"), cited)
+    return shown | place | {"changed": sha256(data).hexdigest() != digests.get(cited.path)}
+
+
+def _in_place(text: str, cited: citations.Citation) -> dict[str, Any]:
+    quote = re.compile(r"\s+".join(map(re.escape, cited.quote.split())), re.IGNORECASE)
+    line_start = sum(len(line) + 1 for line in text.split("\n")[: (cited.line or 1) - 1])
+    if not (found := quote.search(text, line_start) or quote.search(text)):
+        return {}
+    line, start = text.count("\n", 0, found.start()) + 1, max(found.start() - MASKED_CHARACTERS, 0)
+    # Masking keeps the lines but moves the columns, so the quote is looked for again from the start of its line.
+    masked = mask(text[start : found.end() + MASKED_CHARACTERS])
+    lines_above = masked.split("\n")[: text.count("\n", start, found.start())]
+    if not (found := quote.search(masked, sum(len(above) + 1 for above in lines_above))):
+        return {}
+    before = masked[: found.start()][-CONTEXT_CHARACTERS:].split("\n")[-CONTEXT_LINES - 1 :]
+    after = masked[found.end() :][:CONTEXT_CHARACTERS].split("\n")[: CONTEXT_LINES + 1]
+    return {
+        "line": line,
+        "first_line": line - len(before) + 1,
+        "before": "\n".join(before),
+        "quote": found[0],
+        "after": "\n".join(after).rstrip(),
+    }
+
+
+def failures(layout: Layout, blob: str, tests: set[str]) -> list[dict[str, Any]]:
+    with suppress(OSError):  # pruned
+        run = Run.model_validate_json(Blobs(layout.blobs).get(blob))
+        own = islice((failure for failure in run.failures if failure.id in tests), MAX_FAILURES)
+        return [failure.model_dump(include={"id", "message", "stack"}) for failure in own]
+    return []

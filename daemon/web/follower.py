@@ -1,0 +1,72 @@
+"""The server's own view of the log. It never touches the controller's state, and loads nothing until it is asked."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+
+from mendloop.daemon.web.history import History
+from mendloop.daemon.web.seeking import events_after
+from mendloop.events.log import DamagedLogError, Event
+from mendloop.events.replay import Replay, resume
+from mendloop.events.state import State
+from mendloop.workers.layout import Layout
+
+RECENT_EVENTS = 1_000
+WORK_SECONDS = 0.002
+REST_SECONDS = 0.001
+T = TypeVar("T")
+
+
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """Rest often in a long scan, as the controller shares the interpreter's lock, and other clients this thread."""
+    rest_at = time.monotonic() + WORK_SECONDS
+    for item in items:
+        yield item
+        if time.monotonic() > rest_at:
+            await asyncio.sleep(REST_SECONDS)
+            rest_at = time.monotonic() + WORK_SECONDS
+
+
+class Follower:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._replay: Replay | None = None
+        self._history = History()
+        self._following, self._scanning = asyncio.Lock(), asyncio.Lock()
+
+    async def state(self) -> State:
+        """The current state. It stays as it is until the caller next awaits anything."""
+        log = self.layout.log
+        async with self._following:
+            # The writer cuts off whatever someone else has appended, and that may have been read here.
+            if self._replay and not self._replay.position.is_in(log):
+                self._replay, self._history = None, History()
+            replay = self._replay = self._replay or await self._load()
+            try:
+                async for event in paced(replay.follow(log)):
+                    self.recent.append(event)
+            except DamagedLogError:
+                self._replay = None
+                raise
+            return replay.state
+
+    async def _load(self) -> Replay:
+        replay = await run_in_threadpool(resume, self.layout.log, self.layout.checkpoint)
+        count = min(replay.state.seq, RECENT_EVENTS)
+        latest = islice(events_after(self.layout.log, replay.state.seq - count), count)
+        self.recent = deque([event async for event in paced(latest)], RECENT_EVENTS)
+        return replay
+
+    async def history(self) -> History:
+        """The first call reads the whole log."""
+        await self.state()
+        async with self._scanning:
+            async for _ in paced(self._history.follow(self.layout.log)):
+                pass
+            return self._history

@@ -1,0 +1,51 @@
+"""Prometheus metrics. All come from the state, so a restart resets none of them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import get_args
+
+from starlette.responses import Response
+
+from mendloop.daemon.web.endpoints import Endpoints
+from mendloop.daemon.web.follower import Follower
+from mendloop.events.bug import BugState
+from mendloop.events.decisions import CloseReason, WaitReason
+from mendloop.events.rules import limits
+from mendloop.events.state import State
+
+endpoints = Endpoints()
+
+
+@endpoints.add("GET", "/metrics", media_type="text/plain")
+async def get_metrics(follower: Follower) -> object:
+    """Bugs, rounds, jobs, phases and the budget, for Prometheus."""
+    text = "".join(_metric(name, *rest) for name, rest in _measure(await follower.state()).items())
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]:
+    bugs, plan = state.bugs.values(), state.policy.plan
+    states = Counter(bug.state for bug in bugs)
+    reasons: Counter[str | None] = Counter(bug.waiting.reason if bug.waiting else bug.closed for bug in bugs)
+    outcomes = Counter(one.judged.outcome for bug in bugs for one in bug.rounds if one.judged)
+    return {
+        "events_total": ("Events in the log.", state.seq),
+        "last_event_timestamp_seconds": ("When the latest event was recorded.", state.now),
+        "bugs": ("Bugs, by state.", {f'state="{name}"': states[name] for name in get_args(BugState)}),
+        "bugs_waiting": ("Bugs that need a person.", {f'reason="{r}"': reasons[r] for r in get_args(WaitReason)}),
+        "bugs_closed": ("Closed bugs.", {f'reason="{r}"': reasons[r] for r in get_args(CloseReason)}),
+        "rounds": ("Rounds that were judged.", {f'outcome="{name}"': number for name, number in outcomes.items()}),
+        "jobs_pending": ("Jobs that are queued or running.", len(state.jobs)),
+        "phases": ("Phases in the plan.", len(plan)),
+        "phases_completed": ("Phases whose check has passed.", sum(state.is_completed(phase.id) for phase in plan)),
+        "paused": ("1 while paused.", int(bool(state.paused))),
+        "agent_calls_last_hour": ("Agent calls in the hour before the latest event.", limits.calls_this_hour(state)),
+        "agent_cost_last_day_dollars": ("Agents' cost in the day before the latest event.", limits.cost_today(state)),
+    }
+
+
+def _metric(name: str, meaning: str, value: float | Mapping[str, float]) -> str:
+    name, kind = f"mendloop_{name}", "counter" if name.endswith("_total") else "gauge"
+    samples = {f"{{{label}}}": one for label, one in value.items()} if isinstance(value, Mapping) else {"": value}
+    rows = (f"{name}{labels} {number}\n" for labels, number in samples.items())
+    return f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{''.join(rows)}"

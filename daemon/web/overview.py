@@ -1,0 +1,90 @@
+"""What the page shows first. Its size does not grow with the number of bugs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, pairwise
+from typing import Any
+
+from mendloop.daemon.web.cases import case
+from mendloop.daemon.web.follower import Follower
+from mendloop.daemon.web.history import entry
+from mendloop.daemon.wording import describe
+from mendloop.events import status
+from mendloop.events.facts import CheckFinished, ReportRead
+from mendloop.events.log import Event
+from mendloop.events.rules import limits
+from mendloop.events.state import Job, State
+from mendloop.workers.jobs.folder import JobFolder
+from mendloop.workers.layout import Layout
+from mendloop.workers.masking import mask
+
+MAX_WAITING = 10
+MAX_JOBS = 8
+MAX_RUNS = 40
+MAX_FLAKY = 5
+MAX_LATELY = 8
+
+
+def overview(follower: Follower, state: State) -> dict[str, Any]:
+    layout, policy = follower.layout, state.policy
+    lately = (event for event in reversed(follower.recent) if describe(event).tone != "quiet")
+    return {
+        "project": layout.root.name,
+        "seq": state.seq,
+        "status": status.overall(state),
+        "paused": bool(state.paused),
+        "has_check": bool(policy.commands(state.active_phase.id)),
+        "trouble": limits.trouble(state) if limits.troubled(state) else None,
+        "phases": [{"id": p.id, "title": p.title, "state": status.phase_state(state, p.id)} for p in policy.plan],
+        "counts": Counter(bug.state for bug in state.bugs.values()),
+        "waiting": [case(layout, bug) for bug in status.waiting_bugs(state)[:MAX_WAITING]],
+        "pending_jobs": len(state.jobs),
+        "budget": {
+            "calls": limits.calls_this_hour(state),
+            "calls_per_hour": policy.calls_per_hour,
+            "cost": limits.cost_today(state),
+            "cost_per_day": policy.cost_per_day,
+        },
+        "runs": list(_runs(follower.recent))[-MAX_RUNS:],
+        "flaky": _flakiest(state),
+        "lately": [entry(event) for event in islice(lately, MAX_LATELY)],
+    }
+
+
+def jobs(layout: Layout, state: State) -> list[dict[str, Any]]:
+    return [_job(layout, job) for job in islice(state.jobs.values(), MAX_JOBS)]
+
+
+def _job(layout: Layout, job: Job) -> dict[str, Any]:
+    worker = None
+    with suppress(FileNotFoundError):
+        worker = JobFolder(layout.jobs / job.name).claim.read_text()
+    return {
+        "job": job.seq,
+        "type": job.type,
+        "bug": getattr(job, "bug", None),
+        "text": mask(describe(job).text),
+        "since": job.at,
+        "worker": worker,
+    }
+
+
+def _runs(events: Sequence[Event]) -> Iterator[dict[str, Any]]:
+    # A run whose trace or log came late is read twice.
+    again = {event.seq for event in events if event.type == "read_requested" and event.late}
+    for event in events:
+        if isinstance(event, ReportRead) and event.run and event.job not in again:
+            runs = [event.run] if event.run.red or event.run.total else []
+        else:
+            runs = list(event.runs) if isinstance(event, CheckFinished) and not event.moved else []
+        if runs:
+            red, failed = any(run.red for run in runs), sum(run.failed for run in runs)
+            yield {"seq": event.seq, "at": event.at, "red": red, "failed": failed, "text": mask(describe(event).text)}
+
+
+def _flakiest(state: State) -> list[dict[str, Any]]:
+    """A test that failed and was then fixed has flipped once. A flaky one flips again."""
+    flips = {test: sum(a != b for a, b in pairwise(past.outcomes)) for test, past in state.history.items()}
+    worst = sorted((test for test in flips if flips[test] > 1), key=lambda test: -flips[test])[:MAX_FLAKY]
+    return [{"test": test, "outcomes": state.history[test].outcomes, "flips": flips[test]} for test in worst]

@@ -1,0 +1,61 @@
+"""The page as one document, for the server and for the exported audit alike."""
+
+import re
+import secrets
+from base64 import b64encode
+from pathlib import Path
+
+import orjson
+
+from mendloop.daemon.web.history import History, entry, recorded
+from mendloop.events.base import InputError
+from mendloop.events.rules import explanations
+
+STATIC = Path(__file__).with_name("static")
+_IMPORT = re.compile(r'from "\./([\w.]+)"')
+
+
+def document(script: str, data: object = None) -> str:
+    """With `data`, the document has all that it shows, and may not connect to anything."""
+    nonce = secrets.token_hex(16)
+    policy = (
+        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:; base-uri 'none'; "
+        f"form-action 'none'; require-trusted-types-for 'script'; connect-src '{'self' if data is None else 'none'}'"
+    )
+    parts = {
+        "policy": policy,
+        "nonce": nonce,
+        "icon": b64encode((STATIC / "icon.svg").read_bytes()).decode(),
+        "styles": "".join(path.read_text("utf-8") for path in sorted(STATIC.glob("*.css"))),
+        "modules": _embedded({"imports": _modules(script)}),
+        "data": _embedded(data),
+        "script": script,
+    }
+    return re.sub(r"\$(\w+)", lambda slot: parts[slot[1]], (STATIC / "page.html").read_text("utf-8"))
+
+
+def _modules(name: str) -> dict[str, str]:
+    """A module and those that it imports, as an import map: the files need no address or token of their own."""
+    source = (STATIC / name).read_text("utf-8")
+    named = _IMPORT.sub(r'from "\1"', source) + f"//# sourceURL={name}"
+    modules = {name: f"data:text/javascript;base64,{b64encode(named.encode()).decode()}"}
+    for imported in _IMPORT.findall(source):
+        modules |= _modules(imported)
+    return modules
+
+
+def _embedded(value: object) -> str:
+    """JSON that cannot end the element that holds it."""
+    return orjson.dumps(value).decode().replace("<", "\\u003c")
+
+
+def export(log: Path, until: int | None) -> str:
+    """The audit of a log, as a file that needs nothing else."""
+    history, entries = History(), []
+    for event in history.follow(log):
+        entries.append(entry(event) | {"event": recorded(event)})
+        if event.seq == until:
+            break
+    if not entries or until not in (None, len(entries)):
+        raise InputError(f"--at {until}: the log has seq 1 to {len(entries)}" if entries else "the log is empty")
+    return document("export.js", {"entries": entries, "history": history.after(0), "rules": explanations()})

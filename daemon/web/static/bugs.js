@@ -1,0 +1,79 @@
+// The list of bugs. The daemon filters it and sends a page at a time, however many there are.
+
+import { get } from "./api.js";
+import { coalesced, empty, fill, h, redraw } from "./dom.js";
+import { CATEGORIES, count, stateBadge, STATES } from "./words.js";
+
+const PAGE = 50;
+
+export function bugsView() {
+  const filter = { q: "", state: "", category: "", offset: 0, limit: PAGE };
+  const change = (values) => {
+    Object.assign(filter, { offset: 0 }, values);
+    load();
+  };
+  const turn = (pages) => () => {
+    change({ offset: filter.offset + pages * PAGE });
+    scrollTo(0, 0);
+  };
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search tests, messages and causes",
+    "aria-label": "Search bugs",
+    oninput: () => change({ q: search.value }),
+  });
+  const category = h(
+    "select",
+    { "aria-label": "Category", onchange: () => change({ category: category.value }) },
+    Object.entries({ "": "Any category", ...CATEGORIES }).map(([value, label]) => h("option", { value }, label)),
+  );
+  const chips = ["", ...STATES].map((state) => h("button.chip", { value: state, onclick: () => change({ state }) }));
+  const [list, range] = [h("div"), h("span.dim")];
+  const [newer, older] = [h("button", { onclick: turn(-1) }, "Newer"), h("button", { onclick: turn(1) }, "Older")];
+  const pager = h("div.actions.pager", { hidden: "" }, range, newer, older);
+  let anyBugs = false;
+
+  const load = coalesced(async () => {
+    for (const chip of chips) chip.ariaPressed = chip.value === filter.state;
+    const { total, bugs } = await get("bugs", filter);
+    redraw(list, [bugs, anyBugs], () => (bugs.length ? h("ul.rows", bugs.map(row)) : noBugs(anyBugs)));
+    fill(range, `${filter.offset + 1} to ${filter.offset + bugs.length} of ${total.toLocaleString()}`);
+    [newer.disabled, older.disabled] = [!filter.offset, filter.offset + PAGE >= total];
+    pager.hidden = newer.disabled && older.disabled;
+  });
+
+  function update({ counts }) {
+    const all = Object.values(counts).reduce((sum, number) => sum + number, 0);
+    anyBugs = all > 0;
+    for (const chip of chips) {
+      fill(chip, chip.value || "all", h("span", (chip.value ? (counts[chip.value] ?? 0) : all).toLocaleString()));
+    }
+    load();
+  }
+
+  return {
+    element: h("div.stack", h("div.actions", search, category), h("div.actions", chips), list, pager),
+    open: (state) => STATES.includes(state) && Object.assign(filter, { state, offset: 0 }),
+    update,
+  };
+}
+
+function row(bug) {
+  const tests = [bug.tests[0], bug.test_count > 1 && ` and ${count(bug.test_count - 1, "more test")}`];
+  return h(
+    "li",
+    h(
+      "a.row",
+      { href: `#bug/${bug.id}` },
+      h("span.id", bug.id),
+      h("div", h("p", bug.summary), h("p.tests", tests)),
+      h("span.dim", CATEGORIES[bug.category]),
+      stateBadge(bug),
+    ),
+  );
+}
+
+function noBugs(filtered) {
+  if (filtered) return empty("No bug matches", "Try fewer words, or another state or category.");
+  return empty("No bugs yet", "Run your tests with a report in a watched folder, or use ", h("code", "mendloop run"), ".");
+}

@@ -1,0 +1,75 @@
+// The first view: what needs a person, and beside it how things stand.
+
+import { budget, flakyTests, phaseStrip, runChart } from "./charts.js";
+import { decision } from "./decision.js";
+import { empty, h, redraw, section } from "./dom.js";
+import { briefEntry } from "./timeline.js";
+import { bugLink, CATEGORIES, count, stateBadge } from "./words.js";
+import { outputPanel, workerList } from "./workers.js";
+
+export function nowView() {
+  const [phases, calm, more, lately, runs, flaky, spent] = Array.from({ length: 7 }, () => h("div"));
+  const cards = h("div.stack");
+  const element = h(
+    "div.stack.loose",
+    phases,
+    h(
+      "div.columns",
+      h("div.stack.loose", section("Needs you", calm, cards, more), outputPanel, lately),
+      h("aside.panel", section("Workers", workerList), runs, flaky, spent),
+    ),
+  );
+
+  function update(overview) {
+    const { waiting, counts, trouble, has_check, paused, status } = overview;
+    redraw(phases, overview.phases, (plan) => plan.length > 1 && phaseStrip(plan));
+    showCards(cards, waiting);
+    redraw(calm, waiting.length ? null : { trouble, has_check, paused, status }, (why) => why && nothingWaits(why));
+    redraw(more, (counts.waiting ?? 0) - waiting.length, (hidden) =>
+      hidden > 0 && h("p.more", h("a", { href: "#bugs/waiting" }, `${count(hidden, "more bug")} waiting`)),
+    );
+    redraw(lately, overview.lately, (entries) => section("Lately", h("ol.lately", entries.map(briefEntry))));
+    redraw(runs, overview.runs, (data) => section("Runs", runChart(data)));
+    redraw(flaky, overview.flaky, (data) => section("Flakiest tests", flakyTests(data)));
+    redraw(spent, overview.budget, (data) => section("Budget", budget(data)));
+  }
+
+  return { element, update };
+}
+
+/** A card that is still wanted stays the same element, with whatever is being typed into it. */
+function showCards(list, waiting) {
+  const wanted = new Map(waiting.map((bug) => [`${bug.id}:${bug.asked}`, bug]));
+  const hadFocus = list.contains(document.activeElement);
+  for (const old of [...list.children]) if (!wanted.delete(old.dataset.key)) old.remove();
+  for (const [key, bug] of wanted) list.append(card(key, bug));
+  if (hadFocus && !list.contains(document.activeElement)) list.firstChild?.focus({ preventScroll: true });
+}
+
+function card(key, bug) {
+  return h(
+    "article.card",
+    { "data-key": key, tabindex: -1, "aria-label": bug.id },
+    h(
+      "div.meta",
+      bugLink(bug.id),
+      stateBadge(bug),
+      bug.category && h("span", `${CATEGORIES[bug.category]} · confidence ${bug.confidence.toFixed(2)}`),
+      h("a.end", { href: `#bug/${bug.id}` }, "Evidence →"),
+    ),
+    h("h3", bug.root_cause ?? bug.summary),
+    h("p.tests", bug.tests[0], bug.test_count > 1 && ` and ${count(bug.test_count - 1, "more test")}`),
+    decision(bug, bug.patch ? bug.choices : [...bug.choices, "correct"]),
+  );
+}
+
+function nothingWaits({ trouble, has_check, paused, status }) {
+  const run = h("code", "mendloop run");
+  if (trouble) return empty("The check gives no result", trouble, " Then try ", run, ".");
+  if (paused) return empty("Paused", "Reports are still triaged. No check or repair starts until you press Resume.");
+  if (status === "blocked") return empty("The check is red", "No bug waits for you. Look for a dismissed one under Bugs.");
+  const next = has_check
+    ? ["Run your tests with a report in a watched folder, or check the project now with ", run, "."]
+    : ["Failing reports are triaged as they appear. To have fixes proven too, set a check with ", h("code", "mendloop init"), "."];
+  return empty("Nothing needs you", status === "completed" ? "Every check passes. A question or a patch that needs you will appear here." : next);
+}

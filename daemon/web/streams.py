@@ -1,0 +1,103 @@
+"""Server-sent events. Each client reads the log at its own pace, so a slow one holds up nobody."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import orjson
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+
+from mendloop.daemon.live import LiveOutput
+from mendloop.daemon.web.endpoints import Endpoints
+from mendloop.daemon.web.follower import Follower, paced
+from mendloop.daemon.web.history import recorded
+from mendloop.daemon.web.overview import jobs, overview
+from mendloop.daemon.web.seeking import position_after
+from mendloop.events.base import Frozen, InputError
+from mendloop.events.log import DamagedLogError, read
+
+STREAM = "text/event-stream"
+POLL_SECONDS = 0.2
+PULSE_SECONDS = 10
+REFRESH_SECONDS = 60  # budgets are renewed by time alone
+MAX_OUTPUT_CHARACTERS = 20_000
+
+endpoints = Endpoints()
+
+
+class Start(Frozen):
+    after: int | None = Field(default=None, ge=0, description="A seq. Default: only new events. Last-Event-ID wins")
+
+
+def _message(name: str, data: object, seq: int | None = None) -> bytes:
+    return b"%sevent: %s\ndata: %s\n\n" % (b"id: %d\n" % seq if seq else b"", name.encode(), orjson.dumps(data))
+
+
+def _stream(messages: AsyncIterator[bytes]) -> StreamingResponse:
+    async def until_trouble() -> AsyncIterator[bytes]:
+        with suppress(OSError, DamagedLogError):  # the client connects again, and then gets the cause or goes on
+            async for message in messages:
+                yield message
+
+    return StreamingResponse(until_trouble(), media_type=STREAM)
+
+
+@endpoints.add("GET", "/api/events", media_type=STREAM)
+async def stream_events(request: Request, follower: Follower, query: Start) -> object:
+    """The log as it grows, resuming from `Last-Event-ID`.
+
+    A message is named for its event's type, and its id is the seq. Before each `bug_escalated` comes a
+    `human_intervention_needed` with `bug`, `reason`, `l3_question` and `seq`.
+    """
+    log, latest = follower.layout.log, (await follower.state()).seq
+    after = request.headers.get("last-event-id") or str(latest if query.after is None else query.after)
+    if not (after.isdecimal() and len(after) < 20 and int(after) <= latest):
+        raise InputError(f"cannot resume after {after!r}: the log ends at seq {latest}")
+
+    async def messages() -> AsyncIterator[bytes]:
+        position, pulse_at = position_after(log, int(after)), time.monotonic() + PULSE_SECONDS
+        yield b"retry: 1000\nid: %d\n\n" % position.seq
+        while True:
+            async for event in paced(read(log, position)):
+                # This one has no id and comes first, so a client that is cut off between the two cannot miss it.
+                if event.type == "bug_escalated":
+                    asked = {"bug": event.bug, "reason": event.reason, "l3_question": event.question, "seq": event.seq}
+                    yield _message("human_intervention_needed", asked)
+                yield _message(event.type, recorded(event), event.seq)
+            if time.monotonic() > pulse_at:
+                pulse_at = time.monotonic() + PULSE_SECONDS
+                yield b": pulse\n\n"
+            await asyncio.sleep(POLL_SECONDS)
+
+    return _stream(messages())
+
+
+@endpoints.add("GET", "/api/live", media_type=STREAM)
+async def stream_page(follower: Follower) -> object:
+    """What the page follows: `overview` and `jobs` when they change, and the `output` of the agent or check at work."""
+    await follower.state()
+    return _stream(_live(follower))
+
+
+async def _live(follower: Follower) -> AsyncIterator[bytes]:
+    layout, job, output = follower.layout, None, None
+    sent: dict[str, object] = {}
+    while True:
+        state, now, messages = await follower.state(), time.monotonic(), []
+        if sent.get("overview") != (version := (state.seq, now // REFRESH_SECONDS)):
+            sent["overview"] = version
+            messages.append(_message("overview", overview(follower, state)))
+        # Sent at every pulse too, which is how the page tells a quiet daemon from a suspended one.
+        if sent.get("jobs") != (working := (jobs(layout, state), now // PULSE_SECONDS)):
+            sent["jobs"] = working
+            messages.append(_message("jobs", working[0]))
+        if job and output and (text := output.read()):
+            messages.append(_message("output", {"job": job.seq, "text": text[-MAX_OUTPUT_CHARACTERS:]}))
+        if (holder := state.jobs.get(state.tree_job)) != job:
+            job, output = holder, LiveOutput(layout, holder) if holder else None
+        if messages:
+            yield b"".join(messages)
+        await asyncio.sleep(POLL_SECONDS)
