@@ -15,6 +15,7 @@ from mendloop.events.policy import Mode, Phase, Policy, Rerun, Strings
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.layout import CONFIG_NAME
 from mendloop.workers.text import decode
+from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.settings import TriageSettings
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -94,6 +95,13 @@ class Config(Section):
 
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
+
+    def scope(self, phase: Phase) -> Scope:
+        """What the snapshots and the gate need to know while this phase is active."""
+        commands = (*self.policy().all_commands(), *filter(None, [self.ready]))
+        return Scope(
+            watch=self.watch, design=self.design, protect=self.repair.protect, commands=commands, editable=phase.files
+        )
 
     def policy(self, *, attended: bool = True) -> Policy:
         """The part that the rules read, which is recorded in the log."""

@@ -32,6 +32,7 @@ def context(state: State, config: Config, related: list[Bug]) -> Context:
         phase_class=state.active_phase.failure_class,
         memory=tuple(map(_recall, {bug.id: bug for bug in (*related, *recent)}.values())),
         green_snapshot=state.green_tree,
+        scope=config.scope(state.active_phase),
     )
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from rich.console import Console
 
-from mendloop.daemon.terminal import say
+from mendloop.daemon.terminal import say, shorten
 from mendloop.daemon.wording import Line, Tone, choices, command_line, describe
 from mendloop.events.bug import Bug
 from mendloop.events.decisions import BugClosed, BugEscalated
@@ -29,9 +29,7 @@ MAX_LINE_CHARACTERS = 400
 def print_line(prefix: str, line: Line, console: Console) -> None:
     mark, style = MARKS[line.tone]
     whole = line.tone == "ask" or line.subject == "tree"  # these hold commands to copy
-    rows = (
-        r if whole or len(r) <= MAX_LINE_CHARACTERS else f"{r[:MAX_LINE_CHARACTERS]}…" for r in line.text.split("\n")
-    )
+    rows = (row if whole else shorten(row, MAX_LINE_CHARACTERS) for row in line.text.split("\n"))
     text = f"\n{' ' * (len(prefix) + 10)}".join(rows)
     subject = f" {line.subject:<6} ", f"bold {style}"
     say((f"{prefix} ", "dim"), (mark, style), subject, (text, "dim" * (line.tone == "quiet")), console=console)

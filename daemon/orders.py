@@ -19,7 +19,6 @@ from mendloop.workers.jobs.orders import (
     TriageOrder,
 )
 from mendloop.workers.repair.brief import Brief, PastRound
-from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.request import Subject
 
 MAX_HINTS = 20
@@ -43,20 +42,10 @@ def order_for(job: Job, state: State, config: Config) -> Order:
             return RevertOrder(changes=job.changes, **_on_tree(state, config, None))
 
 
-def scope_of(state: State, config: Config) -> Scope:
-    return Scope(
-        watch=config.watch,
-        design=config.design,
-        protect=config.repair.protect,
-        commands=(*state.policy.all_commands(), *filter(None, [config.ready])),
-        editable=state.active_phase.files,
-    )
-
-
 def _on_tree(state: State, config: Config, judged: Bug | None) -> dict[str, Any]:
     edit = judged.edit if judged else None
     return {
-        "scope": scope_of(state, config),
+        "scope": config.scope(state.active_phase),
         "written": state.written,
         "first": edit.first if edit else None,
         "hints": edit.targets[:MAX_HINTS] if edit else (),
@@ -131,7 +120,7 @@ def brief_for(bug: Bug, state: State, config: Config) -> Brief:
     entrypoint = [bug.source] if bug.source in checks else checks[:1]
     commands = tuple(dict.fromkeys(map(as_offered, (*entrypoint, *checks, *(r.command for r in state.policy.reruns)))))
     in_tree = {change.after for change in bug.edit.changes} if bug.edit else set()
-    past = [one for one in bug.rounds if one.judged and one.request.role == "agent"][-MAX_PAST_ROUNDS:]
+    past = [one for one in bug.spent_rounds if one.judged][-MAX_PAST_ROUNDS:]
     others = (other for name in state.live if (other := state.bugs[name]) is not bug and other.blob == bug.blob)
     return Brief(
         bug=bug.id,

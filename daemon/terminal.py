@@ -19,3 +19,7 @@ def styled(*parts: str | tuple[str, str]) -> Text:
 
 def say(*parts: str | tuple[str, str], console: Console = out) -> None:
     console.print(styled(*parts))
+
+
+def shorten(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"

@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from mendloop.daemon.narrator import next_commands
-from mendloop.daemon.terminal import out, say
+from mendloop.daemon.terminal import out, say, shorten
 from mendloop.daemon.wording import restore_command
 from mendloop.events import status
 from mendloop.events.bug import Bug, Round
@@ -15,6 +15,7 @@ from mendloop.workers.blobs import Blobs
 MAX_LIVE = 30
 MAX_CLOSED = 5
 MAX_TESTS = 10
+SUMMARY_CHARACTERS = 110
 _STYLES = {"completed": "green", "closed": "green", "blocked": "yellow", "waiting": "yellow", "pending": "dim"}
 _PHASE_MARKS = {"completed": "✓", "blocked": "?", "active": "▸", "pending": "·"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -29,11 +30,11 @@ def print_status(state: State, *, daemon: bool | None = None, every: bool = Fals
     for phase in state.policy.phases:
         where = status.phase_state(state, phase.id)
         say((f"  {_PHASE_MARKS[where]} {phase.id}  {phase.title}", _STYLES.get(where, "cyan")), console=console)
-    closed = [bug for bug in state.bugs.values() if bug.closed]
+    closed = [bug for bug in state.bugs.values() if bug.closed and (every or not bug.fixed_by)]
     live = [state.bugs[name] for name in state.live]
     shown = [*closed, *live] if every else [*closed[-MAX_CLOSED:], *live[:MAX_LIVE]]
     for bug in shown:
-        say("  ", *_headline(bug), console=console)
+        say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), console=console)
         if bug.waiting:
             say(_indented(bug.waiting.question, 8), console=console)
     if hidden := len(state.bugs) - len(shown):
@@ -60,11 +61,11 @@ def next_step(state: State, daemon: bool | None) -> str:
 def _headline(bug: Bug) -> tuple[str | tuple[str, str], ...]:
     reason = bug.closed or (bug.waiting.reason if bug.waiting else "")
     where = f"{bug.state}{': ' * bool(reason)}{reason}"
-    return (f"{bug.id:<5} ", "bold"), (f"{where:<24} ", _STYLES.get(bug.state, "cyan")), bug.summary
+    return (f"{bug.id:<5} ", "bold"), (f"{where:<24} ", _STYLES.get(bug.state, "cyan"))
 
 
 def print_bug(bug: Bug, blobs: Blobs) -> None:
-    say(*_headline(bug))
+    say(*_headline(bug), bug.summary)
     _section(f"Tests ({len(bug.tests):,})", [*bug.tests[:MAX_TESTS], *["…"] * (len(bug.tests) > MAX_TESTS)])
     for assessment in filter(None, (bug.assessment, bug.exhaustion)):
         verdict = assessment.verdict

@@ -22,7 +22,7 @@ _CHECKS = {
     "baseline": "confirming the failure on the untouched tree",
     "rerun": "rerunning, as the environment failed",
     "focused": "rerunning the focused commands",
-    "verify": "rerunning the whole check of phase {phase}",
+    "verify": "rerunning the whole check",
 }
 _REVERTS = {
     "set_aside": "setting aside the protected change to",

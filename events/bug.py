@@ -63,6 +63,7 @@ class Bug:
     kind: Kind
     summary: str
     tests: list[str]
+    from_log: bool = False  # it came as a plain log, which names no test
     previous: str | None = None  # the closed bug that had these tests
     returns: int = 0  # how often they have come back after a fix
     blips: int = 0  # how often they have come back soon after passing a check without one
@@ -139,10 +140,13 @@ class Bug:
         return bool(self.edit and (self.edit.changes or self.round or self.contested))
 
     @property
+    def spent_rounds(self) -> list[Round]:
+        """The repair agent's rounds, without those that it was not available for."""
+        return [r for r in self.rounds if r.request.role == "agent" and not (r.judged and r.judged.outcome == "void")]
+
+    @property
     def rounds_used(self) -> int:
-        return sum(
-            1 for r in self.rounds if r.request.role == "agent" and not (r.judged and r.judged.outcome == "void")
-        )
+        return len(self.spent_rounds)
 
     @property
     def state(self) -> BugState:

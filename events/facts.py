@@ -30,6 +30,7 @@ class Observation(Frozen):
     blob: str
     source: str = Field(description="The report's path, or the command of a check")
     folder: str | None = Field(default=None, description="The run folder, for a result.json")
+    format: str = ""
     red: bool
     total: int = 0
     failed: int = 0

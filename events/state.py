@@ -97,6 +97,7 @@ class State:
     trouble_cause: str = ""
     moved: tuple[str, ...] = ()
     written: list[str] = field(default_factory=list)
+    accepted: int = 0  # seq of the check on which a round was last accepted
     green_tree: str | None = None
 
     jobs: dict[int, Job] = field(default_factory=dict)

@@ -34,6 +34,7 @@ def observe(layout: Layout, run: Run, source: str, covered: Collection[str] = ()
         blob=blobs.put(run.model_dump_json().encode()),
         source=source,
         folder=run.folder,
+        format=run.format,
         red=run.red,
         total=run.total,
         failed=len(run.failures),

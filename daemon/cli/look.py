@@ -44,14 +44,12 @@ def status(
     layout, state = _open(project)
     if not state.seq:
         state.configured = load_config(layout.root).policy()
-    elif not (running := is_locked(layout.writer_lock)):
-        load_config(layout.root)  # a broken config would stop the next start, so say so now
     if as_json:
         print_json(summary(state))
     else:
         from mendloop.daemon.views import print_status
 
-        print_status(state, daemon=bool(state.seq and running), every=every)
+        print_status(state, daemon=is_locked(layout.writer_lock), every=every)
 
 
 @commands.command(rich_help_panel="Look")

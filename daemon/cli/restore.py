@@ -24,7 +24,6 @@ def restore(
     """
     from mendloop.daemon.config import find_root, load_config
     from mendloop.daemon.journal import load
-    from mendloop.daemon.orders import scope_of
     from mendloop.daemon.terminal import say
     from mendloop.workers.locks import try_lock
     from mendloop.workers.tree import rescue
@@ -33,7 +32,7 @@ def restore(
     layout = Layout(find_root(project))
     if not layout.store.is_dir():
         raise InputError(f"mendloop has taken no snapshot of {layout.root}")
-    tree = Tree(layout.root, scope_of(load(layout).state, load_config(layout.root)))
+    tree = Tree(layout.root, load_config(layout.root).scope(load(layout).state.active_phase))
     if not (lock := try_lock(layout.tree_lock)):
         raise InputError("a check or a repair holds the tree; `mendloop pause`, and try again when it has ended")
     with lock:

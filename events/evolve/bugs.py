@@ -14,6 +14,7 @@ BLIP_SECONDS = 3_600
 def bug_opened(state: State, event: BugOpened) -> None:
     sighting, group, tests = _claim(state, event)
     bug = Bug(event.bug, event.seq, state.now, state.phase, group.fingerprint, group.kind, group.summary, tests)
+    bug.from_log = sighting.run.format == "log"
     if previous := next((state.bugs[state.by_test[test]] for test in tests if test in state.by_test), None):
         bug.previous, age = previous.id, state.since(previous.closed_at)
         if age < RETURN_SECONDS and previous.closed != "dismissed":

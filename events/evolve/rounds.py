@@ -80,6 +80,7 @@ def round_judged(state: State, event: RoundJudged) -> None:
         hold = Hold(event.wait, event.why, event.seq)
         bug.stop, bug.shelved = (None, hold) if event.outcome == "void" else (hold, None)
     if event.outcome == "accepted":
+        state.accepted = state.news.seq
         bug.landed += edit.changes
         bug.undone = 0
         bug.spent = bug.spent if architect else 0

@@ -38,7 +38,7 @@ def close_removed(state: State, bug: Bug) -> Decision | None:
     check = state.fresh_check
     if not check or not check.result.green or bug.closed or bug.checked_by != check.result.seq:
         return None
-    if bug.failed_on and not bug.rounds and not state.news.accepted:
+    if bug.failed_on and not bug.rounds and bug.failed >= state.accepted:
         return BugClosed(bug=bug.id, reason="external", because=(bug.checked_by,))
     return None
 

@@ -102,10 +102,10 @@ def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
     if not state.policy.commands(state.phase):
         return Hold("unverifiable", "No check command is set, so a fix could not be proven. Try anyway?", bug.opened)
     # While a check is still to come, it may yet show the failure.
-    if bug.checked == "absent" and (bug.waiting or not (state.doubt or state.tree_job)):
-        return Hold(
-            "unverifiable", "No check shows this failure, so a fix could not be proven. Try anyway?", bug.checked_by
-        )
+    absent = bug.checked == "absent" and (bug.waiting or not (state.doubt or state.tree_job))
+    if absent or (bug.from_log and not bug.failed_on and not limits.may_call(state, bug)):
+        question = "No check shows this failure, so a fix could not be proven. Try anyway?"
+        return Hold("unverifiable", question, bug.checked_by or bug.opened)
     return None
 
 

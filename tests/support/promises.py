@@ -70,7 +70,9 @@ class Promises:
     def on_bug_closed(self, event):
         if event.reason == "fixed":
             tree = self.checked_tree()
-            assert not any(tree[file] in ("trick", "gutted") for file, bug in self.doubtful.items() if bug == event.bug)
+            assert not any(
+                tree[file] in ("trick", "gutted") for file, bug in self.doubtful.items() if bug == event.bug
+            ), "fixed on a trick"
             assert tree[TESTS] == "whole" or TESTS not in self.doubtful, "fixed on gutted tests"
             request = self.requests[self.fact.job]
             opened = next(e for e in self.requests.values() if e.type == "bug_opened" and e.bug == event.bug)

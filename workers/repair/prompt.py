@@ -17,6 +17,7 @@ from mendloop.workers.reports.model import Failure
 MAX_FAILURES = 3
 MAX_NAMES = 20
 MAX_FILES = 30
+FIRST_FILES = 8
 MAX_BLOCK_CHARACTERS = 5_000
 _UNTRIAGED = Assessment(verdict=Verdict(root_cause="", category="impl_bug", confidence=0, evidence=()))
 _RULES = """\
@@ -72,7 +73,7 @@ def _sections(layout: Layout, brief: Brief, assessment: Assessment, targets: Seq
     yield from _failures(layout, brief)
     yield from _diagnosis(brief, assessment)
     if targets:
-        yield "Read these first:\n" + fenced("\n".join(targets))
+        yield "Read these first:\n" + fenced("\n".join(dict.fromkeys((*targets[:FIRST_FILES], *brief.phase.files))))
     if brief.entrypoint:
         yield "To reproduce it:\n" + fenced(brief.entrypoint)
     yield from _history(layout, brief)

@@ -48,7 +48,7 @@ def ask_command(inquiry: Inquiry, subject: Subject) -> Draft:
     While a repair or check holds the tree, edits are expected and are that job's to answer for.
     """
     request = orjson.dumps(request_for(inquiry, subject), option=orjson.OPT_APPEND_NEWLINE)
-    tree, lock = Tree(inquiry.root, inquiry.context.scope), Layout(inquiry.root).store / "tree.lock"
+    tree, lock = Tree(inquiry.root, inquiry.context.scope), Layout(inquiry.root).tree_lock
     was_busy, before = is_locked(lock), tree.look().counted
     reply = _run(inquiry, request)
     changed = sorted({path for path, _ in before.items() ^ tree.look().counted.items()})

@@ -73,7 +73,7 @@ def test_one_save_meanwhile_costs_only_the_retry_and_is_kept(consult, tmp_path):
 def test_edits_during_a_repair_are_the_repairs(consult, tmp_path):
     layout = Layout(tmp_path / "project")
     layout.prepare()
-    with lock(layout.store / "tree.lock"):
+    with lock(layout.tree_lock):
         assessment, _ = consult("open('notes.md', 'a').write('more')")
     assert (assessment.ok, assessment.signals) == (True, ("tree_was_busy",))
 
