@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from redis import Redis, RedisError
+from redis import AuthenticationError, Redis, RedisError
 
 from mendloop.events.base import InputError
 from mendloop.workers.locks import try_lock
@@ -21,7 +21,7 @@ NO_SERVER = (
     "No redis-server on PATH, so jobs run in a local pool. "
     "To use RQ workers: apt install redis-server, or brew install redis."
 )
-_START_SECONDS = 10
+_START_SECONDS = 30
 
 
 def server_program() -> str | None:
@@ -29,18 +29,34 @@ def server_program() -> str | None:
 
 
 def connect(url: str, *, timeout_seconds: float = 2) -> Redis:
+    """Nothing is sent yet. No error repeats the URL."""
     try:
-        return Redis.from_url(url, socket_timeout=timeout_seconds, socket_connect_timeout=2)
-    except (ValueError, TypeError):
-        raise InputError("the Redis URL is not valid; it should look like redis://:password@host:6379/0") from None
+        parts = urlsplit(url)
+        if parts.scheme != "unix" and "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError  # a password with / ? or # in it, part of which would be taken for the host
+        client = Redis.from_url(url, socket_timeout=timeout_seconds, socket_connect_timeout=2)
+        client.connection_pool.make_connection()  # where an unknown option is noticed
+    except (ValueError, TypeError, RedisError):
+        raise InputError(
+            "the Redis URL is not valid; it should look like redis://:password@host:6379/0, "
+            "with any of @ / ? # in the password percent-encoded"
+        ) from None
+    return client
 
 
 def describe(url: str) -> str:
     """The URL without its credentials."""
-    if url.startswith(f"unix://{_runtime_folder()}"):
+    if url.startswith(f"unix://{_runtime_folder()}/"):
         return "a private Redis"
+    connect(url)
     parts = urlsplit(url)
     return f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"
+
+
+def trouble(url: str, error: RedisError) -> str:
+    if isinstance(error, AuthenticationError):
+        return f"{describe(url)} refused the password"
+    return f"{describe(url)} does not answer ({str(error).rstrip('.')})"
 
 
 def private_url(root: Path) -> str:
@@ -77,6 +93,7 @@ class PrivateServer:
     def start(self) -> Child:
         if not (program := server_program()):
             raise InputError(NO_SERVER)
+        self._socket.unlink(missing_ok=True)  # the server before may not be quite dead
         options = ["--port", "0", "--unixsocket", str(self._socket), "--unixsocketperm", "600"]
         child = Child(
             [program, *options, "--save", "", "--appendonly", "no", "--hz", "2"],

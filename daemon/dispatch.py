@@ -16,6 +16,7 @@ from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.layout import Layout, write_atomically
 
 RESEND_SECONDS = 1.0
+SILENT_LOOKS = 15  # about a second apart. Counting looks, not time, holds no sleep of ours against a worker
 
 
 class Dispatcher:
@@ -24,6 +25,7 @@ class Dispatcher:
         self._folders: dict[int, JobFolder] = {}  # of the jobs that this process has sent
         self._finished: list[JobFolder] = []
         self._resent_at = clock()
+        self._silence: dict[int, tuple[int, int]] = {}  # by job, its last pulse and how often that has been seen
 
     def folder(self, job: Job) -> JobFolder:
         return self._folders.get(job.seq) or JobFolder(self.layout.jobs / job.name)
@@ -53,6 +55,8 @@ class Dispatcher:
                 return JobFailed(error="its worker died")
             case "missing" if job.seq in self._folders:
                 return JobFailed(error="its folder was removed")
+            case "running" | "unclaimed" if self._silence.get(job.seq, (0, 0))[1] > SILENT_LOOKS:
+                return JobFailed(error="its worker is frozen, stuck or cut off")
             case "done":
                 try:
                     return self._result(job, folder, state)
@@ -81,20 +85,30 @@ class Dispatcher:
     def send(self, state: State, config: Config) -> None:
         """Call only when the state is safely in the log."""
         jobs = [job for job in state.jobs.values() if job.seq not in self._folders]
+        sent = [job for job in state.jobs.values() if job.seq in self._folders]
         for job in jobs:
             if (folder := self.folder(job)).progress() in ("missing", "unclaimed"):
                 write_atomically(folder.order, order_for(job, state, config).model_dump_json().encode())
         self._folders.update({job.seq: self.folder(job) for job in jobs})
         if state.dropped and (folder := self._folders[state.dropped.job]).path.is_dir():
             folder.drop(even_if_started=state.dropped.even_if_started)
-        if jobs := jobs or self._lost(state):
+        if abs(self._clock() - self._resent_at) >= RESEND_SECONDS:
+            self._resent_at = self._clock()
+            self._take_pulses(state)
+            jobs += self._lost(sent)
+        if jobs:
             self.delivery.send([(job.name, job.seq == state.tree_job) for job in jobs])
 
-    def _lost(self, state: State) -> list[Job]:
-        """Jobs that nobody has claimed and that the queue no longer has."""
-        if abs(self._clock() - self._resent_at) < RESEND_SECONDS:
-            return []
-        self._resent_at = self._clock()
-        unclaimed = [job for job in state.jobs.values() if self.folder(job).progress() == "unclaimed"]
+    def _take_pulses(self, state: State) -> None:
+        """A job that holds the tree is never given up while its worker lives, since it could still write."""
+        before, self._silence = self._silence, {}
+        for job in state.jobs.values():
+            if job.seq != state.tree_job and (pulse := self.folder(job).pulse()):
+                last, looks = before.get(job.seq, (0, 0))
+                self._silence[job.seq] = pulse, looks + 1 if pulse == last else 1
+
+    def _lost(self, jobs: list[Job]) -> list[Job]:
+        """Those that nobody has claimed and that the queue no longer has."""
+        unclaimed = [job for job in jobs if self.folder(job).progress() == "unclaimed"]
         waiting = self.delivery.waiting() if unclaimed else None
         return [] if waiting is None else [job for job in unclaimed if job.name not in waiting]

@@ -1,12 +1,15 @@
 """The one place that wires everything together, and the loop that drives it."""
 
+import errno
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Literal
+
+from redis import AuthenticationError, RedisError
 
 from mendloop.daemon import broker
 from mendloop.daemon.config import load_config
@@ -16,11 +19,13 @@ from mendloop.daemon.journal import Journal
 from mendloop.daemon.narrator import Narrator
 from mendloop.daemon.notify import Notifier
 from mendloop.daemon.queues import Delivery, LocalDelivery, RedisDelivery
+from mendloop.daemon.retention import Housekeeper
 from mendloop.daemon.supervisor import Supervisor
 from mendloop.daemon.watcher import Watcher
 from mendloop.events.base import InputError
 from mendloop.events.state import State
 from mendloop.workers.layout import CONFIG_NAME
+from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
 IDLE_CHECKPOINT_SECONDS = 2.0
@@ -42,6 +47,9 @@ class Engine(ExitStack):
             on_error.push(self)
             self._config_stamp = self._stamp()
             config = load_config(self.layout.root, environment)
+            Store(self.layout.root).prepare()  # from now on, `git clean -fdx` spares the store
+            if config.queue.url and workers != "pool":
+                self._try_queue(config.queue.url)
             self.supervisor = Supervisor(self.layout.root, narrator.warn)
             self.callback(self.supervisor.close)
             url = self.supervisor.start_queue(config) if workers == "own" else None
@@ -59,11 +67,23 @@ class Engine(ExitStack):
             notifier = Notifier(self.layout.root, lambda: self.controller.config.notify.command, narrator.warn)
             self.callback(notifier.close)
             self.controller.listeners += [narrator.tell, notifier.tell]
+            if attended:
+                self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
             on_error.pop_all()
 
+    def _try_queue(self, url: str) -> None:
+        """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
+        try:
+            with broker.connect(url) as connection:
+                connection.ping()
+        except RedisError as error:
+            if isinstance(error, AuthenticationError) or not self._attended:
+                raise InputError(broker.trouble(url, error)) from None
+            self.narrator.warn(f"{broker.trouble(url, error)}. Jobs wait until it does.")
+
     def _delivery(self, url: str | None, workers: int) -> Delivery:
-        wake = self._wake.set
-        delivery = RedisDelivery(self.layout, url, wake) if url else LocalDelivery(self.layout, workers, wake)
+        wake, warn = self._wake.set, self.narrator.warn
+        delivery = RedisDelivery(self.layout, url, wake, warn) if url else LocalDelivery(self.layout, workers, wake)
         self.callback(delivery.close)
         return delivery
 
@@ -82,7 +102,8 @@ class Engine(ExitStack):
             except OSError as error:
                 if not self._attended:
                     raise
-                self.narrator.warn(f"{error}. Nothing is lost; mendloop goes on when it can write again.")
+                cause = error.strerror if error.errno == errno.ENOSPC else error  # one line, whatever the file
+                self.narrator.warn(f"{cause}. Nothing is lost; mendloop goes on when it can write again.")
                 time.sleep(1)
             self.supervisor.tend()
             self.narrator.progress(state)
@@ -94,8 +115,10 @@ class Engine(ExitStack):
             self._wake.wait(max(0.001, min(TICK_SECONDS, look, controller.deadline_seconds())))
 
     def _stamp(self) -> tuple[int, int] | None:
-        path = self.layout.root / CONFIG_NAME
-        return (status.st_ctime_ns, status.st_size) if path.exists() and (status := path.stat()) else None
+        with suppress(OSError):
+            status = (self.layout.root / CONFIG_NAME).stat()
+            return status.st_ctime_ns, status.st_size
+        return None
 
     def _reload_config(self) -> None:
         """Never during a repair, whose agent may be the one who edited the file."""

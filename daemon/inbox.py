@@ -4,6 +4,7 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -41,8 +42,9 @@ def letters(layout: Layout) -> Iterator[tuple[Path, Letter]]:
     names = os.listdir(layout.inbox) if layout.inbox.is_dir() else []  # noqa: PTH208 (polled ten times a second)
     for path in (layout.inbox / name for name in sorted(names) if name.endswith(".json")):
         try:
-            yield path, Letter.model_validate_json(path.read_bytes())
+            yield path, Letter.model_validate_json(path.read_bytes() if path.is_file() else b"")
         except FileNotFoundError:
             continue
-        except ValidationError:
-            path.rename(path.with_suffix(".refused"))
+        except (ValidationError, PermissionError):
+            with suppress(OSError):
+                path.rename(path.with_suffix(".refused"))

@@ -16,20 +16,23 @@ from mendloop.events.log import DamagedLogError, Position, read, seal
 from mendloop.events.replay import Replay, resume
 from mendloop.events.rules import decide
 from mendloop.events.state import State
+from mendloop.workers.jobs.folder import sync_folder
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.locks import try_lock
 
 CHECKPOINT_EVENTS = 1_000
+SHORT_LOG_BYTES = 200_000  # read whole, which finds the damage that a checkpoint would hide
 
 
 def load(layout: Layout) -> Replay:
     """The current state, for a reader or the writer."""
     try:
-        return resume(layout.log, layout.checkpoint)
+        is_long = (stamp := _stamp(layout.log)) and stamp[1] > SHORT_LOG_BYTES
+        return resume(layout.log, layout.checkpoint) if is_long else Replay().catch_up(layout.log)
     except DamagedLogError as error:
         raise InputError(
             f"{layout.log}: {error}. Put it back from a backup; or keep a copy, and cut it down to its first "
-            f"{error.seq - 1} lines"
+            f"{error.seq - 1} lines, which forgets all that came after them"
         ) from None
 
 
@@ -44,19 +47,15 @@ class Journal:
         self._lines: list[bytes] = []
         self.torn_tail = self._set_aside_tail()
         self._stamp = _stamp(layout.log)
-        _sync_folder(layout.home)
+        sync_folder(layout.home)
         self._settle()  # a crash may have come between a fact and its decisions
 
     @classmethod
     def open(cls, layout: Layout, clock: Callable[[], float] = time.time) -> "Journal | None":
         """None while another process is the writer."""
-        layout.prepare()
-        if not (lock := try_lock(layout.writer_lock)):
+        if not (lock := _take_lock(layout)):
             return None
         try:
-            lock.truncate(0)
-            lock.write(b"%d" % os.getpid())
-            lock.flush()
             return cls(layout, lock, clock)
         except BaseException:
             lock.close()
@@ -108,10 +107,15 @@ class Journal:
         """Undo what someone else did to the log, such as `git clean -x`. True if there was anything."""
         if _stamp(log := self.layout.log) == self._stamp:
             return False
+        if not self.layout.root.is_dir():
+            raise InputError(f"{self.layout.root} was removed or moved")
         self.layout.prepare()
-        if not self.layout.writer_lock.exists():
-            self._lock = try_lock(self.layout.writer_lock) or self._lock
-        if replaced := not (log.exists() and os.path.samestat(os.fstat(self._file.fileno()), log.stat())):
+        if not _is_at(self._lock, self.layout.writer_lock):
+            if not (lock := _take_lock(self.layout)):
+                raise InputError(f"{self.layout.home} was removed, and another mendloop has started a new log there")
+            self._lock.close()
+            self._lock = lock
+        if replaced := not _is_at(self._file, log):
             self._file.seek(0)
             with (draft := log.with_suffix(".ndjson.new")).open("wb") as copy:
                 shutil.copyfileobj(self._file, copy)
@@ -152,9 +156,14 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return None
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _take_lock(layout: Layout) -> IO[bytes] | None:
+    layout.prepare()
+    if lock := try_lock(layout.writer_lock):
+        with suppress(OSError):  # it only tells a second `up` who has the lock
+            lock.truncate(0)
+            os.write(lock.fileno(), b"%d" % os.getpid())
+    return lock
+
+
+def _is_at(file: IO[bytes], path: Path) -> bool:
+    return path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat())

@@ -6,8 +6,8 @@ import queue
 import socket
 import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -21,6 +21,7 @@ from mendloop.workers.layout import Layout, write_atomically
 ENTRY_POINT = "mendloop.workers.jobs.perform.perform"
 _WAKE_WAIT_SECONDS = 30
 _RETRY_SECONDS = 0.5
+_QUIET_SECONDS = 3  # a shorter absence, as at a restart, is not worth a line
 
 
 class Delivery(Protocol):
@@ -39,14 +40,17 @@ class Names:
     """A project's keys in Redis. Projects that share a server never meet."""
 
     def __init__(self, layout: Layout) -> None:
-        network = Path("/proc/self/ns/net")
-        place = socket.gethostname(), network.stat().st_ino if network.exists() else 0, os.fspath(layout.root)
+        # Hosts may share a name, and a laptop's changes with its network, so the name is only the last resort.
+        boot, network = Path("/proc/sys/kernel/random/boot_id"), Path("/proc/self/ns/net")
+        host = (boot.read_text(), network.stat().st_ino) if boot.exists() else socket.gethostname()
+        place = host, os.fspath(layout.root)
         self._here = hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
         self._file = layout.store / "queue"
 
     def publish(self) -> None:
         """Tell workers on other hosts, which may mount the project at another path."""
-        write_atomically(self._file, self._here.encode())
+        if not self._file.exists() or self._project != self._here:
+            write_atomically(self._file, self._here.encode())
 
     @property
     def _project(self) -> str:
@@ -73,35 +77,47 @@ def rq_queue(name: str, connection: Redis) -> Queue:
 
 
 class RedisDelivery:
-    def __init__(self, layout: Layout, url: str, wake: Callable[[], None]) -> None:
+    def __init__(self, layout: Layout, url: str, wake: Callable[[], None], warn: Callable[[str], None]) -> None:
         self.name = f"RQ workers on {broker.describe(url)}"
-        names = Names(layout)
+        self._url, self._warn = url, warn
+        self._names = names = Names(layout)
         names.publish()
         self._connection = broker.connect(url)
         self._queues = {False: rq_queue(names.triage, self._connection), True: rq_queue(names.tree, self._connection)}
         self._closed = threading.Event()
-        self._failed_at = -_RETRY_SECONDS
+        self._retry_at = 0.0
+        self._away_since: float | None = None
         threading.Thread(target=self._listen, args=(url, names.wake, wake), daemon=True).start()
 
     def send(self, jobs: Collection[tuple[str, bool]]) -> None:
-        if time.monotonic() - self._failed_at < _RETRY_SECONDS:
-            return
-        try:
-            with self._connection.pipeline() as pipeline:
+        if time.monotonic() >= self._retry_at:
+            with self._attempt(), self._connection.pipeline() as pipeline:
                 for name, holds_tree in jobs:
                     target = self._queues[holds_tree]
                     job = Queue.prepare_data(ENTRY_POINT, (name,), job_id=f"{target.name}_{name}")
                     target.enqueue_many([job], pipeline=pipeline)
                 pipeline.execute()
-        except RedisError:
-            self._failed_at = time.monotonic()
 
     def waiting(self) -> Collection[str] | None:
+        self._names.publish()  # it may have been wiped
+        if time.monotonic() >= self._retry_at:
+            with self._attempt():
+                return {job.rpartition("_")[2] for source in self._queues.values() for job in source.get_job_ids()}
+        return None
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """A server that hangs costs a timeout each time, so it is tried less often than one that refuses."""
+        began = time.monotonic()
         try:
-            return {job.rpartition("_")[2] for source in self._queues.values() for job in source.get_job_ids()}
-        except RedisError:
-            self._failed_at = time.monotonic()
-            return None
+            yield
+            self._away_since = None
+        except RedisError as error:
+            now = time.monotonic()
+            self._retry_at = now + min(max(_RETRY_SECONDS, 2 * (now - began)), 5)
+            self._away_since = self._away_since or now
+            if now - self._away_since >= _QUIET_SECONDS:
+                self._warn(f"Jobs are waiting, because {broker.trouble(self._url, error)}. None is lost.")
 
     def _listen(self, url: str, key: str, wake: Callable[[], None]) -> None:
         connection = broker.connect(url, timeout_seconds=_WAKE_WAIT_SECONDS + 5)
@@ -140,7 +156,7 @@ class LocalDelivery:
             name = jobs.get()
             from mendloop.workers.jobs.perform import perform  # slow to import, and a command may have no jobs
 
-            with suppress(OSError):  # a full disk: the controller finds the claim abandoned
+            with suppress(OSError):  # the controller finds the job unclaimed or abandoned
                 perform(self._root, name)
             self._waiting.discard(name)
             self._wake()

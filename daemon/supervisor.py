@@ -1,7 +1,7 @@
 """The processes beside the controller: Redis, the workers and the dev server."""
 
 import os
-import signal
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ GRACE_SECONDS = 2.0
 class _Service:
     name: str
     start: Callable[[], Child]
-    restart: bool
+    restart: bool  # true of our own parts, which keep no state and so need no grace either
     child: Child | None = None
     started_at: float = -RESTART_SECONDS
 
@@ -54,7 +54,8 @@ class Supervisor:
         """One word goes through the shell, so that a whole command line can be given in quotes."""
         try:
             line = command[0] if len(command) == 1 else command
-            self._add("The dev server", lambda: Child(line, cwd=self._root), restart=False)
+            # Several dev servers take the end of their input as the order to exit.
+            self._add("The dev server", lambda: Child(line, cwd=self._root, stdin=subprocess.PIPE), restart=False)
         except OSError as error:
             raise InputError(f"cannot start the dev server {command[0]!r}: {error.strerror}") from None
 
@@ -75,10 +76,8 @@ class Supervisor:
                     self._warn(f"{service.name} did not start: {error}")
 
     def close(self) -> None:
-        children = [service.child for service in reversed(self._services) if service.child]
-        for child in children:
-            child.send(signal.SIGTERM)
-        for child in children:
-            child.end(GRACE_SECONDS)
+        for service in self._services:
+            if service.child:
+                service.child.end(0 if service.restart else GRACE_SECONDS)
         if self._server:
             self._server.release()

@@ -3,7 +3,8 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from mendloop.daemon.arrivals import Arrival, arrivals
@@ -17,7 +18,9 @@ MAX_READS = 32  # a flood waits on disk, not in the queue
 MAX_LATE = 3  # a process.log may grow for as long as its services run
 FORGET_FILES = 100
 SWEEP_SECONDS = 2.0
-SWEEP_SHARE = 0.002  # of a core, however many files there are
+# Of a core, however many files there are. It is when much happens that notifications get lost.
+IDLE_SWEEP_SHARE = 0.002
+BUSY_SWEEP_SHARE = 0.02
 
 
 class Watcher:
@@ -27,7 +30,8 @@ class Watcher:
         self._ready: dict[str, Arrival] = {}
         self._settling: dict[str, float] = {}  # when to look at a folder again
         self._late: Counter[str] = Counter()
-        self._sweep_at = 0.0
+        self._undated: dict[Arrival, float] = {}  # when each was first seen, if its files are dated in the future
+        self._sweep_at = self._busy_sweep_at = 0.0
 
     @property
     def busy(self) -> bool:
@@ -36,53 +40,76 @@ class Watcher:
     def next_look_seconds(self) -> float:
         return min(self._settling.values(), default=float("inf")) - time.monotonic()
 
-    def sweep_soon(self) -> None:
-        self._sweep_at = 0
-
     def news(self, state: State, folders: Sequence[str]) -> Iterator[ReportSeen | ReportsGone]:
         """Record each fact before asking for the next."""
         changed = self._notifications.take(folders)
         if (now := time.monotonic()) >= self._sweep_at:
             self._settling.clear()
-            entries = watched.entries(self._root, folders)
-            self._sweep_at = now + max(SWEEP_SECONDS, (time.monotonic() - now) / SWEEP_SHARE)
+            entries = self._sweep(folders, now)
             if not self._notifications.working:
                 self._notifications.restart()
             if len(gone := state.seen.keys() - entries.keys()) >= FORGET_FILES:
                 self._late.clear()
                 yield ReportsGone(paths=tuple(sorted(gone)))
         else:
-            entries = self._look_at(changed, now)
+            entries = self._look_at(changed, folders, now)
+            if changed:
+                self._sweep_at = min(self._sweep_at, max(self._busy_sweep_at, now + SWEEP_SECONDS / 2))
             if not self._notifications.working:
                 self._sweep_at = min(self._sweep_at, now + SWEEP_SECONDS / 4)
         for arrival in arrivals(entries.values(), state.seen):
-            self._consider(arrival, now)
+            if not self._is_alias(arrival, folders):
+                self._consider(arrival, state.seen, now)
         while self._ready and state.reads < MAX_READS and not _check_may_be_writing(state):
             arrival = self._ready.pop(next(iter(self._ready)))
             if any(state.seen.get(entry.path) != entry.stamp for entry in arrival.entries):
-                self._late[arrival.key] = self._late[arrival.key] + 1 if arrival.late else 0
+                if arrival.late:
+                    self._late[arrival.key] += 1
+                else:
+                    self._late.pop(arrival.key, 0)
                 yield arrival.fact()
 
-    def _look_at(self, changed: set[str], now: float) -> dict[str, Entry]:
+    def _sweep(self, folders: Sequence[str], now: float) -> dict[str, Entry]:
+        began = time.thread_time()  # which, unlike the clock, does not count a suspension as work
+        entries = watched.entries(self._root, folders)
+        seconds = time.thread_time() - began
+        self._sweep_at = now + max(SWEEP_SECONDS, seconds / IDLE_SWEEP_SHARE)
+        self._busy_sweep_at = now + max(SWEEP_SECONDS, seconds / BUSY_SWEEP_SHARE)
+        self._undated = {a: at for a, at in self._undated.items() if entries.get(a.entries[0].path) == a.entries[0]}
+        return entries
+
+    def _look_at(self, changed: set[str], folders: Sequence[str], now: float) -> dict[str, Entry]:
         shallow = {folder for folder, due in self._settling.items() if due <= now}
-        deep = set()
+        deep, parents = set(), set()
         for path in changed:
-            relative = os.path.relpath(path, self._root)
             if os.path.isdir(path):  # noqa: PTH112 (never raises)
-                deep.add(relative)
-            elif watched.is_wanted(relative):
-                shallow.add(relative.rpartition("/")[0])
-        entries = watched.entries(self._root, filter(watched.is_searched, deep))
+                deep.add(path)
+            elif watched.is_wanted(path.rpartition("/")[2]):
+                parents.add(path.rpartition("/")[0])
+        # Notifications follow symlinks, so one may name a folder by any link to it.
+        locate = partial(watched.locate, self._root, folders)
+        entries = watched.entries(self._root, filter(None, map(locate, deep))) if deep else {}
+        shallow.update(filter(None, map(locate, parents - deep)))
         for folder in shallow:
             self._settling.pop(folder, None)
             entries.update((entry.path, entry) for entry in watched.walk(self._root, folder, depth=0))
         return entries
 
-    def _consider(self, arrival: Arrival, now: float) -> None:
-        if (arrival.late and self._late[arrival.key] >= MAX_LATE) or self._ready.get(arrival.key) == arrival:
+    def _is_alias(self, arrival: Arrival, folders: Sequence[str]) -> bool:
+        """True for a link, such as latest.xml, to a report that is taken under its own name."""
+        if not os.path.islink(path := watched.on_disk(self._root, arrival.entries[0].path)):  # noqa: PTH114
+            return False
+        target = watched.locate(self._root, folders, path)
+        return bool(target and len(arrival.entries) == 1 and watched.is_wanted(target.rpartition("/")[2]))
+
+    def _consider(self, arrival: Arrival, seen: Mapping[str, str], now: float) -> None:
+        only_grew = arrival.late and all(entry.path in seen for entry in arrival.entries)
+        if (only_grew and self._late[arrival.key] >= MAX_LATE) or self._ready.get(arrival.key) == arrival:
             return
         self._ready.pop(arrival.key, None)
-        if (left := arrival.patience_seconds(self._root) - abs(time.time() - arrival.arrived_at)) <= 0:
+        if (age := time.time() - arrival.arrived_at) < 0:
+            age = now - self._undated.setdefault(arrival, now)
+        if (left := arrival.patience_seconds(self._root) - age) <= 0:
             self._ready[arrival.key] = arrival
         else:
             folder = os.path.relpath(watched.on_disk(self._root, arrival.entries[0].path).parent, self._root)

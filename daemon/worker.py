@@ -1,5 +1,6 @@
 """An RQ worker that runs mendloop's jobs and nothing else."""
 
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from mendloop.workers.layout import Layout
 
 _IDLE_SECONDS = 5  # then the queues' names are read again, in case the controller has moved
 _RETRY_SECONDS = 0.2
+_QUIET_FAILURES = 15
 
 
 class Worker(SimpleWorker):
@@ -31,7 +33,7 @@ class Worker(SimpleWorker):
             pipeline.lrem(queue.intermediate_queue_key, 0, job.id)
             pipeline.delete(job.key)
             pipeline.execute()
-        with suppress(OSError):  # a full disk: the controller finds the claim abandoned
+        with suppress(OSError):  # the controller finds the job unclaimed or abandoned
             perform(self.root, job.id.rpartition("_")[2], tree_jobs=queue.name == self.names.tree)
         with self.connection.pipeline() as pipeline:
             pipeline.lpush(wake := self.names.wake, b"")
@@ -49,14 +51,18 @@ def work(root: Path, url: str, *, only_triage: bool) -> None:
     """Take jobs until the process is ended, through any absence of Redis."""
     names = Names(Layout(root))
     connection = broker.connect(url, timeout_seconds=_IDLE_SECONDS + 10)
+    failures = 0
     while True:
         try:
             connection.ping()
+            failures = 0
             queues = [rq_queue(name, connection) for name in (names.tree, names.triage)[only_triage:]]
             worker = Worker(queues, connection=connection, serializer=JSONSerializer, worker_ttl=_IDLE_SECONDS + 15)
             worker.root, worker.names = root, names
             worker.work(logging_level="CRITICAL", max_idle_time=_IDLE_SECONDS)
-        except AuthenticationError:
-            raise InputError(f"{broker.describe(url)} refused the password") from None
-        except RedisError:
+        except AuthenticationError as error:
+            raise InputError(broker.trouble(url, error)) from None
+        except RedisError as error:
+            if (failures := failures + 1) == _QUIET_FAILURES:
+                print(f"A worker is waiting, because {broker.trouble(url, error)}.", file=sys.stderr, flush=True)
             time.sleep(_RETRY_SECONDS)

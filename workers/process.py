@@ -1,7 +1,7 @@
 """Child processes that cannot outlive us, even after `kill -9`.
 
 Each child leads its own process group, and has a watchdog: a shell that reads a pipe which only we hold.
-When the pipe closes without our word, the watchdog kills the group, then whatever left the group.
+When the pipe closes without our word, the watchdog kills the group and whatever has left it.
 """
 
 import os
@@ -11,21 +11,42 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
 MAX_OUTPUT_BYTES = 200_000_000
 _POLL_SECONDS = 0.05
-_WATCHDOG = 'read -r group; read -r word; [ "$word" = done ] || { kill -s KILL -- "-$group"; exec "$@"; }'
+_MARK = "MENDLOOP_CHILD_"
+_WATCHDOG = """read -r group; read -r word; [ "$word" = done ] && exit
+kill -s STOP -- "-$group"; "$@" "$group"; kill -s KILL -- "-$group"
+"""
+_shared_locks: ContextVar[tuple[int, ...]] = ContextVar("shared_locks", default=())
 Stream = IO[bytes] | int | None
 
 
 def python_module(name: str) -> list[str]:
     """Our own interpreter, kept by -P from importing a project's files in place of libraries."""
     return [sys.executable, "-P", "-m", name]
+
+
+def ordinary_environment() -> dict[str, str]:
+    """Ours, without the queue's URL, which may hold a password."""
+    return {name: value for name, value in os.environ.items() if name != "MENDLOOP_REDIS_URL"}
+
+
+@contextmanager
+def holding(lock: IO[bytes]) -> Iterator[None]:
+    """If we die in this block, the lock stays held until the children that were started in it are dead too."""
+    token = _shared_locks.set((lock.fileno(),))
+    try:
+        with lock:
+            yield
+    finally:
+        _shared_locks.reset(token)
 
 
 class Child:
@@ -40,13 +61,15 @@ class Child:
         stderr: Stream = None,
     ) -> None:
         """Start `command`, through the shell if it is a string. `env` replaces the environment."""
-        mark = f"MENDLOOP_CHILD_{uuid.uuid4().hex}"
+        self._mark = mark = f"{_MARK}{uuid.uuid4().hex}"
+        marks = dict.fromkeys([mark, *(name for name in os.environ if name.startswith(_MARK))], "1")
         self._watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG, "mendloop-watchdog", *python_module("mendloop.workers.reaper"), mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            pass_fds=_shared_locks.get(),
             bufsize=0,
         )
         try:
@@ -54,7 +77,7 @@ class Child:
                 command,
                 shell=isinstance(command, str),
                 cwd=cwd,
-                env={**(os.environ if env is None else env), mark: "1"},
+                env={**(ordinary_environment() if env is None else env), **marks},
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -66,21 +89,28 @@ class Child:
         assert self._watchdog.stdin
         self._watchdog.stdin.write(b"%d\n" % self.process.pid)
 
-    def send(self, number: signal.Signals) -> None:
+    def _signal(self, number: int) -> bool:
+        """Whether anything of the group is left."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, number)
+            return True
+        return False
 
     def end(self, grace_seconds: float = 0) -> None:
         """End the group. A child that finished by itself keeps what it detached on purpose, such as a build daemon."""
         if self._watchdog.returncode is not None:
             return
-        if grace_seconds and self.process.poll() is None:
-            self.send(signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(grace_seconds)
-        finished = self.process.poll() is not None
-        self.send(signal.SIGKILL)
-        self._watchdog.communicate(b"done\n" if finished else b"")
+        if grace_seconds and self._signal(signal.SIGTERM):
+            # The leader may be only a shell, which dies at once while the real program is still tidying up.
+            deadline = time.monotonic() + grace_seconds
+            while (self.process.poll() is None or self._signal(0)) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS / 5)
+        if self.process.poll() is None:
+            from mendloop.workers.reaper import reap  # slow to import, and seldom needed
+
+            reap(self._mark, self.process.pid)
+        self._signal(signal.SIGKILL)
+        self._watchdog.communicate(b"done\n")
         self.process.wait()
 
 

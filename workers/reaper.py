@@ -1,17 +1,32 @@
-"""Kills the descendants of a child that left its process group. They carry its mark in their environment."""
+"""Kills all that descends from a child, including what has left its process group."""
 
+import os
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
 
 
-def reap(mark: str) -> None:
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if mark in process.environ():
-                process.kill()
+def reap(mark: str, leader: int) -> None:
+    """Each process is stopped when it is found, so that none can fork or be orphaned out of sight."""
+    found: dict[int, psutil.Process] = {}
+    while new := [p for p in psutil.process_iter() if p.pid not in found and _is_kin(p, mark, {leader, *found})]:
+        for process in new:
+            found[process.pid] = process
+            with suppress(psutil.Error):
+                process.suspend()
+    for process in found.values():
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _is_kin(process: psutil.Process, mark: str, family: Collection[int]) -> bool:
+    with suppress(psutil.Error, OSError):
+        return os.getsid(process.pid) in family or process.ppid() in family or mark in process.environ()
+    return False
 
 
 if __name__ == "__main__":
-    reap(sys.argv[1])
+    # The leader is unknown if we died just as it started. No process has the id -1.
+    reap(sys.argv[1], int(sys.argv[2] or -1))

@@ -14,6 +14,7 @@ RESULT = "result.json"
 COMPANIONS = ("process.log", "http-trace.ndjson")
 LOG_FOLDER = "failures"
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", ".git"}
+_DRAFT_SUFFIXES = (".tmp", ".temp", ".part", ".partial")
 _MAX_DEPTH = 12
 
 
@@ -53,17 +54,28 @@ def on_disk(root: Path, path: str) -> Path:
     return root / (unquote(path, errors="surrogateescape") if escaped else path)
 
 
-def is_searched(folder: str) -> bool:
-    return _SKIPPED_FOLDERS.isdisjoint(folder.split("/"))
+def is_searched(name: str) -> bool:
+    """Whether a sub-folder is. A hidden or temporary one will be renamed, and its run is taken then."""
+    return name not in _SKIPPED_FOLDERS and not name.startswith(".") and not name.endswith(_DRAFT_SUFFIXES)
 
 
-def is_wanted(path: str) -> bool:
-    folder, _, name = path.rpartition("/")
-    return bool(folder) and is_searched(folder) and (name in COMPANIONS or might_be_report(name))
+def is_wanted(name: str) -> bool:
+    return name in COMPANIONS or might_be_report(name)
+
+
+def locate(root: Path, folders: Iterable[str], path: str | Path) -> str | None:
+    """Where a walk of the watched folders would find what the path leads to; None if it would not."""
+    real = os.path.realpath(path)
+    for folder in folders:
+        if f"{real}/".startswith(top := f"{os.path.realpath(root / folder)}/"):
+            inner = real[len(top) :].split("/") if len(real) >= len(top) else []
+            if all(map(is_searched, inner if os.path.isdir(real) else inner[:-1])):  # noqa: PTH112 (never raises)
+                return "/".join([os.path.normpath(folder), *inner])
+    return None
 
 
 def entries(root: Path, folders: Iterable[str]) -> dict[str, Entry]:
-    return {entry.path: entry for folder in folders for entry in walk(root, folder.strip("/").removeprefix("./"))}
+    return {entry.path: entry for folder in folders for entry in walk(root, os.path.normpath(folder))}
 
 
 def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
@@ -79,7 +91,7 @@ def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
     for name, item in found.items():
         with suppress(OSError):
             if item.is_dir(follow_symlinks=False):
-                if depth and name not in _SKIPPED_FOLDERS:
+                if depth and is_searched(name):
                     yield from walk(root, f"{folder}/{name}", depth - 1)
                 continue
             in_run = is_run and name in (RESULT, *COMPANIONS)

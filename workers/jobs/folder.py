@@ -3,9 +3,10 @@
 Redis only delivers the folder's name, so it may lose that or deliver it twice.
 """
 
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,7 @@ from mendloop.workers.layout import write_atomically
 from mendloop.workers.locks import is_locked, try_lock
 
 Progress = Literal["missing", "unclaimed", "running", "died", "done"]
+_RECORD = ("claim", "start.json", "result.json")
 
 
 @dataclass(frozen=True)
@@ -39,25 +41,43 @@ class JobFolder:
         """Says who has taken the job. It is never removed, so no job is run twice."""
         return self.path / "claim"
 
+    @property
+    def _lock(self) -> Path:
+        return self.path / "lock"
+
     def progress(self) -> Progress:
         if self.result.exists():
             return "done"
         if not self.claim.exists():
             return "unclaimed" if self.order.exists() else "missing"
-        if is_locked(self.path / "lock"):
+        if is_locked(self._lock):
             return "running"
         return "done" if self.result.exists() else "died"
 
     @contextmanager
     def claimed(self, worker: str, *, durable: bool) -> Iterator[bool]:
         """Whether the job is ours."""
-        if not (held := try_lock(self.path / "lock")):
+        if not (held := try_lock(self._lock)):
             yield False
             return
         with held:
             if ours := not self.claim.exists():
+                self.beat()
                 write_atomically(self.claim, worker.encode(), durable=durable)
+                for folder in (self.path, self.path.parent) if durable else ():
+                    sync_folder(folder)
             yield ours
+
+    def beat(self) -> None:
+        """Show that the worker is alive. A frozen or cut-off one still holds its lock."""
+        with suppress(OSError):
+            os.utime(self._lock)
+
+    def pulse(self) -> int | None:
+        """Changes with each beat; None until a worker has come. It is never compared with a clock."""
+        with suppress(FileNotFoundError), self._lock.open("rb") as file:  # opening gets past the cache of NFS
+            return os.fstat(file.fileno()).st_mtime_ns
+        return None
 
     def finish(self, outcome: Outcome) -> None:
         write_atomically(self.result, outcome.model_dump_json().encode())
@@ -72,6 +92,22 @@ class JobFolder:
         return self.is_cancelled() or (self.path / "do-not-start").exists()
 
     def remove(self) -> None:
+        """A repair leaves its record, so that not even a log that has lost its end can have it run again."""
         # The order goes first, so that a late delivery finds nothing to run.
         self.order.unlink(missing_ok=True)
-        shutil.rmtree(self.path, ignore_errors=True)
+        if not (self.path / "start.json").exists():
+            shutil.rmtree(self.path, ignore_errors=True)
+            return
+        for path in (path for path in self.path.iterdir() if path.name not in _RECORD):
+            shutil.rmtree(path, ignore_errors=True)
+            with suppress(OSError):
+                path.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in it outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

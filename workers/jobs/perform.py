@@ -1,21 +1,36 @@
 """The one entry point of every job, whether RQ or the local pool delivers it."""
 
+import errno
 import logging
 import os
 import re
 import socket
-from contextlib import ExitStack
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+from pydantic import ValidationError
+
+from mendloop.events.base import InputError
 from mendloop.events.facts import JobFailed, Outcome
+from mendloop.workers import process
 from mendloop.workers.jobs import check, read, repair, revert, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, Order, TreeOrder
 from mendloop.workers.layout import Layout
 from mendloop.workers.locks import lock
 from mendloop.workers.masking import clean
+from mendloop.workers.triage.engine import ATTEMPTS, MAX_BUGS_REPLACED
 
+BEAT_SECONDS = 1.0
+STUCK_SECONDS = 300  # for a read or a triage, on top of what a triager is allowed
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT)]
 _log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 def perform(root: Path, name: str, *, tree_jobs: bool = True) -> None:
@@ -33,16 +48,52 @@ def perform(root: Path, name: str, *, tree_jobs: bool = True) -> None:
             ours = held.enter_context(folder.claimed(f"{socket.gethostname()}:{os.getpid()}", durable=holds_tree))
         except FileNotFoundError:
             return
+        except ValidationError:
+            folder.finish(JobFailed(error="its order cannot be read; is the worker another version of mendloop?"))
+            return
         if not ours or not folder.order.exists():
             return
         try:
-            if holds_tree:
-                held.enter_context(lock(layout.tree_lock))
-            outcome = _outcome(layout, folder, order)
-            folder.finish(outcome)
+            held.enter_context(process.holding(lock(layout.tree_lock)) if holds_tree else _beating(folder, order))
+            run = partial(_outcome, layout, folder, order)
+            outcome = run() if order.kind in ("repair", "revert") else _given_room(folder, run)
         except Exception as error:
             _log.debug("job %s failed", name, exc_info=True)
-            folder.finish(JobFailed(error=clean(f"{type(error).__name__}: {error}")[:500]))
+            outcome = JobFailed(error=clean(f"{type(error).__name__}: {error}")[:500])
+        if folder.order.exists():  # else the controller has given up on us
+            _given_room(folder, partial(folder.finish, outcome))
+
+
+def _given_room(folder: JobFolder, work: Callable[[], T]) -> T:
+    """Wait out a full disk, which would otherwise use up the job's tries within a second."""
+    while True:
+        try:
+            return work()
+        except (OSError, InputError) as error:  # git tells of it only in words
+            if not (any(words in str(error) for words in _NO_ROOM) and folder.order.exists()):
+                raise
+        time.sleep(BEAT_SECONDS)
+
+
+@contextmanager
+def _beating(folder: JobFolder, order: Order) -> Iterator[None]:
+    """Show signs of life for as long as the job may take. When they end, it is given to another worker."""
+    calls_seconds = (
+        ATTEMPTS * MAX_BUGS_REPLACED * order.context.settings.timeout_seconds if order.kind == "triage" else 0
+    )
+    ended = threading.Event()
+
+    def beat() -> None:
+        for _ in range(round((STUCK_SECONDS + calls_seconds) / BEAT_SECONDS)):
+            if ended.wait(BEAT_SECONDS):
+                return
+            folder.beat()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _outcome(layout: Layout, folder: JobFolder, order: Order) -> Outcome:
