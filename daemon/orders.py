@@ -4,7 +4,7 @@ from typing import Any
 
 from mendloop.daemon import memory
 from mendloop.daemon.config import Config
-from mendloop.events.bug import Bug
+from mendloop.events.bug import Bug, Edit, Hold
 from mendloop.events.decisions import Case, CheckRequested, RepairRequested, TriageRequested
 from mendloop.events.rules.focus import as_offered
 from mendloop.events.state import Job, State
@@ -81,7 +81,6 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
 
 def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
     judged = state.bugs[job.bug] if job.bug and job.purpose in ("focused", "verify") else None
-    parked = (bug for bug in state.unaccepted() if bug.waiting and not _lost_work(bug))
     return CheckOrder(
         commands=job.commands,
         timeout_seconds=config.check_timeout_seconds,
@@ -90,14 +89,19 @@ def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
         whole=job.purpose != "focused",
         baseline=judged.edit.baseline if judged and judged.edit else {},
         moved_before=state.moved,
-        edits={bug.id: (bug.edit.first, tuple(bug.edit.files())) for bug in parked if bug.edit and bug.edit.changes},
+        edits=_removable(state),
         quiet_seconds=_quiet_seconds(state, config) if state.moved or not judged else 0,
         **_on_tree(state, config, judged),
     )
 
 
-def _lost_work(bug: Bug) -> bool:
-    return bool((result := bug.rounds[-1].result) and result.vanished)
+def _removable(state: State) -> dict[str, tuple[str, tuple[str, ...]]]:
+    """The edit that a person may have taken out by hand. One that another bug's patch merely covers could come back."""
+    match state.unaccepted():
+        case [Bug(waiting=Hold(), edit=Edit(changes=[_, *_]) as edit) as bug] if state.accepted <= edit.baseline_seq:
+            lost_work = (result := bug.rounds[-1].result) and result.vanished
+            return {} if lost_work else {bug.id: (edit.first, tuple(edit.files()))}
+    return {}
 
 
 def _repair(job: RepairRequested, state: State, config: Config) -> RepairOrder:

@@ -35,6 +35,8 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
     match command.action:
         case "undo" if bug.fixed_by:
             return f"{bug.id} was fixed by the patch for {bug.fixed_by}; use `mendloop undo {bug.fixed_by}`"
+        case "undo" | "dismiss" if above := _built_on(state, bug):
+            return f"the unaccepted edit of {above.id} changes the same files; settle {above.id} first"
         case "undo":
             return "" if bug.unaccepted or bug.landed else f"{bug.id} has no edit in the tree"
         case "correct":
@@ -51,3 +53,11 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
         case "dismiss" if bug.edit and (bug.contested or not all(change.named for change in bug.edit.changes)):
             return f"its edit may be partly yours; first `mendloop accept {bug.id}` or `mendloop undo {bug.id}`"
     return ""
+
+
+def _built_on(state: State, bug: Bug) -> Bug | None:
+    """A later edit to the same files. Taking that one back afterwards would bring this bug's edit back."""
+    if not (edit := bug.edit):
+        return None
+    later = (other for other in state.unaccepted() if other.edit and other.edit.baseline_seq > edit.baseline_seq)
+    return next((o for o in later if o.round or (o.edit and set(o.edit.files()) & set(edit.files()))), None)

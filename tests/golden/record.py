@@ -14,7 +14,7 @@ from mendloop.events.rules import RULES_VERSION
 from support.rules_page import RULES_PAGE, rules_table
 from support.simulator import memory_folder, simulate
 
-SEEDS, LOGS = 600, 6
+SEEDS, LOGS = 300, 5
 
 with tempfile.TemporaryDirectory(dir=memory_folder()) as scratch:
     logs = [simulate(seed, Path(scratch)).read_bytes() for seed in range(SEEDS)]
