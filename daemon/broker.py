@@ -93,7 +93,10 @@ class PrivateServer:
     def start(self) -> Child:
         if not (program := server_program()):
             raise InputError(NO_SERVER)
-        self._socket.unlink(missing_ok=True)  # the server before may not be quite dead
+        # The lock is ours, so a server that still listens here has lost both its parent and its watchdog.
+        with suppress(RedisError), connect(self.url) as orphan:
+            orphan.shutdown(nosave=True)
+        self._socket.unlink(missing_ok=True)
         options = ["--port", "0", "--unixsocket", str(self._socket), "--unixsocketperm", "600"]
         child = Child(
             [program, *options, "--save", "", "--appendonly", "no", "--hz", "2"],

@@ -26,6 +26,10 @@ def post(layout: Layout, letter: Letter) -> str:
     """Returns the id under which the command will be in the log."""
     name = uuid.uuid4().hex[:12]
     command = letter.command.model_copy(update={"id": name, "text": clean(letter.command.text)})
+    if correction := command.correction:
+        command = command.model_copy(
+            update={"correction": correction.model_copy(update={"note": clean(correction.note)})}
+        )
     data = letter.model_copy(update={"command": command}).model_dump_json().encode()
     layout.prepare()
     write_atomically(layout.inbox / f"{time.time_ns()}-{name}.json", data, durable=True)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +69,10 @@ class Supervisor:
                 service.child.end()
                 service.child = None
                 self._warn(f"{service.name} ended with code {code}" + ("; starting it again." * service.restart or "."))
-            if not service.child and service.restart and time.monotonic() - service.started_at > RESTART_SECONDS:
+            if service.child:
+                with suppress(OSError):
+                    service.child.guard()
+            elif service.restart and time.monotonic() - service.started_at > RESTART_SECONDS:
                 service.started_at = time.monotonic()
                 try:
                     service.child = service.start()

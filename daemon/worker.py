@@ -1,5 +1,6 @@
 """An RQ worker that runs mendloop's jobs and nothing else."""
 
+import os
 import sys
 import time
 from contextlib import suppress
@@ -34,7 +35,8 @@ class Worker(SimpleWorker):
             pipeline.delete(job.key)
             pipeline.execute()
         with suppress(OSError):  # the controller finds the job unclaimed or abandoned
-            perform(self.root, job.id.rpartition("_")[2], tree_jobs=queue.name == self.names.tree)
+            name = job.id.rpartition("_")[2]
+            perform(self.root, name, tree_jobs=queue.name == self.names.tree, on_stuck=_start_afresh)
         with self.connection.pipeline() as pipeline:
             pipeline.lpush(wake := self.names.wake, b"")
             pipeline.ltrim(wake, 0, 0)
@@ -45,6 +47,11 @@ class Worker(SimpleWorker):
     def run_maintenance_tasks(self) -> None: ...
     def subscribe(self) -> None: ...
     def _install_signal_handlers(self) -> None: ...
+
+
+def _start_afresh() -> None:
+    """A thread cannot be interrupted, and one report must not be able to use up every worker."""
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def work(root: Path, url: str, *, only_triage: bool) -> None:
@@ -59,7 +66,9 @@ def work(root: Path, url: str, *, only_triage: bool) -> None:
             queues = [rq_queue(name, connection) for name in (names.tree, names.triage)[only_triage:]]
             worker = Worker(queues, connection=connection, serializer=JSONSerializer, worker_ttl=_IDLE_SECONDS + 15)
             worker.root, worker.names = root, names
+            began = time.monotonic()
             worker.work(logging_level="CRITICAL", max_idle_time=_IDLE_SECONDS)
+            time.sleep(max(0, began + _RETRY_SECONDS - time.monotonic()))  # RQ returns at once from some errors
         except AuthenticationError as error:
             raise InputError(broker.trouble(url, error)) from None
         except RedisError as error:

@@ -63,15 +63,7 @@ class Child:
         """Start `command`, through the shell if it is a string. `env` replaces the environment."""
         self._mark = mark = f"{_MARK}{uuid.uuid4().hex}"
         marks = dict.fromkeys([mark, *(name for name in os.environ if name.startswith(_MARK))], "1")
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "mendloop-watchdog", *python_module("mendloop.workers.reaper"), mark],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            pass_fds=_shared_locks.get(),
-            bufsize=0,
-        )
+        self._watchdog, self._ended = self._start_watchdog(), False
         try:
             self.process = subprocess.Popen(
                 command,
@@ -86,8 +78,30 @@ class Child:
         except (OSError, ValueError):
             self._watchdog.communicate(b"\ndone\n")
             raise
+        self._brief_watchdog()
+
+    def _start_watchdog(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "mendloop-watchdog", *python_module("mendloop.workers.reaper"), self._mark],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            pass_fds=_shared_locks.get(),
+            bufsize=0,
+        )
+
+    def _brief_watchdog(self) -> None:
         assert self._watchdog.stdin
-        self._watchdog.stdin.write(b"%d\n" % self.process.pid)
+        with suppress(BrokenPipeError):
+            self._watchdog.stdin.write(b"%d\n" % self.process.pid)
+
+    def guard(self) -> None:
+        """Replace a watchdog that has itself been killed."""
+        if self._watchdog.poll() is not None:
+            self._watchdog.communicate()
+            self._watchdog = self._start_watchdog()
+            self._brief_watchdog()
 
     def _signal(self, number: int) -> bool:
         """Whether anything of the group is left."""
@@ -98,7 +112,7 @@ class Child:
 
     def end(self, grace_seconds: float = 0) -> None:
         """End the group. A child that finished by itself keeps what it detached on purpose, such as a build daemon."""
-        if self._watchdog.returncode is not None:
+        if self._ended:
             return
         if grace_seconds and self._signal(signal.SIGTERM):
             # The leader may be only a shell, which dies at once while the real program is still tidying up.
@@ -112,6 +126,7 @@ class Child:
         self._signal(signal.SIGKILL)
         self._watchdog.communicate(b"done\n")
         self.process.wait()
+        self._ended = True
 
 
 @dataclass(frozen=True)
@@ -142,6 +157,7 @@ def run(
             while True:
                 with suppress(subprocess.TimeoutExpired):
                     return Exit(child.process.wait(_POLL_SECONDS))
+                child.guard()
                 now = time.monotonic()
                 spent, last = spent + min(now - last, 1), now
                 if cancelled():

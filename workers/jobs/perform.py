@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def perform(root: Path, name: str, *, tree_jobs: bool = True) -> None:
+def perform(root: Path, name: str, *, tree_jobs: bool = True, on_stuck: Callable[[], object] = lambda: None) -> None:
     """Run the job unless it has been taken or withdrawn. A job that raises has `job_failed` as its result."""
     layout = Layout(root)
     folder = JobFolder(layout.jobs / name)
@@ -54,14 +54,19 @@ def perform(root: Path, name: str, *, tree_jobs: bool = True) -> None:
         if not ours or not folder.order.exists():
             return
         try:
-            held.enter_context(process.holding(lock(layout.tree_lock)) if holds_tree else _beating(folder, order))
+            held.enter_context(
+                process.holding(lock(layout.tree_lock)) if holds_tree else _beating(folder, order, on_stuck)
+            )
             run = partial(_outcome, layout, folder, order)
-            outcome = run() if order.kind in ("repair", "revert") else _given_room(folder, run)
+            _finish(folder, run() if order.kind in ("repair", "revert") else _given_room(folder, run))
         except Exception as error:
             _log.debug("job %s failed", name, exc_info=True)
-            outcome = JobFailed(error=clean(f"{type(error).__name__}: {error}")[:500])
-        if folder.order.exists():  # else the controller has given up on us
-            _given_room(folder, partial(folder.finish, outcome))
+            _finish(folder, JobFailed(error=clean(f"{type(error).__name__}: {error}")[:500]))
+
+
+def _finish(folder: JobFolder, outcome: Outcome) -> None:
+    if folder.order.exists():  # else the controller has given up on us
+        _given_room(folder, partial(folder.finish, outcome))
 
 
 def _given_room(folder: JobFolder, work: Callable[[], T]) -> T:
@@ -76,7 +81,7 @@ def _given_room(folder: JobFolder, work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _beating(folder: JobFolder, order: Order) -> Iterator[None]:
+def _beating(folder: JobFolder, order: Order, on_stuck: Callable[[], object]) -> Iterator[None]:
     """Show signs of life for as long as the job may take. When they end, it is given to another worker."""
     calls_seconds = (
         ATTEMPTS * MAX_BUGS_REPLACED * order.context.settings.timeout_seconds if order.kind == "triage" else 0
@@ -88,6 +93,7 @@ def _beating(folder: JobFolder, order: Order) -> Iterator[None]:
             if ended.wait(BEAT_SECONDS):
                 return
             folder.beat()
+        on_stuck()
 
     threading.Thread(target=beat, daemon=True).start()
     try:
