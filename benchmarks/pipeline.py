@@ -1,0 +1,109 @@
+"""From a dropped report to its verdict, one at a time and in a burst, beside stock watchfiles and RQ. Then at rest."""
+
+import os
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+from _stage import MENDLOOP, make_project, make_run, report, running, wait_for
+from rq import Queue
+from watchfiles import watch
+
+from mendloop.daemon import broker
+
+DROPS, BURST, IDLE_SECONDS = 40, 1_000, 30
+
+
+@contextmanager
+def stock_worker(scratch: Path) -> Iterator[Queue]:
+    rq = str(Path(sys.executable).with_name("rq"))
+    with broker.private_server(scratch) as url, running([rq, "worker", "--url", url], scratch, "Listening"):
+        yield Queue(connection=broker.connect(url))
+
+
+def reference_latency(scratch: Path, queue: Queue) -> float:
+    (folder := scratch / "watched").mkdir()
+    stop, jobs, times = threading.Event(), [], []
+
+    def hand_on() -> None:
+        for _ in watch(folder, stop_event=stop):
+            jobs.append(queue.enqueue(os.getpid))
+
+    (thread := threading.Thread(target=hand_on)).start()
+    for number in range(DROPS):
+        time.sleep(0.3 + number % 7 / 100)
+        jobs.clear()
+        began = time.perf_counter()
+        (folder / str(number)).touch()
+        wait_for(lambda: jobs and jobs[0].get_status() == "finished")
+        times.append(time.perf_counter() - began)
+    stop.set()
+    thread.join()
+    return statistics.median(times)
+
+
+def reference_rate(queue: Queue) -> float:
+    began = time.perf_counter()
+    jobs = queue.enqueue_many([Queue.prepare_data(os.getpid) for _ in range(BURST)])
+    wait_for(lambda: jobs[-1].get_status() == "finished", 0.05)
+    return BURST / (time.perf_counter() - began)
+
+
+def drop(root: Path, numbers: range) -> float:
+    """Seconds from moving finished run folders in until each has its triage.json."""
+    staged = [make_run(root.parent / "staged" / f"run-{number:05}", number) for number in numbers]
+    time.sleep(0.3 + numbers[0] % 7 / 100)
+    began = time.perf_counter()
+    for folder in [folder.rename(root / "integration/runs" / folder.name) for folder in staged]:
+        wait_for((folder / "triage.json").exists, 0.002 if len(numbers) == 1 else 0.05)
+    return time.perf_counter() - began
+
+
+def burst_rate(root: Path, workers: int) -> float:
+    make_project(root)
+    with ExitStack() as parts:
+        parts.enter_context(running([*MENDLOOP, "broker"], root, "listens"))
+        parts.enter_context(running([*MENDLOOP, "daemon"], root, "ready"))
+        for _ in range(workers):
+            parts.enter_context(running([*MENDLOOP, "worker"], root, "Taking"))
+        drop(root, range(5))
+        return BURST / drop(root, range(5, 5 + BURST))
+
+
+def idle_cost(up: psutil.Process) -> tuple[float, float]:
+    time.sleep(3)
+    family = [up, *up.children(recursive=True)]
+
+    def busy() -> float:
+        return sum(process.cpu_times().user + process.cpu_times().system for process in family)
+
+    before = busy()
+    time.sleep(IDLE_SECONDS)
+    return (busy() - before) / IDLE_SECONDS, sum(process.memory_full_info().pss for process in family) / 1e6
+
+
+def main(scratch: Path) -> None:
+    with stock_worker(scratch) as queue:
+        stock_latency, stock_rate = reference_latency(scratch, queue), reference_rate(queue)
+    make_project(root := scratch / "one")
+    with running([*MENDLOOP, "up"], root, "ready") as up:
+        latency = statistics.median(drop(root, range(number, number + 1)) for number in range(DROPS))
+        share, megabytes = idle_cost(psutil.Process(up.pid))
+    measure = "Report dropped to triage.json, median"
+    report(measure, f"{latency * 1e3:.0f} ms", f"{stock_latency * 1e3:.0f} ms", latency / stock_latency, "at most 1.5x")
+    print(f"Idle, all processes: {share:.2%} of a core, {megabytes:.0f} MB PSS (target under 1% and 200 MB)")
+    for workers in (1, 2):
+        rate = burst_rate(scratch / f"burst-{workers}", workers)
+        measure = f"Runs triaged in a burst, {workers} worker(s)"
+        report(measure, f"{rate:.0f}/s", f"{stock_rate:.0f}/s", rate / stock_rate, "at least 0.75x")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
