@@ -12,19 +12,26 @@ from pydantic import JsonValue
 MASK = "[masked]"
 
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|secret(?:[_-]?key(?:_base)?)?|token|credentials?"
+    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|(?<=;)pwd|secret(?:[_-]?key(?:_base)?)?|token|credentials?"
     r"|(?:api|access|account|private|signing|encryption|master|license)[_-]?key|sess(?:ion)?[_-]?id)"
 )
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "sess")
 _SINGLE_COLON = re.compile(r":(?<!::)(?!:)")
 _QUOTE = r"""(?:\\{0,3}["']|&quot;|&apos;|&#3[49];)"""  # as typed, or as JSON and XML escape it
 _BARE = r"""[^\s"'`<>&\\,;(){}\[\]]"""
-_HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?b?{_QUOTE}?"
+_HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?(?:b?{_QUOTE})?"
 _NO_SECRET = re.compile(r"(?i)none|null|nil|true|false|undefined|\*+|\$[A-Z_]+|\$?\{.*\}|%s|\[masked\]")
 _SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|authorization|cookies?)$")
+_PASSWORD = re.compile(r"(?i).?(?:pass|pwd|secret|api)")
+# What follows `password: ` in code and in messages about a password.
+_TYPE_OR_PROSE = re.compile(
+    r"(?i)\W+|str|string|bytes|int|number|bool|boolean|any|unknown|\w*(?:secretstr|error|exception|field)|password"
+    r"|required|missing|invalid|incorrect|wrong|empty|expected|failed|passed|ok|yes|no|not|too|must|is|the|this|an?"
+)
 _ESCAPES = re.compile(
     r"(?:\x1b|(?:#x1B|&#27;|\ufffd)(?=\[))(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\([AB0])?"
 )
+_SOME_LINES = re.compile(r"(?s:.{1,8000})[^\n]*+")  # so that one telling word in a long text costs one short search
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -53,8 +60,11 @@ def _is_literal(match: re.Match[str]) -> bool:
 def _is_setting(match: re.Match[str]) -> bool:
     """Tell `password=swordfish` in a log or URL from `login(password=typed)` and `password: str` in code."""
     value, after = match["secret"], match.string[match.end() : match.end() + 1]
-    if after in ("(", "[") or re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]\w{0,30})+|\d{1,5}", value):
+    is_called = after in ("(", "[") and re.fullmatch(r"[\w.]+", value)
+    if is_called or re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]\w{0,30})+|\d{1,5}", value):
         return False
+    if match["sign"] == ": " and not _TYPE_OR_PROSE.fullmatch(value) and _PASSWORD.match(match["name"]):
+        return True
     if match["sign"] == "=" and after not in (",", ")"):
         return _is_literal(match)
     return _is_random(match) and not re.fullmatch(r"[A-Za-z]+(?:_[A-Za-z]+\d{0,2})+", value)
@@ -97,6 +107,7 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         ),
         (("curl ",), rf"curl [^\n]{{0,200}}?(?<= )(?:-u|--user) {_QUOTE}?[\w.@-]++:(?P<secret>{_BARE}++)", _always),
         (("--",), rf"(?i)--[a-z-]{{0,20}}?{_NAME} (?!-)(?P<secret>{_BARE}++)", _is_random),
+        (("</",), rf"(?i)(?P<name>{_NAME})>(?P<secret>[^\s<>]{{1,4000}}+)</[\w:.-]{{0,40}}?(?P=name)>", _is_literal),
         (
             _NAME_HINTS,
             rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|{_QUOTE} value=)"
@@ -106,7 +117,7 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         ),
         (
             _NAME_HINTS,
-            rf"(?i)(?P<name>{_NAME})(?P<sign>=|: | = )(?![=>])(?P<secret>{_BARE}++)",
+            rf"(?i)(?P<name>{_NAME})(?P<sign>=|: ?| = )(?![=>:])(?P<secret>{_BARE}++)",
             _is_setting,
         ),
     ]
@@ -117,10 +128,12 @@ _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{16,}+=*|(?<![\w+/\\])[A-Za-z0-9+/]
 
 def mask(text: str) -> str:
     """The text with each secret replaced by MASK. Masking it again changes nothing."""
-    lowered = text.lower()
-    if "private key" in lowered:
-        text = _KEY_BLOCK.sub(lambda block: block[1] + _KEY_LINE.sub(MASK, block[2]), text)
-    assigns = "=" in text or _SINGLE_COLON.search(text)
+    text = _KEY_BLOCK.sub(lambda block: block[1] + _KEY_LINE.sub(MASK, block[2]), text)
+    return "".join(map(_mask_lines, _SOME_LINES.findall(text)))
+
+
+def _mask_lines(text: str) -> str:
+    lowered, assigns = text.lower(), "=" in text or _SINGLE_COLON.search(text)
     for hints, pattern, check in _RULES:
         if (assigns or hints is not _NAME_HINTS) and any(map(lowered.__contains__, hints)):
             text = _hide(text, pattern, check)
@@ -138,9 +151,13 @@ def _hide(text: str, pattern: re.Pattern[str], check: Callable[[re.Match[str]], 
 
 def clean(text: str) -> str:
     """Text fit to store and show: no colour codes, no lone surrogates, no secrets."""
-    if any(escape in text for escape in ("\x1b", "#x1B", "&#27;", "\ufffd")):  # XML writers spell it out, or replace it
-        text = _ESCAPES.sub("", text)
+    text = uncoloured(text)
     return mask(text if text.isascii() else _SURROGATES.sub("\ufffd", text))
+
+
+def uncoloured(text: str) -> str:
+    escapes = ("\x1b", "#x1B", "&#27;", "\ufffd")  # XML writers spell it out, or replace it
+    return _ESCAPES.sub("", text) if any(escape in text for escape in escapes) else text
 
 
 def mask_value(value: JsonValue) -> JsonValue:

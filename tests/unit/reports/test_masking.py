@@ -41,6 +41,9 @@ ORDINARY = [
     "token = 'SELECT'",
     "max_tokens=4096 tokens_used: 123456",
     "Authorization: required",
+    "password: required",
+    "test_password: AssertionError",
+    "PWD=/srv/shop",
     "headers = {'Authorization': f'Bearer {token}'}",
     '{"password": "", "api_key": null}',
     "API_KEY=$API_KEY",
@@ -89,3 +92,20 @@ def test_a_colour_code_hides_no_secret():
 
 def test_a_stray_byte_loses_no_text():
     assert decode(b"before \x81\xff after").split()[::2] == ["before", "after"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password: swordfish",
+        "login failed, DB_PASSWORD: swordfish, user: a",
+        "Authorization: Basic swordfish",
+        "map[Authorization:[Bearer swordfish]]",
+        "{User:a Password:swordfish1}",
+        "<db><password>swordfish</password></db>",
+        "Server=db;Pwd=swordfish;",
+        "password=swordfish::test[1]",
+    ],
+)
+def test_a_plain_word_in_a_secrets_place(text):
+    assert "swordfish" not in mask(text)
