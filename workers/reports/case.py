@@ -1,6 +1,8 @@
 """What a format's reader yields: cases in the report's own words, not yet cleaned or counted."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,7 +17,9 @@ _SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
 _HOOK = re.compile(
     r"^(?:initializationError|classMethod|executionError|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
     r'|\[(?:build|setup) failed\]|"(?:before|after) (?:all|each)" hook|^Unhandled errors?$|^Uncaught error outside'
+    r"|^\[Test [\w ]+ Cleanup Failure"
 )
+_NAMESAKE = re.compile(r" \(same name, \d+\)$")
 
 
 @dataclass(slots=True)
@@ -50,6 +54,20 @@ def suite_failure(suite: str, what: str, fault: Fault, *, counted: bool = False)
 
 def unlisted_failure(message: str = "the summary counts failures, but the report lists none") -> Case:
     return suite_failure(WHOLE_RUN, "unlisted failures", Fault(message))
+
+
+def told_apart(cases: Iterable[Case]) -> Iterator[Case]:
+    """Number the tests that share a name, so that none can go missing unseen. Not for runners that repeat a retry."""
+    seen: Counter[str] = Counter()
+    for case in cases:
+        seen[case.id] += 1
+        if seen[case.id] > 1 and not (case.fault and case.fault.kind != "test"):
+            case.id += f" (same name, {seen[case.id]})"
+        yield case
+
+
+def shared_name(test: str) -> str:
+    return _NAMESAKE.sub("", test)
 
 
 def is_hook(name: str) -> bool:

@@ -48,9 +48,9 @@ def xml_documents(text: str) -> Iterator[Element]:
     # What follows the last closing tag is console noise, unless it starts another document.
     if unclosed := not closed or rest.lstrip().startswith("<") or "<?xml" in rest or XML_SIGNATURE.search(rest):
         closed += rest
-    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
+    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_pis=True)
     try:
-        yield from etree.fromstring(b"<all>%b</all>" % _legal(body + closed), parser)
+        yield from etree.fromstring(b"<all>%b</all>" % _legal(body + closed), parser).iterchildren("*")
     except etree.XMLSyntaxError as error:
         if "depth" in error.msg:
             raise LimitError(f"past the limit of {MAX_DEPTH} levels of nesting") from None
@@ -78,8 +78,6 @@ def json_documents(text: str) -> Iterator[dict[str, Any]]:
         start = found.end() - 1
         try:
             document, position = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise LimitError(f"past the limit of {MAX_DEPTH} levels of nesting") from None
         except json.JSONDecodeError as error:
             cut = error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.+\\-]{0,12}\s*", text[error.pos :])
             resembles = JSON_SIGNATURE.search(text, start, error.pos + 100)

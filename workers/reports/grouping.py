@@ -1,13 +1,16 @@
 """Failures grouped by likely cause.
 
 A cause is the error's type, the shape of its message and the place that raised it. Line numbers are left out, so that
-a fingerprint outlives edits. Assertions that compare bare values say nothing about a cause, and stay with their test.
+a fingerprint outlives edits. Assertions that compare bare values say nothing about a cause, and stay with their test,
+unless their diffs show the same slip.
 """
 
 import builtins
 import hashlib
 import re
 from collections import defaultdict
+from itertools import takewhile
+from operator import eq
 
 from mendloop.workers.reports.model import Failure, FailureGroup, Frame, Run
 from mendloop.workers.reports.paths import is_library
@@ -43,6 +46,8 @@ _TEST_FILE = re.compile(
     r"(?i:(?:^|/)(?:_*tests?_*|specs?|e2e|conftest\.py|tests?[_.][^/]*)(?:/|$))"
     r"|(?:[._-](?:test|spec|cy)|Tests?|Test[A-Z]\w*|IT)\.\w+$"
 )
+_RUST_TEST = re.compile(r"^thread '([^']++)'.{0,500}\nassertion", re.MULTILINE)
+_DIFF_LINE = re.compile(r"^ *+([-+]) (?![Ee]xpected |Received |actual | ++(?:where|and) .* = )(.*)", re.MULTILINE)
 _PLACE = re.compile(r"^\s*+[^\s:]++:\d++(?::\d++)?(?=:|$)")
 _PARAMETERS = re.compile(r"(::Test\w*)/.*|(?<=\w)(?:\[.*\]$|\(.*\)(?:\[\d+\])?$| with data set .*| \[[\w -]+\]$)")
 
@@ -51,8 +56,13 @@ def group(run: Run) -> list[FailureGroup]:
     """The run's bugs, the primary one first: what kept tests from running, then what failed the most."""
     by_cause: dict[str, list[Failure]] = defaultdict(list)
     by_statement: dict[tuple[object, ...], str] = {}
+    by_slip: dict[tuple[str, ...], str] = {}
+    joins: dict[str, str] = {}
     for failure in run.failures:
         cause = fingerprint(failure)
+        if cause not in joins:
+            joins[cause] = by_slip.setdefault(slip, cause) if (slip := _slip(failure)) else cause
+        cause = joins[cause]
         if failure.kind == "test" and not failure.detail and len(frames := _own_frames(failure)) == 1:
             # Tests generated from one body have names of their own, and fail on one line.
             statement = (frames[0], failure.error_type, _VALUES.sub("#", _shape(_said(failure))))
@@ -86,7 +96,8 @@ def fingerprint(failure: Failure) -> str:
     if failure.kind == "collection":
         return _digest(failure.kind, error_type, shape)
     if failure.kind == "command":
-        return _digest(failure.kind, error_type, shape, place, failure.id if failure.id.startswith("$ ") else "")
+        command = failure.id if failure.id.startswith("$ ") else ""
+        return _digest(failure.kind, error_type, shape, place, command, *_RUST_TEST.findall(failure.stack)[:1])
     got = failure.detail.get("got")
     if isinstance(got, dict) and isinstance(status := got.get("status"), int) and status >= 500:
         # A server's error is the same whatever the test expected in its place.
@@ -110,7 +121,7 @@ def fingerprint(failure: Failure) -> str:
 def _said(failure: Failure) -> str:
     """The message's first line that is more than the test's name, a place or the error's type."""
     lines = (_PLACE.sub("", line.removeprefix(failure.error_type)).strip(": ") for line in failure.message.split("\n"))
-    return next((line[:500] for line in lines if line and not line.startswith(failure.id)), "")
+    return next((line[:500] for line in lines if line and not (failure.id and line.startswith(failure.id))), "")
 
 
 def _shape(said: str) -> str:
@@ -128,6 +139,19 @@ def _subject(failure: Failure, file: str) -> str:
     if called and not hasattr(builtins, called[1]):
         return f"{file} {called[1]}"
     return _PARAMETERS.sub(r"\1", failure.id[:500])
+
+
+def _slip(failure: Failure) -> tuple[str, ...]:
+    """The test's file and what its text gained or lost, where a diff shows a text that is right but for that."""
+    lines = dict(reversed(_DIFF_LINE.findall(failure.message)))
+    if failure.kind != "test" or failure.detail or len(lines) < 2:
+        return ()
+    short, long = sorted(lines.values(), key=len)
+    start = sum(takewhile(bool, map(eq, short, long)))
+    extra = long[start : start + len(long) - len(short)]
+    if not long.endswith(short[start:]) or len(extra) > len(short) or re.fullmatch(r"[\d,.-]*", extra):
+        return ()
+    return failure.file or failure.id.partition("::")[0], "+" if long == lines["+"] else "-", extra.strip()
 
 
 def _route(failure: Failure) -> str:

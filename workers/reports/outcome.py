@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, suite_of
+from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, shared_name, suite_of
 from mendloop.workers.reports.model import Claim, Kind, Run
 
 
@@ -15,13 +15,14 @@ def shows_pass(run: Run, test: str, kind: Kind, total: int | None) -> bool:
 def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]]) -> set[str]:
     """The ids among the targets that this run shows to pass. Only its exit code clears a command."""
     failing, passed, loaded = {failure.id for failure in run.failures}, set(run.passed), _loaded(run)
+    in_doubt = set(map(shared_name, (*failing, *run.skipped)))  # a new namesake shifts the others' numbers
 
     def passes(test: str, kind: Kind, total: int | None) -> bool:
         if kind == "command" or test in failing:
             return False
         if run.claim and test.startswith(CASE_PREFIX):
             return _vouches(run.claim, total)
-        return test in passed if kind == "test" else suite_of(test) in loaded
+        return test in passed and shared_name(test) not in in_doubt if kind == "test" else suite_of(test) in loaded
 
     return {test for test, kind, total in targets if passes(test, kind, total)}
 

@@ -7,14 +7,12 @@ from itertools import islice
 from pathlib import Path
 
 from mendloop.workers.masking import clean
-from mendloop.workers.reports.formats import (
-    log,
-)
+from mendloop.workers.reports.formats import log
 from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
 from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in
-from mendloop.workers.reports.sniff import might_be_report, without_waiting
+from mendloop.workers.reports.sniff import might_be_report, named_like_report, without_waiting
 from mendloop.workers.reports.tally import merge
 from mendloop.workers.text import decode
 
@@ -23,6 +21,9 @@ __all__ = ["merge", "read_output", "read_report"]
 RESULT_NAME = "result.json"
 _RUN_EVIDENCE = ("process.log", "http-trace.ndjson")
 _LOG_SUFFIXES = (".log", ".txt")
+# Each stands once in a case, so that a file with too many is refused before it is parsed.
+_XML_CASE_MARKS = (b"<testcase", b"<UnitTestResult ")
+_CASE_MARKS = (*_XML_CASE_MARKS, b'"Action":"pass"', b'"status"', b'"nodeid"')
 _UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON)"
 
 
@@ -77,9 +78,9 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
     is_log = path.suffix.lower() in _LOG_SUFFIXES
     text = _load(real)
     if not text.strip():
-        if (is_log and not logs) or path.name in _RUN_EVIDENCE:
-            raise NotAReportError("the file is empty")
-        raise IncompleteError("incomplete: the file is empty")
+        if named_like_report(path):
+            raise IncompleteError("incomplete: the file is empty")
+        raise NotAReportError("the file is empty")
     place = Path(os.path.realpath(path.parent), path.name)
     source = clean(str(place.relative_to(paths.root) if place.is_relative_to(paths.root) else place))
     try:
@@ -107,7 +108,10 @@ def _load(path: Path) -> str:
             raise NotAReportError("a binary file")
         require_within(status.st_size, MAX_BYTES, "bytes")
         data = head + file.read(status.st_size)
-    require_within(data.count(b"<testcase"), MAX_CASES, "test cases")
-    nodes = sum(map(data.count, (b"{", b"[", b","))) if head.lstrip()[:1] != b"<" else 0
+    narrow = data.replace(b"\0", b"")  # so that the marks are found in UTF-16 too
+    is_xml = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+    for mark in _XML_CASE_MARKS if is_xml else _CASE_MARKS:
+        require_within(narrow.count(mark), MAX_CASES, "test cases")
+    nodes = 0 if is_xml else sum(map(data.count, (b"{", b"[", b",")))
     require_within(max(nodes, data.count(b"<"), data.count(b"\n")), MAX_NODES, "lines, tags or values")
     return decode(data).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

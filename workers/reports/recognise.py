@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from mendloop.workers.masking import clean
+from mendloop.workers.masking import clean, uncoloured
 from mendloop.workers.reports.documents import JSON_SIGNATURE, XML_SIGNATURE, json_documents, xml_documents
 from mendloop.workers.reports.formats import ctrf, go, jest, junit, mocha, playwright, pytest_json, result, tap, trx
+from mendloop.workers.reports.limits import MAX_DEPTH, LimitError
 from mendloop.workers.reports.model import ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.tally import tally
@@ -24,7 +25,9 @@ def runs_in(text: str, source: str, paths: ProjectPaths) -> list[Run]:
         for read in sorted(readers, key=lambda read: starts[read]):
             if runs := list(read(text, source, paths)):
                 return runs
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except RecursionError:
+        raise LimitError(f"past the limit of {MAX_DEPTH} levels of nesting") from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         # The readers index a document as its format describes it, and this is the one check of its shape.
         cause = f"{error} is missing" if isinstance(error, KeyError) else f"a field has the wrong type ({error})"
         raise ReportError(f"malformed report: {clean(cause)[:200]}") from None
@@ -51,5 +54,5 @@ def _go(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
 
 
 def _tap(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
-    if tap.SIGNATURE.search(text):
+    if tap.SIGNATURE.search(text := uncoloured(text)):
         yield tally(tap.NAME, tap.read(text, paths), source, paths)

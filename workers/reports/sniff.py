@@ -6,8 +6,15 @@ from pathlib import Path, PurePath
 _NEVER_REPORTS = """
     .png .jpg .jpeg .gif .webp .bmp .ico .svg .pdf .webm .mp4 .mov .avi .zip .gz .tgz .tar .bz2 .xz .zst .7z .jar
     .html .htm .css .js .map .woff .woff2 .ttf .pyc .class .tmp .temp .part .partial .crdownload .swp .swx .lock
+    .bin .idx
 """
 _NEVER_SUFFIXES = (*_NEVER_REPORTS.split(), "~")
+_REPORT_SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".tap", ".trx")
+
+
+def named_like_report(path: Path) -> bool:
+    """For an empty file, the name is all there is to go by."""
+    return path.suffix.lower() in _REPORT_SUFFIXES and path.name != "http-trace.ndjson"
 
 
 def might_be_report(name: str) -> bool:

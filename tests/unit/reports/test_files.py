@@ -42,6 +42,8 @@ def test_one_cut_file_makes_its_folder_incomplete(read, tmp_path):
         ("r/process.log", "Error: no"),
         ("r/http-trace.ndjson", '{"body": "a <testsuite> b", "stats": 1}\n{"ts": 2'),
         ("error-context.md", "# Page snapshot"),
+        ("binary/output.bin.idx", ""),
+        ("stderr", ""),
     ],
 )
 def test_other_files_are_no_reports(read, name, content):
@@ -74,10 +76,12 @@ def test_a_link_out_of_the_project_is_read_only_on_request(read, tmp_path):
         "<testsuite>" * 9000 + "</testsuite>" * 9000,
         '{"failures": ' + "[" * 100_000,
         "<testsuite>" + "<testcase/>" * 1_000_001,
+        "<TestRun>" + "<UnitTestResult />" * 1_000_001,
+        '{"Action":"pass"}\n' * 1_000_001,
         "1..1\n" + "ok\n" * 1_000_001,
         '{"failures": [' + "1," * 5_000_001,
     ],
-    ids=["deep", "deeper", "deep json", "cases", "tap cases", "values"],
+    ids=["deep", "deeper", "deep json", "cases", "trx cases", "go cases", "tap cases", "values"],
 )
 def test_past_a_limit(read, content):
     with pytest.raises(LimitError, match="limit of"):

@@ -77,3 +77,17 @@ def test_the_largest_comes_first_and_the_tail_is_one_group(bugs):
     found = bugs(*["assert False"] * 150, *["Error: disk full"] * 3)
     assert (len(found), found[0].summary) == (MAX_GROUPS, "Error: disk full")
     assert sum(len(bug.failures) for bug in found) == 153
+
+
+@pytest.mark.parametrize(
+    ("pairs", "count"),
+    [
+        ([("2 days", "2 day"), ("9 hours ago", "9 hour ago")], 1),
+        ([("from a", "  from a"), ("where b", "    where b")], 1),
+        ([("2 days", "2 day"), ("1 day", "1 days")], 2),
+        ([("total 1", "total 10"), ("count 2", "count 20")], 2),
+        ([("paid: true", "paid: false"), ("sent: true", "sent: false")], 2),
+    ],
+)
+def test_diffs_that_show_the_same_slip_are_one_bug(bugs, pairs, count):
+    assert len(bugs(*(f"assert {got!r} == {right!r}\n  - {right}\n  + {got}" for right, got in pairs))) == count

@@ -142,3 +142,57 @@ def test_a_commands_output(tmp_path):
         "f",
     )
     assert silent.message == "exited with code 1"
+
+
+def test_logs_differ_by_their_message_and_by_the_rust_test_that_asserted(read):
+    said = [("a", "no funds"), ("a", "no stock"), ("a", "assertion failed"), ("b", "assertion failed")]
+    logs = [f"thread '{test}' (77) panicked at tests/all.rs:4:5:\n{message}\n" for test, message in said]
+    assert len({read(log, "a.log").failures[0].id for log in logs}) == len(logs)
+
+
+def test_a_go_test_that_never_ends_fails_although_its_package_passes(read):
+    started = [("run", "p", name) for name in ("TestExits", "TestGarbled", "BenchmarkSum")]
+    run = read(go_events(*started, ("output", "p", "TestGarbled", "x--- PASS: TestGarbled (0.00s)\n"), ("pass", "p")))
+    assert ([failure.id for failure in run.failures], run.passed) == (["p::TestExits"], ("p::TestGarbled",))
+
+
+def test_a_go_package_that_fails_only_in_words_is_red(read):
+    assert read(go_events(("pass", "p", "T"), ("output", "p", "", "FAIL\tp\t1.0s\n"), ("pass", "p"))).red
+
+
+def test_a_go_package_that_never_ends_is_incomplete(read):
+    with pytest.raises(IncompleteError, match=r"package token=\[masked\] never"):
+        read(go_events(("pass", "p", "T"), ("pass", "p"), ("start", "token=abc123def")))
+
+
+def test_go_events_in_any_order_of_keys(read):
+    assert read('{"Test":"T","Package":"p","Action":"fail"}\n{"Elapsed":0.1,"Package":"p","Action":"fail"}').failed == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["    1..3\n    ok 1 - a\nok 1 - cart\n1..1\n", "1..1\nok 1 - cart # time=1ms {\n    1..3\n    ok 1 - a\n}\n"],
+)
+def test_tap_subtests_short_of_their_plan_fail_their_parent(read, text):
+    assert [(f.id, f.message) for f in read(text).failures] == [("cart", "1 subtests ended, and the plan names 3")]
+
+
+@pytest.mark.parametrize(
+    ("text", "counts"),
+    [
+        ("t/a.t .. \n1..1\nok 1\nok\nAll tests successful.\n", (1, 0, 0)),
+        ("skip 1 Chrome - a\nok 2 Chrome - b\n1..2\n", (2, 0, 1)),
+        ("\x1b[32mok 1 - a\x1b[0m\n\x1b[31mnot ok\x1b[0m 2 - b\n1..2\n", (2, 1, 0)),
+        ("ok 1 - empty\n  ---\n  type: 'suite'\n  ...\n1..1\n", (0, 0, 0)),
+    ],
+    ids=["prove", "testem", "colours", "empty suite"],
+)
+def test_tap_dialects(read, text, counts):
+    run = read(text)
+    assert (run.total, run.failed, run.skipped_count, run.red) == (*counts, bool(counts[1]))
+
+
+def test_namesakes_are_numbered_and_pass_only_together(read):
+    assert read("1..2\nok 1 - a\nok 2 - a\n").passed == ("a", "a (same name, 2)")
+    for namesake in ("not ok 2 - a", "ok 2 - a # SKIP"):
+        assert not shows_pass(read(f"1..2\nok 1 - a\n{namesake}\n"), "a", "test", None)

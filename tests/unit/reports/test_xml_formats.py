@@ -155,3 +155,40 @@ def test_what_pytest_really_writes(tmp_path):
         ("test", "assert 1 == 2", 1, "test_shop.py"),
     ]
     assert [frame.function for frame in bugs[1].failures[0].frames] == ["price", "test_tea"]
+
+
+def node_report(cases, failed=0):
+    return f"<testsuites>{cases}<!-- fail {failed} --><!-- duration_ms 3.1 --></testsuites>"
+
+
+def test_nodes_namesakes_are_told_apart(read):
+    run = read(node_report('<testcase name="a" classname="test"/>' * 2))
+    assert (run.red, run.passed) == (False, ("a", "a (same name, 2)"))
+
+
+def test_a_node_test_that_fails_after_its_subtests_passed_is_red(read):
+    assert read(node_report('<testsuite name="parent"><testcase name="a" classname="test"/></testsuite>', 1)).red
+
+
+def test_nodes_message_keeps_its_lines(read):
+    said = "Error [ERR_TEST_FAILURE]: a\nb {\n  cause: TypeError: a\n  b\n      at f (/ci/a.js:1:2)\n}\n\t\t"
+    [failure] = read(node_report(f'<testcase failure="ab"><failure message="ab">{said}</failure></testcase>')).failures
+    assert (failure.message, failure.error_type, failure.line) == ("TypeError: a\nb", "TypeError", 1)
+
+
+def test_a_failure_deep_inside_a_case_counts(read):
+    assert read(suite('<testcase name="a"><failures><failure message="no"/></failures></testcase>')).failed == 1
+
+
+def test_a_traceback_in_place_of_a_message(read):
+    trace = "Traceback (most recent call last):&#10;  File &quot;a.py&quot;, line 1, in f&#10;KeyError: 5"
+    assert read(suite(f'<testcase><failure message="{trace}"/></testcase>')).failures[0].message == "KeyError: 5"
+
+
+def test_trx_counters_that_admit_a_failure_are_red(read):
+    assert read(trx("", '<ResultSummary outcome="Completed"><Counters timeout="1"/></ResultSummary>')).red
+
+
+def test_a_failed_xunit_cleanup_is_no_test(read):
+    run = read(trx('<UnitTestResult testName="[Test Class Cleanup Failure (Shop.Price)]" outcome="Failed"/>'))
+    assert run.failures[0].kind == "collection"

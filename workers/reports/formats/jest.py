@@ -12,6 +12,7 @@ from mendloop.workers.reports.case import (
     number_of,
     suite_failure,
     text_of,
+    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.paths import ProjectPaths
@@ -26,9 +27,10 @@ def recognises(report: dict[str, Any]) -> bool:
 
 
 def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
-    cases = [case for suite in report["testResults"] for case in _suite(suite, paths)]
+    cases = [case for suite in report["testResults"] for case in told_apart(_suite(suite, paths))]
     yield from cases
-    admitted = (cases and report.get("success") is False) or number_of(report.get("numFailedTests"))
+    counted = any(number_of(report.get(key)) for key in ("numFailedTests", "numRuntimeErrorTestSuites"))
+    admitted = counted or (cases and report.get("success") is False)
     if report.get("wasInterrupted"):
         yield suite_failure(WHOLE_RUN, "interrupted", Fault("the run was interrupted"))
     elif not any(case.status == "failed" for case in cases) and admitted:

@@ -1,6 +1,7 @@
 """JUnit XML, which has no standard: each runner writes a dialect."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 
 from lxml import etree
@@ -15,6 +16,7 @@ from mendloop.workers.reports.case import (
     joined,
     number_of,
     suite_failure,
+    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.documents import Element
@@ -36,6 +38,8 @@ _SAYS_NOTHING = re.compile(
 )
 _ERROR_TYPE = re.compile(r"(?:[\w$]+[.\\:]+)*[A-Z]+[a-z][\w$]*")
 _PYTEST_STAGE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
+_NODE_FAILED = re.compile(r" (?:fail|cancelled) [1-9]\d* ")
+_NODE_CAUSE = re.compile(r"^  cause: (?=\w*Error\b)", re.MULTILINE)
 
 
 def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:
@@ -43,8 +47,11 @@ def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:
         for element in root.iter("{*}*"):
             element.tag = etree.QName(element).localname
     cases = _suite(root, (), paths, has_projects=root.tag == "testsuites" and root.get("id") is not None)
-    yield from cases
-    if not any(case.status == "failed" for case in cases) and _admits_failures(root):
+    # Node's totals are comments, and the only sign of a test that failed after its subtests had passed.
+    totals = [comment.text or "" for comment in root.iterchildren(etree.Comment)]
+    yield from told_apart(cases) if any(total.startswith(" duration_ms ") for total in totals) else cases
+    admitted = any(map(_NODE_FAILED.fullmatch, totals)) or _admits_failures(root)
+    if admitted and not any(case.status == "failed" for case in cases):
         yield unlisted_failure()
 
 
@@ -112,7 +119,7 @@ def _status(case: Element) -> Status:
     stated = _STATED.get(word.lower()) or _STATED.get(case.get("result", "").lower()) if word else None
     if not len(case):
         return stated or "passed"
-    tags = {child.tag for child in case}
+    tags = {child.tag for child in case.iter()}
     skip = case.find("skipped") if "skipped" in tags else None
     if skip is not None and skip.get("type") == "todo":  # Node writes the failure of a todo test too
         return "skipped"
@@ -125,7 +132,7 @@ def _status(case: Element) -> Status:
 
 
 def _failed(case: Element, test: str, owner: str, suite_output: str, paths: ProjectPaths) -> Case:
-    elements = list(case.iterchildren(*_FAULTS)) or case.findall("skipped")
+    elements = list(case.iter(*_FAULTS)) or case.findall("skipped")
     fault, name = _fault(case, elements, _output(case) or suite_output), case.get("name", "")
     if elements and elements[0].get("message") == "collection failure":
         return suite_failure(".".join(filter(None, (case.get("classname"), name))), "", fault, counted=True)
@@ -145,8 +152,10 @@ def _fault(holder: Element, elements: list[Element], output: str) -> Fault:
     message = first.get("message", "")
     stack = "\n\n".join("".join(map(str, element.itertext())) or element.get("message", "") for element in elements)
     parent = holder.getparent()
-    if "\nE   " in message:  # old versions of pytest repeat the whole trace
+    if "\nE   " in message or message.startswith("Traceback ("):  # the whole trace, where a message belongs
         message = ""
+    if holder.get("failure") and (cause := _NODE_CAUSE.search(stack)):  # Node wraps the error and flattens its message
+        message, stack = "", textwrap.dedent(f"  {stack[cause.end() :].rstrip().removesuffix('}')}")
     if stage := _PYTEST_STAGE.fullmatch(message):
         message = stage[1]
     if _SAYS_NOTHING.fullmatch(message) and (stack.strip() != message or output):

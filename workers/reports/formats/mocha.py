@@ -11,6 +11,7 @@ from mendloop.workers.reports.case import (
     number_of,
     suite_failure,
     text_of,
+    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.paths import ProjectPaths
@@ -23,6 +24,12 @@ def recognises(report: dict[str, Any]) -> bool:
 
 
 def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
+    yield from told_apart(_cases(report, paths))
+    if not report["failures"] and number_of(report["stats"].get("failures")):
+        yield unlisted_failure()
+
+
+def _cases(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
     """`tests` repeats the three other lists without saying how each ended, and leaves failed hooks out."""
     for outcome in ("failures", "passes", "pending"):
         for test in report.get(outcome) or ():
@@ -35,8 +42,6 @@ def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
                 yield suite_failure(file, title, _fault(test, file))
             else:
                 yield Case(joined(file, title), "failed", file, _fault(test, file))
-    if not report["failures"] and number_of(report["stats"].get("failures")):
-        yield unlisted_failure()
 
 
 def _fault(test: dict[str, Any], file: str) -> Fault:

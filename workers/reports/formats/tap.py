@@ -5,7 +5,17 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, is_hook, is_script, joined, suite_failure
+from mendloop.workers.reports.case import (
+    WHOLE_RUN,
+    Case,
+    Fault,
+    Status,
+    is_hook,
+    is_script,
+    joined,
+    suite_failure,
+    told_apart,
+)
 from mendloop.workers.reports.limits import MAX_CASES, MAX_DEPTH, require_within
 from mendloop.workers.reports.model import IncompleteError
 from mendloop.workers.reports.paths import ProjectPaths
@@ -13,7 +23,7 @@ from mendloop.workers.reports.paths import ProjectPaths
 NAME = "tap"
 SIGNATURE = re.compile(r"^(?:TAP version \d|1\.\.\d++ *+(?:#|$)|(?:not )?ok (?:\d++(?: |$)|- )|Bail out!)", re.M)
 
-_POINT = re.compile(r"(not )?ok\b *+(\d++\b)? *+(?:- ?)?(.*)")
+_POINT = re.compile(r"(not ok|ok|skip(?= \d+ ))\b *+(\d++\b)? *+(?:- ?)?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *+(?:#|$)")
 _DIRECTIVE = re.compile(r"(?i)(?<![^ ])# *+(skip|todo\b|time=)")
 _TAPE_FOOTER = re.compile(r"^# tests \d+\n# pass  \d", re.MULTILINE)
@@ -33,11 +43,11 @@ class _Point:
 
 
 def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
-    require_within(text.count("\nok") + text.count("\nnot ok"), MAX_CASES, "test cases")
+    require_within(sum(map(text.count, ("\nok", "  ok ", "not ok"))), MAX_CASES, "test cases")
     points: list[_Point] = []
     braced: list[int] = []  # where in `points` each parent with an open brace is
     notes: list[str] = []
-    planned: int | None = None
+    plans: dict[int, int] = {}  # by indent
     yaml_indent: int | None = None
     bailed = heading = ""
     has_headings = bool(_TAPE_FOOTER.search(text)) and "# Subtest" not in text  # tape names tests in comments
@@ -50,11 +60,14 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
                 points[-1].yaml.append(raw[yaml_indent:] if indent >= yaml_indent else raw)
             continue
         yaml_indent = None
+        if raw == "ok" and plans.get(0) == len(points):  # prove's verdict on a whole file
+            continue
         if found := _POINT.match(line):
             point = _point(found, indent, heading, len(points) + 1)
             while points and points[-1].indent > indent:  # indented subtests come before their parent
                 point.inner.append(points.pop())
             point.inner.reverse()
+            _hold_to_plan(point, plans)
             if is_script(point.name) and not point.inner:  # and so does a file's crash
                 point.notes = notes[-100:]
             notes = point.notes
@@ -65,10 +78,11 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
             parent = braced.pop()
             points[parent].inner = points[parent + 1 :]
             del points[parent + 1 :]
+            _hold_to_plan(points[parent], plans)
         elif line == "---" and points and indent > points[-1].indent:
             yaml_indent = indent
         elif plan := _PLAN.match(line):
-            planned = planned if indent else (planned or 0) + int(plan[1])
+            plans[indent] = plans.get(indent, 0) + int(plan[1])
             notes = []
         elif line.startswith("Bail out!"):
             bailed = line
@@ -76,7 +90,7 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
             heading = line[2:]
         elif not _TOTALS.match(line):
             notes.append(line.removeprefix("#").removeprefix(" "))
-    cases = list(_cases(points, (), paths))
+    cases, planned = list(told_apart(_cases(points, (), paths))), plans.get(0)
     yield from cases
     if bailed:
         yield suite_failure(WHOLE_RUN, "bailed out", Fault(bailed))
@@ -89,9 +103,16 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
 
 def _point(found: re.Match[str], indent: int, heading: str, position: int) -> _Point:
     name, *directive = _DIRECTIVE.split(found[3], maxsplit=1)
-    excused = directive and directive[0].lower() != "time="
+    excused = found[1] == "skip" or (directive and directive[0].lower() != "time=")  # Testem has a word of its own
     name = re.sub(r" in \d+ms$", "", name.strip()) or f"test {found[2] or position}"  # Bats can add a duration
-    return _Point(joined(heading, name), "skipped" if excused else "failed" if found[1] else "passed", indent)
+    return _Point(joined(heading, name), "skipped" if excused else "passed" if found[1] == "ok" else "failed", indent)
+
+
+def _hold_to_plan(parent: _Point, plans: dict[int, int]) -> None:
+    planned = sum(plans.pop(indent) for indent in list(plans) if indent > parent.indent)
+    if parent.status == "passed" and len(parent.inner) < planned:
+        parent.status = "failed"
+        parent.notes.append(f"{len(parent.inner)} subtests ended, and the plan names {planned}")
 
 
 def _cases(points: list[_Point], parents: tuple[str, ...], paths: ProjectPaths, todo: bool = False) -> Iterator[Case]:
@@ -106,7 +127,7 @@ def _cases(points: list[_Point], parents: tuple[str, ...], paths: ProjectPaths, 
         hook_failed = "failureType: 'hookFailed'" in point.yaml
         yield from inner
         if status != "failed":
-            yield Case(joined(suite, name), status, suite, counted=not inner)
+            yield Case(joined(suite, name), status, suite, counted=not inner and "type: 'suite'" not in point.yaml)
         elif (is_file and not inner) or is_hook(name):
             yield suite_failure(WHOLE_RUN, name, _fault(point), counted=True)
         elif hook_failed or not any(case.status == "failed" for case in inner):
