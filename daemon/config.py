@@ -3,7 +3,9 @@
 import difflib
 import hashlib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
@@ -154,9 +156,20 @@ def read_config(path: Path) -> Config:
     try:
         if not path.is_file() or path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path.name}: must be a file of at most {MAX_CONFIG_BYTES:,} bytes")
-        return _validate(tomllib.loads(decode(path.read_bytes())), path.name)
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+        text = decode(path.read_bytes())
+        return _validate(tomllib.loads(text), path.name)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path.name}: {error}{_found_there(text, str(error))}") from None
+    except (OSError, RecursionError) as error:
         raise InputError(f"{path.name}: {error}") from None
+
+
+def _found_there(text: str, message: str) -> str:
+    """Name the character at fault, since a no-break space or a curly quote looks right on the screen."""
+    if not (place := re.search(r"line (\d+), column (\d+)", message)):
+        return ""
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return f", where it has {character!r} {unicodedata.name(character, '').lower()}".rstrip() if character else ""
 
 
 def _validate(values: dict[str, Any], origin: str) -> Config:

@@ -36,6 +36,7 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, saved):
         ('[[phase]]\nid = "a"\nchecks = []', "did you mean 'phase.check'?"),
         ("[repair]\nrounds = 0", "repair.rounds: Input should be greater than or equal to 1"),
         ("check = [1]", "check.0: Input should be a valid string"),
+        ("check =\u00a0[]", "no-break space"),
         ("check = [", "mendloop.toml: Invalid value"),
         ('watch = ["../other"]', "must be a folder inside the project"),
         ('[[phase]]\nid = "a"\n[[phase]]\nid = "a"', "two phases have the id 'a'"),
