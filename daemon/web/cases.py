@@ -25,7 +25,7 @@ def row(bug: Bug) -> dict[str, Any]:
 
 def case(layout: Layout, bug: Bug) -> dict[str, Any]:
     lines = bug.waiting.question.split("\n") if bug.waiting else []
-    last = bug.rounds[-1] if bug.edit and bug.rounds else None
+    last = next((one for one in reversed(bug.rounds) if bug.edit and one.result and one.result.called), None)
     patch = Blobs(layout.blobs).text(last.result.total_patch) if last and last.result else ""
     return row(bug) | {
         "root_cause": bug.verdict.root_cause if bug.verdict else None,
@@ -33,7 +33,7 @@ def case(layout: Layout, bug: Bug) -> dict[str, Any]:
         "prompt": "\n".join(line for line in lines if not _OPTION.match(line)),
         "options": [line for line in lines if _OPTION.match(line)],
         "choices": choices(bug.waiting.reason, has_patch=bool(bug.edit)) if bug.waiting else (),
-        "patch": mask(patch[:MAX_PATCH_CHARACTERS]),
+        "patch": mask(patch[:MAX_PATCH_CHARACTERS].rpartition("\n")[0]),  # half a secret would not be masked
         "patch_is_cut": len(patch) > MAX_PATCH_CHARACTERS,
         "findings": last.findings.model_dump(mode="json") if last else None,
     }

@@ -16,8 +16,9 @@ from mendloop.events.replay import Replay, resume
 from mendloop.events.state import State
 from mendloop.workers.layout import Layout
 
-RECENT_EVENTS = 1_000
-WORK_SECONDS = 0.002
+LOADED_EVENTS = 1_000
+KEPT_EVENTS = 100
+WORK_SECONDS = 0.004
 REST_SECONDS = 0.001
 T = TypeVar("T")
 
@@ -35,7 +36,8 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 class Follower:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self.recent: deque[Event] = deque(maxlen=KEPT_EVENTS)
+        self.about_runs: deque[Event] = deque(maxlen=KEPT_EVENTS)  # apart, so that a flood of bugs cannot push them out
         self._replay: Replay | None = None
         self._history = History()
         self._following, self._scanning = asyncio.Lock(), asyncio.Lock()
@@ -44,13 +46,15 @@ class Follower:
         """The current state. It stays as it is until the caller next awaits anything."""
         log = self.layout.log
         async with self._following:
+            if self._replay and self._replay.position.offset == log.stat().st_size:
+                return self._replay.state
             # The writer cuts off whatever someone else has appended, and that may have been read here.
             if self._replay and not self._replay.position.is_in(log):
                 self._replay, self._history = None, History()
             replay = self._replay = self._replay or await self._load()
             try:
                 async for event in paced(replay.follow(log)):
-                    self.recent.append(event)
+                    self._keep(event)
             except DamagedLogError:
                 self._replay = None
                 raise
@@ -58,10 +62,18 @@ class Follower:
 
     async def _load(self) -> Replay:
         replay = await run_in_threadpool(resume, self.layout.log, self.layout.checkpoint)
-        count = min(replay.state.seq, RECENT_EVENTS)
+        count = min(replay.state.seq, LOADED_EVENTS)
         latest = islice(events_after(self.layout.log, replay.state.seq - count), count)
-        self.recent = deque([event async for event in paced(latest)], RECENT_EVENTS)
+        self.recent.clear()
+        self.about_runs.clear()
+        async for event in paced(latest):
+            self._keep(event)
         return replay
+
+    def _keep(self, event: Event) -> None:
+        self.recent.append(event)
+        if event.type in ("read_requested", "report_read", "check_finished"):
+            self.about_runs.append(event)
 
     async def history(self) -> History:
         """The first call reads the whole log."""

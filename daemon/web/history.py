@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from mendloop.daemon.wording import describe
-from mendloop.events.decisions import TriageRequested
 from mendloop.events.envelope import Decision
 from mendloop.events.facts import Outcome
 from mendloop.events.log import Event, read
+from mendloop.events.policy import Phase
 from mendloop.events.replay import Replay
 from mendloop.events.state import State
 from mendloop.events.status import bug_summary
 from mendloop.workers.masking import mask, mask_value
+
+MAX_TEXT_CHARACTERS = 2_000  # one triage may bring thousands of verdicts
 
 
 def entry(event: Event) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def entry(event: Event) -> dict[str, Any]:
         "at": event.at,
         "tone": tone,
         "subject": subject,
-        "text": mask(text),
+        "text": mask(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS] + "…" * (len(text) > MAX_TEXT_CHARACTERS),
         "rule": event.rule if isinstance(event, Decision) else None,
         "because": because,
     }
@@ -43,6 +45,7 @@ class History:
         self._replay = Replay()
         self._rows: dict[str, list[tuple[Any, ...]]] = {"openings": [], "bugs": [], "phases": [], "work": []}
         self._latest: dict[str, tuple[Any, ...]] = {}
+        self._progress: object = None
 
     def follow(self, log: Path) -> Iterator[Event]:
         state = self._replay.state
@@ -54,8 +57,9 @@ class History:
                 if name not in self._latest:
                     self._rows["openings"].append((event.seq, name, bug["summary"]))
                 self._note("bugs", name, name, bug["state"], bug["reason"], bug["category"])
-            phases = [{"id": p.id, "title": p.title, "state": _phase_state(state, p.id)} for p in state.policy.plan]
-            self._note("phases", "phases", phases)
+            if (progress := (state.policy, state.phase, {**state.completed})) != self._progress:
+                self._progress = progress
+                self._note("phases", "phases", [_phase(state, phase) for phase in state.policy.plan])
             self._note("work", "work", len(state.jobs), bool(state.paused))
             yield event
 
@@ -70,13 +74,13 @@ class History:
 
 
 def _concerned(event: Event, state: State) -> list[str]:
-    """The bugs whose row this event can change: the one it names, or those of the job that it ends."""
-    about = state.jobs.get(event.job) if isinstance(event, Outcome) else event
-    if isinstance(about, TriageRequested):
-        return [case.bug for case in about.cases if case.bug]
-    return [name] if (name := getattr(about, "bug", None)) and not getattr(about, "refused", "") else []
+    """The bugs whose row this event can change: those that it, or the job that it is about, names."""
+    fields = vars(state.jobs.get(vars(event).get("job", 0), event))  # many times quicker than asking a pydantic model
+    names = [fields.get("bug"), *(case.bug for case in fields.get("cases", ()))]
+    return [name for name in names if name and not fields.get("refused")]
 
 
-def _phase_state(state: State, phase: str) -> str:
+def _phase(state: State, phase: Phase) -> dict[str, str]:
     """Without `blocked`, which takes a look at every live bug, and would make the scan quadratic."""
-    return "completed" if state.is_completed(phase) else "active" if phase == state.phase else "pending"
+    where = "completed" if state.is_completed(phase.id) else "active" if phase.id == state.phase else "pending"
+    return {"id": phase.id, "title": phase.title, "state": where}

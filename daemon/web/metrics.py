@@ -8,9 +8,9 @@ from starlette.responses import Response
 
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower
+from mendloop.daemon.web.overview import budget
 from mendloop.events.bug import BugState
 from mendloop.events.decisions import CloseReason, WaitReason
-from mendloop.events.rules import limits
 from mendloop.events.state import State
 
 endpoints = Endpoints()
@@ -24,7 +24,7 @@ async def get_metrics(follower: Follower) -> object:
 
 
 def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]:
-    bugs, plan = state.bugs.values(), state.policy.plan
+    bugs, plan, spent = state.bugs.values(), state.policy.plan, budget(state)
     states = Counter(bug.state for bug in bugs)
     reasons: Counter[str | None] = Counter(bug.waiting.reason if bug.waiting else bug.closed for bug in bugs)
     outcomes = Counter(one.judged.outcome for bug in bugs for one in bug.rounds if one.judged)
@@ -39,8 +39,8 @@ def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]
         "phases": ("Phases in the plan.", len(plan)),
         "phases_completed": ("Phases whose check has passed.", sum(state.is_completed(phase.id) for phase in plan)),
         "paused": ("1 while paused.", int(bool(state.paused))),
-        "agent_calls_last_hour": ("Agent calls in the hour before the latest event.", limits.calls_this_hour(state)),
-        "agent_cost_last_day_dollars": ("Agents' cost in the day before the latest event.", limits.cost_today(state)),
+        "agent_calls_last_hour": ("Agent calls that count against calls_per_hour.", spent["calls"]),
+        "agent_cost_last_day_dollars": ("What counts against cost_per_day.", spent["cost"]),
     }
 
 

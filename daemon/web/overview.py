@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import islice, pairwise
 from typing import Any
 
@@ -40,15 +42,20 @@ def overview(follower: Follower, state: State) -> dict[str, Any]:
         "counts": Counter(bug.state for bug in state.bugs.values()),
         "waiting": [case(layout, bug) for bug in status.waiting_bugs(state)[:MAX_WAITING]],
         "pending_jobs": len(state.jobs),
-        "budget": {
-            "calls": limits.calls_this_hour(state),
-            "calls_per_hour": policy.calls_per_hour,
-            "cost": limits.cost_today(state),
-            "cost_per_day": policy.cost_per_day,
-        },
-        "runs": list(_runs(follower.recent))[-MAX_RUNS:],
+        "budget": budget(state),
+        "runs": list(_runs(follower.about_runs))[-MAX_RUNS:],
         "flaky": _flakiest(state),
         "lately": [entry(event) for event in islice(lately, MAX_LATELY)],
+    }
+
+
+def budget(state: State) -> dict[str, float]:
+    now = replace(state, at=datetime.now(UTC))  # the state's own clock stops at the latest event
+    return {
+        "calls": limits.calls_this_hour(now),
+        "calls_per_hour": state.policy.calls_per_hour,
+        "cost": limits.cost_today(now),
+        "cost_per_day": state.policy.cost_per_day,
     }
 
 

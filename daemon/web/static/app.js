@@ -44,12 +44,14 @@ function route() {
 }
 
 function showOverview(latest) {
+  if (latest.seq < overview?.seq) return location.reload(); // it is another log
   overview = latest;
   const waiting = overview.counts.waiting;
   document.title = `${waiting ? `(${waiting}) ` : ""}${overview.project} · mendloop`;
   fill(project, overview.project);
   fill(pause, overview.paused ? "Resume" : "Pause");
-  const said = waiting ? ["ask", `${waiting.toLocaleString()} waiting`] : STATUS[overview.status];
+  const otherwise = overview.pending_jobs ? ["work", "working"] : STATUS[overview.status];
+  const said = waiting ? ["ask", `${waiting.toLocaleString()} waiting`] : otherwise;
   redraw(status, overview.paused ? ["quiet", "paused"] : said, (words) => badge(...words));
   view.update(overview);
 }
@@ -77,7 +79,7 @@ function onKey(event) {
 }
 
 document.querySelector("header").append(project, h("nav", tabs), h("div.controls", status, pause));
-main.before(notice);
+document.body.append(notice);
 addEventListener("hashchange", route);
 addEventListener("keydown", onKey);
 addEventListener("unhandledrejection", ({ reason }) => {

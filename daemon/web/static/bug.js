@@ -1,11 +1,11 @@
 // One bug: the verdict, its evidence, and what was tried.
 
 import { get } from "./api.js";
-import { citation, diff } from "./code.js";
+import { citation, diff, gist } from "./code.js";
 import { decision } from "./decision.js";
 import { coalesced, empty, fill, fold, h, redraw, section } from "./dom.js";
 import { timeline } from "./timeline.js";
-import { badge, bugLink, CATEGORIES, count, plain, stateBadge } from "./words.js";
+import { badge, bugLink, CATEGORIES, count, longName, plain, stateBadge } from "./words.js";
 
 const MAX_TESTS = 20;
 const OUTCOME_TONES = { accepted: "good", refused: "bad", held: "ask", void: "quiet" };
@@ -33,8 +33,7 @@ export function bugView(id) {
     const { assessment, citations, failures, allowed, history, ways_back } = bug;
     redraw(head, bug.case, heading);
     redraw(ask, [bug.case.asked, bug.state, allowed], () =>
-      allowed.some((action) => action !== "correct" || !bug.reason) &&
-        h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
+      allowed.length > 0 && h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
     );
     redraw(evidence, [assessment, citations, failures], () => [
       assessment?.calls.length > 0 && section("HTTP calls", h("ol.calls", assessment.calls.map(call))),
@@ -74,7 +73,7 @@ function round({ round, role, outcome, why, reply, patch, findings }) {
   return h(
     "article.card",
     h("div.meta", h("b", title), badge(OUTCOME_TONES[outcome] ?? "work", outcome ?? "under way")),
-    why && h("p.prose", why),
+    why && h("p.prose", gist(why, findings)),
     reply && h("p.dim", `The agent said: ${reply.summary}`),
     patch && diff(patch, findings),
   );
@@ -86,7 +85,7 @@ function sidePanel({ verdict, assessment, tests, answers, previous, fixed_by }) 
     Confidence: verdict?.confidence.toFixed(2),
     Class: verdict && plain(verdict.failure_class),
     Units: verdict?.affected_units.filter((unit) => unit !== ".").join(", "),
-    "Look at": verdict?.suspect_files.slice(0, 4).map((file) => h("p.tests", file)),
+    "Look at": verdict?.suspect_files.slice(0, 4).map(longName),
     Proposal: verdict?.proposed_sdd_patch?.text,
     Triager: assessment?.triager,
     "Last time": previous && bugLink(previous),
@@ -104,7 +103,7 @@ function sidePanel({ verdict, assessment, tests, answers, previous, fixed_by }) 
     section("Verdict", verdict ? h("dl", known.map(([name, value]) => [h("dt", name), h("dd", value)])) : "Triage is under way."),
     section(
       count(tests.length, "test"),
-      tests.slice(0, MAX_TESTS).map((test) => h("p.tests", test)),
+      tests.slice(0, MAX_TESTS).map(longName),
       tests.length > MAX_TESTS && h("p.dim", `and ${(tests.length - MAX_TESTS).toLocaleString()} more`),
     ),
     answers.length > 0 && section("Your answers", answers.map((answer) => h("p", answer))),

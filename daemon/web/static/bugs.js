@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { coalesced, empty, fill, h, redraw } from "./dom.js";
-import { CATEGORIES, count, stateBadge, STATES } from "./words.js";
+import { CATEGORIES, firstTest, stateBadge, STATES } from "./words.js";
 
 const PAGE = 50;
 
@@ -59,14 +59,13 @@ export function bugsView() {
 }
 
 function row(bug) {
-  const tests = [bug.tests[0], bug.test_count > 1 && ` and ${count(bug.test_count - 1, "more test")}`];
   return h(
     "li",
     h(
       "a.row",
       { href: `#bug/${bug.id}` },
       h("span.id", bug.id),
-      h("div", h("p", bug.summary), h("p.tests", tests)),
+      h("div", h("p", bug.summary), firstTest(bug)),
       h("span.dim", CATEGORIES[bug.category]),
       stateBadge(bug),
     ),

@@ -1,13 +1,19 @@
 // Small pictures: phases, runs, flaky tests and the budget.
 
 import { h } from "./dom.js";
-import { count, dateAndTime } from "./words.js";
+import { count, dateAndTime, longName } from "./words.js";
 
 const PHASE_TONES = { completed: "good", active: "work", blocked: "ask", pending: "quiet" };
 
 export function phaseStrip(phases) {
+  const current = phases.find(({ state }) => state !== "completed") ?? phases.at(-1);
   const step = ({ id, title, state }) =>
-    h("li", { "data-tone": PHASE_TONES[state] }, h("b", title || id), h("span", title ? `${id} · ${state}` : state));
+    h(
+      id === current.id ? "li.current" : "li",
+      { "data-tone": PHASE_TONES[state], title: `${title || id}: ${state}` },
+      h("b", title || id),
+      h("span", title ? `${id} · ${state}` : state),
+    );
   return h("ol.phases", { "aria-label": "Phases" }, phases.map(step));
 }
 
@@ -31,7 +37,7 @@ export function flakyTests(tests) {
   if (!tests.length) return h("p.dim", "No test has failed and passed by turns.");
   const dot = (outcome) => h("i", { "data-tone": outcome === "F" ? "bad" : "good" });
   const row = ({ test, outcomes, flips }) =>
-    h("li", h("p.tests", test), h("div.outcomes", [...outcomes].map(dot), h("span.end", count(flips, "flip"))));
+    h("li", longName(test), h("div.outcomes", [...outcomes].map(dot), h("span.end", count(flips, "flip"))));
   return h("ul.stack.tight", tests.map(row));
 }
 

@@ -11,6 +11,10 @@ const finding = (title, why) => h("p.finding", h("b", `${title}: `), why);
 
 const listing = (...children) => h("div.lines", { tabindex: 0 }, children);
 
+/** The gate's message without its list of tricks, which the diff shows in place. */
+export const gist = (message, findings) =>
+  message.split("\n").filter((row) => !findings?.tricks.some(({ file, line }) => row.startsWith(`${file}:${line}: `))).join("\n");
+
 export function diff(patch, findings) {
   const unplaced = new Set(findings?.tricks);
   const lines = patch.replace(/\n$/, "").split("\n");
@@ -38,7 +42,7 @@ export function diff(patch, findings) {
       }
     }
   }
-  if (lines.length > MAX_DIFF_LINES) rows.push(finding("Cut short", "`mendloop show` prints the whole patch"));
+  if (lines.length > MAX_DIFF_LINES) rows.push(finding("Cut short", [h("code", "mendloop show"), " prints the whole patch"]));
   return h(
     "figure.code",
     Object.entries(findings?.protected ?? {}).map(([path, why]) => finding(`${path} is protected`, why)),

@@ -1,7 +1,7 @@
 // Settling a bug: its question, the patch at stake, and a button for each command.
 
 import { command } from "./api.js";
-import { diff } from "./code.js";
+import { diff, gist } from "./code.js";
 import { fill, h } from "./dom.js";
 import { CATEGORIES } from "./words.js";
 
@@ -13,6 +13,7 @@ const BUTTONS = {
   cancel: ["Stop the agent", "What it has changed stays, for accept or undo"],
   correct: ["Correct…", "Overrule the verdict"],
 };
+const RERUN = ["Rerun", "Run the check again. No agent is called for a flake"];
 
 /** `actions` are in order of likelihood. The question's own options are offered whenever it has any. */
 export function decision(bug, actions) {
@@ -34,9 +35,10 @@ export function decision(bug, actions) {
   }
 
   function button(action) {
-    const [label, title] = BUTTONS[action];
+    const [label, title] = action === "fix" && bug.category === "infra_flake" ? RERUN : BUTTONS[action];
     const press = () => (action === "correct" ? (correction.hidden = !correction.hidden) : give(action));
-    const likeliest = action === bug.choices[0] && !bug.options.length;
+    // Nothing urges a person to accept a patch, or to pass over a question's own options.
+    const likeliest = action === bug.choices[0] && action !== "accept" && !bug.options.length;
     return h(likeliest ? "button.primary" : "button", { title, onclick: once(press) }, label);
   }
 
@@ -45,7 +47,7 @@ export function decision(bug, actions) {
 
   const element = h(
     "div.decision",
-    bug.prompt && h("p.question", bug.prompt),
+    bug.prompt && h("p.question", gist(bug.prompt, bug.findings)),
     bug.patch && diff(bug.patch, bug.findings),
     bug.patch_is_cut && h("p.refusal", "This is only the start of the patch. Read its rounds before you accept it."),
     bug.options.length > 0 && h("div.options", bug.options.map(option)),

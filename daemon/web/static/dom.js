@@ -1,5 +1,8 @@
 // Building elements. A string always becomes a text node, so nothing from a report or an agent is ever markup.
 
+// These can make a line of a patch read otherwise than it runs.
+const DISGUISING = /[\x00-\x08\x0b\x0e-\x1f\u202a-\u202e\u2066-\u2069]/g;
+
 /** `h("p.note", { title }, "text", child)`. The properties are optional, and children that are not content are dropped. */
 export function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -15,7 +18,8 @@ export function h(name, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  const shown = (child) => (typeof child === "string" ? child.replace(DISGUISING, "\ufffd") : child);
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean).map(shown));
   return element;
 }
 

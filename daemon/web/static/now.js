@@ -4,7 +4,7 @@ import { budget, flakyTests, phaseStrip, runChart } from "./charts.js";
 import { decision } from "./decision.js";
 import { empty, h, redraw, section } from "./dom.js";
 import { briefEntry } from "./timeline.js";
-import { bugLink, CATEGORIES, count, stateBadge } from "./words.js";
+import { bugLink, CATEGORIES, count, firstTest, stateBadge, withCode } from "./words.js";
 import { outputPanel, workerList } from "./workers.js";
 
 export function nowView() {
@@ -21,10 +21,10 @@ export function nowView() {
   );
 
   function update(overview) {
-    const { waiting, counts, trouble, has_check, paused, status } = overview;
+    const { waiting, counts } = overview;
     redraw(phases, overview.phases, (plan) => plan.length > 1 && phaseStrip(plan));
     showCards(cards, waiting);
-    redraw(calm, waiting.length ? null : { trouble, has_check, paused, status }, (why) => why && nothingWaits(why));
+    redraw(calm, !waiting.length && advice(overview), (words) => words && empty(words[0], withCode(words[1])));
     redraw(more, (counts.waiting ?? 0) - waiting.length, (hidden) =>
       hidden > 0 && h("p.more", h("a", { href: "#bugs/waiting" }, `${count(hidden, "more bug")} waiting`)),
     );
@@ -39,7 +39,7 @@ export function nowView() {
 
 /** A card that is still wanted stays the same element, with whatever is being typed into it. */
 function showCards(list, waiting) {
-  const wanted = new Map(waiting.map((bug) => [`${bug.id}:${bug.asked}`, bug]));
+  const wanted = new Map(waiting.map((bug) => [[bug.id, bug.asked, bug.category, bug.root_cause].join(), bug]));
   const hadFocus = list.contains(document.activeElement);
   for (const old of [...list.children]) if (!wanted.delete(old.dataset.key)) old.remove();
   for (const [key, bug] of wanted) list.append(card(key, bug));
@@ -58,18 +58,17 @@ function card(key, bug) {
       h("a.end", { href: `#bug/${bug.id}` }, "Evidence →"),
     ),
     h("h3", bug.root_cause ?? bug.summary),
-    h("p.tests", bug.tests[0], bug.test_count > 1 && ` and ${count(bug.test_count - 1, "more test")}`),
-    decision(bug, bug.patch ? bug.choices : [...bug.choices, "correct"]),
+    firstTest(bug),
+    decision(bug, [...bug.choices, "dismiss", "correct"]),
   );
 }
 
-function nothingWaits({ trouble, has_check, paused, status }) {
-  const run = h("code", "mendloop run");
-  if (trouble) return empty("The check gives no result", trouble, " Then try ", run, ".");
-  if (paused) return empty("Paused", "Reports are still triaged. No check or repair starts until you press Resume.");
-  if (status === "blocked") return empty("The check is red", "No bug waits for you. Look for a dismissed one under Bugs.");
-  const next = has_check
-    ? ["Run your tests with a report in a watched folder, or check the project now with ", run, "."]
-    : ["Failing reports are triaged as they appear. To have fixes proven too, set a check with ", h("code", "mendloop init"), "."];
-  return empty("Nothing needs you", status === "completed" ? "Every check passes. A question or a patch that needs you will appear here." : next);
+function advice({ trouble, paused, pending_jobs, has_check, status }) {
+  if (trouble) return ["The check gives no result", `${trouble} If so, use \`mendloop run\`.`];
+  if (paused) return ["Paused", "Reports are still triaged. No check or repair starts until you press Resume."];
+  if (pending_jobs) return ["Nothing needs you", "mendloop is at work, and will ask here rather than guess."];
+  if (status === "blocked") return ["The check is red", "No bug waits for you. Look for a dismissed one under Bugs."];
+  if (status === "completed") return ["Nothing needs you", "Every check passes. Failures will be triaged as they appear."];
+  const next = has_check ? "or check the project now with `mendloop run`" : "and set a check with `mendloop init`";
+  return ["Nothing needs you", `Run your tests with a report in a watched folder, such as \`test-results/\`, ${next}.`];
 }

@@ -1,7 +1,7 @@
 // Events in words. A decision shows its rule, and links to the facts behind it.
 
 import { fold, h } from "./dom.js";
-import { clock } from "./words.js";
+import { clock, withCode } from "./words.js";
 
 const seqLink = (seq) => h("a.seq", { href: `#audit/${seq}` }, `#${seq}`);
 
@@ -14,7 +14,7 @@ export function timeline(entries, rules) {
       h(
         "div.what",
         h("p.prose", h("b", subject), " ", text),
-        rule && h("p.dim", h("code.rule", rule), " ", rules[rule]),
+        rule && h("p.dim", h("code.rule", rule), " ", withCode(rules[rule])),
         h(
           "div.meta",
           because.length > 0 && h("span", rule ? "because of " : "asked for by ", because.map((cause) => [seqLink(cause), " "])),

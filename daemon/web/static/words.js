@@ -24,6 +24,15 @@ export function stateBadge({ state, reason }) {
   return badge(TONES[state], plain(reason ?? state));
 }
 
+/** A test or file name, which wraps at its separators. */
+export const longName = (name) => h("p.tests", name.split(/(?<=::|\/)/).map((part) => [part, h("wbr")]));
+
+export const firstTest = ({ tests, test_count }) =>
+  h("p.tests", tests[0], test_count > 1 && ` and ${count(test_count - 1, "more test")}`);
+
+/** For mendloop's own sentences, which put commands in backticks. */
+export const withCode = (text = "") => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
 export const bugLink = (id) => h("a.id", { href: `#bug/${id}` }, id);
 
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
