@@ -92,10 +92,10 @@ class RedisDelivery:
     def send(self, jobs: Collection[tuple[str, bool]]) -> None:
         if time.monotonic() >= self._retry_at:
             with self._attempt(), self._connection.pipeline() as pipeline:
-                for name, holds_tree in jobs:
-                    target = self._queues[holds_tree]
-                    job = Queue.prepare_data(ENTRY_POINT, (name,), job_id=f"{target.name}_{name}")
-                    target.enqueue_many([job], pipeline=pipeline)
+                for kind, target in self._queues.items():
+                    names = [name for name, holds_tree in jobs if holds_tree == kind]
+                    if batch := [Queue.prepare_data(ENTRY_POINT, (n,), job_id=f"{target.name}_{n}") for n in names]:
+                        target.enqueue_many(batch, pipeline=pipeline)
                 pipeline.execute()
 
     def waiting(self) -> Collection[str] | None:

@@ -26,7 +26,9 @@ def layout(tmp_path):
 
 
 def test_a_cut_at_any_byte_of_the_last_lines_loses_only_the_torn_one(layout, monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)  # a thousand of them would take seconds
+    # A thousand of each would take seconds, and a log this short is read without its checkpoint.
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+    monkeypatch.setattr(Journal, "save_checkpoint", lambda journal: None)
     whole = layout.log.read_bytes()
     lines = whole.splitlines(keepends=True)
     for size in range(len(b"".join(lines[:-3])), len(whole) + 1):

@@ -1,5 +1,6 @@
 """An external Redis that is flushed, restarted, frozen, away, shared, and written to by others."""
 
+import os
 import signal
 import time
 
@@ -7,6 +8,7 @@ import pytest
 
 from mendloop.daemon.queues import Names, rq_queue
 from support.faults import Project, Server, needs_redis
+from support.programs import write_files
 
 pytestmark = needs_redis
 
@@ -20,8 +22,10 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, server):
     with Project(tmp_path_factory.mktemp("one")).with_gated_triager() as project:
+        os.utime(old := write_files(project.layout.blobs, {"old": ""}) / "old", (0, 0))
         project.start("up", env={"MENDLOOP_REDIS_URL": server.url})
         yield project
+        project.until(lambda: not old.exists())  # this daemon lives long enough to prune
 
 
 @pytest.fixture

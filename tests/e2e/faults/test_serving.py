@@ -95,5 +95,10 @@ def test_odd_files_are_read_or_refused_by_name_and_stop_nothing(tmp_path):
         refused = {path for event in project.events("report_read") for path in event["refused"]}
         assert refused == {"test-results/broken.xml"}
         assert sum(len(bug.tests) for bug in project.state.bugs.values()) == 2
+
+        run = project.drop("trace-comes-late")
+        project.triaged("trace-comes-late")
+        (run / "http-trace.ndjson").write_text('{"case": "adds", "method": "GET", "url": "/sum", "status": 500}\n')
+        project.until((run / "history").exists)
         assert not project.events("job_failed")
         assert project.run("replay", "--verify").returncode == 0
