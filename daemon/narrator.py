@@ -83,8 +83,7 @@ class Narrator:
             self._progress_at = now + PROGRESS_SECONDS
             request = state.jobs[job]
             line = describe(request)
-            hint = "  |  mendloop output -f" + f"  |  mendloop cancel {line.subject}" * (
-                request.type == "repair_requested"
-            )
-            text = f"{line.text}, {now - self._job_began:.0f} s so far{hint if state.tree_job else ''}"
-            self.say(Line("quiet", line.subject, text))
+            hints = ["mendloop output -f"] * bool(state.tree_job)
+            hints += [f"mendloop cancel {line.subject}"] * (request.type == "repair_requested")
+            text = f"the {request.type.removesuffix('_requested')} has taken {now - self._job_began:.0f} s so far"
+            self.say(Line("quiet", line.subject, "  |  ".join([text, *hints])))

@@ -27,9 +27,12 @@ def print_status(state: State, *, daemon: bool | None = None, every: bool = Fals
     notes = [count(len(state.jobs), "job") + " pending"] * bool(state.jobs) + ["paused"] * bool(state.paused)
     notes += [] if daemon is None else ["mendloop is running" if daemon else "mendloop is not running"]
     say((overall, f"bold {_STYLES.get(overall, 'cyan')}"), (f"  {', '.join(notes)}".rstrip(), "dim"), console=console)
+    width = max(len(phase.id) for phase in state.policy.plan)
     for phase in state.policy.phases:
         where = status.phase_state(state, phase.id)
-        say((f"  {_PHASE_MARKS[where]} {phase.id}  {phase.title}", _STYLES.get(where, "cyan")), console=console)
+        say(
+            (f"  {_PHASE_MARKS[where]} {phase.id:<{width}}  {phase.title}", _STYLES.get(where, "cyan")), console=console
+        )
     closed = [bug for bug in state.bugs.values() if bug.closed and (every or not bug.fixed_by)]
     live = [state.bugs[name] for name in state.live]
     shown = [*closed, *live] if every else [*closed[-MAX_CLOSED:], *live[:MAX_LIVE]]

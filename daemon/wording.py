@@ -30,6 +30,18 @@ _REVERTS = {
     "give_up": "taking back the agent's edits to",
     "undo": "undoing the edits to",
 }
+_ACTIONS = {
+    "fix": "asked for a fix",
+    "answer": "answered",
+    "correct": "corrected the verdict",
+    "accept": "accepted the patch",
+    "dismiss": "dismissed it",
+    "undo": "asked to undo its edits",
+    "cancel": "cancelled the repair",
+    "pause": "paused checks and repairs",
+    "resume": "resumed",
+    "run": "began a run",
+}
 _CLOSINGS = {
     "fixed": "fixed",
     "flaky": "closed as flaky: it passed on a rerun",
@@ -59,7 +71,7 @@ def _fact(event: Envelope) -> Line:
             return Line("quiet", "run", "ended")
         case facts.HumanActed():
             said = event.correction.category if event.correction else event.text
-            return Line("note", event.bug or "you", f"you said {event.action}{': ' * bool(said)}{said}")
+            return Line("note", event.bug or "all", f"you {_ACTIONS[event.action]}{': ' * bool(said)}{said}")
     return Line("quiet", "clock", "a deadline came due")
 
 
@@ -78,7 +90,7 @@ def _outcome(event: Envelope) -> Line | None:
                 for bug, v in ((bug, assessment.verdict) for bug, assessment in assessments.items())
             ]
             if not lines:
-                return Line("note", "triage", f"nothing new; wrote {event.triage_ref}")
+                return Line("quiet", "triage", f"nothing new; wrote {event.triage_ref}")
             return Line("note", next(iter(assessments)) if len(lines) == 1 else "triage", "\n".join(lines))
         case facts.CheckFinished(dropped=True):
             return Line("quiet", "check", "dropped")
@@ -126,7 +138,7 @@ def _decision(event: Envelope) -> Line | None:
             unless = "" if event.even_if_started else ", unless it has started"
             return Line("note", "job", f"dropping job {event.job}{unless}")
         case decisions.BugOpened():
-            return Line("bad", event.bug, f"opened: {event.summary}")
+            return Line("bad", event.bug, f"opened for {event.first_test}: {event.summary}")
         case decisions.BugExtended():
             return Line("note", event.bug, "more tests fail in the same way")
         case decisions.BugEscalated():

@@ -122,6 +122,7 @@ class BugOpened(Decision):
     blob: str
     fingerprint: str = Field(description="The bug's tests are those of this group that no other bug has")
     summary: str
+    first_test: str = ""
 
 
 class BugExtended(Decision):

@@ -41,6 +41,7 @@ class History:
 
     target: Target
     outcomes: str = ""
+    unsteady: bool = False  # it has been seen to fail and to pass on the same code
 
 
 @dataclass(slots=True)
@@ -142,6 +143,11 @@ class State:
     def fresh_check(self) -> Check | None:
         """The check that the latest fact brought, if the tree holds no unaccepted edit."""
         return self.check if self.check and self.check.result.seq == self.news.seq and not self.unaccepted() else None
+
+    @property
+    def check_is_due(self) -> bool:
+        """A one-off command leaves the phase's check to the next `run` or daemon."""
+        return bool(self.doubt and self.policy.attended and self.policy.commands(self.active_phase.id))
 
     def stirred(self) -> Iterator[Bug]:
         return (self.bugs[name] for name in self.news.bugs)

@@ -10,6 +10,7 @@ import typer
 from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError
 from mendloop.workers.layout import Layout
+from mendloop.workers.locks import try_lock
 
 if TYPE_CHECKING:
     from mendloop.daemon.client import Client
@@ -54,7 +55,6 @@ def run(
     from mendloop.events import status
     from mendloop.events.facts import HumanActed
     from mendloop.workers.blobs import Blobs
-    from mendloop.workers.locks import try_lock
     from mendloop.workers.repair.prompt import repair_request
 
     layout = Layout(find_root(project))
@@ -104,6 +104,8 @@ def _drive(client: "Client", letter: "Letter") -> "State":
     # A daemon that dies meanwhile takes the run's overrides with it, so the run begins again.
     client.give(letter)
     while not client.wait(finished).run:
+        if again := try_lock(client.layout.run_lock):  # an agent may have deleted the file that we hold
+            client.enter_context(again)
         client.give(letter)
     client.give(Letter(command=HumanActed(action="end_run")))
     return client.state

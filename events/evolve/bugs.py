@@ -3,7 +3,7 @@
 from mendloop.events.bug import Bug, Hold
 from mendloop.events.decisions import BugClosed, BugEscalated, BugExtended, BugOpened, BugResumed, TriageRequested
 from mendloop.events.evolve.pending import begin, drop_edit, finish
-from mendloop.events.evolve.runs import note_failure, remember
+from mendloop.events.evolve.runs import note_failure, note_unsteady, remember
 from mendloop.events.facts import Group, TriageFinished
 from mendloop.events.state import Sighting, State, Target
 
@@ -85,6 +85,13 @@ def bug_closed(state: State, event: BugClosed) -> None:
     del state.live[bug.id]
     if event.reason == "dismissed":
         state.muted.update(dict.fromkeys(bug.tests, bug.id))
+    elif event.reason == "flaky" and not bug.is_flake:
+        note_unsteady(state, bug.tests)
+    elif event.reason == "fixed":
+        # A patch explains these passes, so they are no sign of an unsteady test.
+        state.history = {
+            t: seen for t, seen in state.history.items() if seen.unsteady or state.by_test.get(t) != bug.id
+        }
     if state.check and state.check.result.seq == state.news.seq:
         bug.proven_at = state.check.request.at.timestamp()
     elif not state.live:

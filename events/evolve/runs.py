@@ -65,6 +65,8 @@ def check_finished(state: State, event: CheckFinished) -> None:
         current.check, current.findings, current.checked = event, event.findings, True
         current.focused, current.red_runs = True, tuple(run.blob for run in event.runs if run.red)
         current.passes += request.purpose == "verify"
+        if current.passes > 1:
+            note_unsteady(state, event.failing().intersection(state.bugs[request.bug].tests))
     if request.purpose != "focused":
         _note_check(state, request, event)
 
@@ -106,6 +108,7 @@ def _sight(state: State, sighting: Sighting) -> None:
                 note_failure(state, bug, sighting, group)
     for test in () if sighting.late else sighting.run.flaky:
         remember(state, Target(test), "F" if test in state.history else "FP")
+        state.history[test].unsteady = True
 
 
 def note_failure(state: State, bug: Bug, sighting: Sighting, group: Group) -> None:
@@ -128,6 +131,11 @@ def _note_passes(state: State, tests: Iterable[str]) -> None:
             remember(state, state.history[test].target, "P")
         if bug := state.owner(test):
             state.news.bugs[bug.id] = None
+
+
+def note_unsteady(state: State, tests: Iterable[str]) -> None:
+    for test in state.history.keys() & tests:
+        state.history[test].unsteady = True
 
 
 def remember(state: State, target: Target, outcomes: str) -> None:

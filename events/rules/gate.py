@@ -228,9 +228,8 @@ def passes_the_gate(trial: Trial) -> RoundJudged | None:
         return None
     times = f" {trial.round.passes} times in a row" if trial.round.passes > 1 else ""
     aside = f" Set aside as protected: {listing(trial.edit.aside.files)}." if trial.edit.aside else ""
-    return trial.judge(
-        "accepted", f"{limits.count(len(trial.edit.targets), 'target')} passed{times}, and nothing else broke.{aside}"
-    )
+    targets = "The failing test" if len(trial.edit.targets) == 1 else f"All {len(trial.edit.targets):,} failing tests"
+    return trial.judge("accepted", f"{targets} passed{times}, and nothing else broke.{aside}")
 
 
 Test = Callable[[Trial], RoundJudged | None]

@@ -102,7 +102,7 @@ def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
     if not state.policy.commands(state.phase):
         return Hold("unverifiable", "No check command is set, so a fix could not be proven. Try anyway?", bug.opened)
     # While a check is still to come, it may yet show the failure.
-    absent = bug.checked == "absent" and (bug.waiting or not (state.doubt or state.tree_job))
+    absent = bug.checked == "absent" and (bug.waiting or not (state.check_is_due or state.tree_job))
     if absent or (bug.from_log and not bug.failed_on and not limits.may_call(state, bug)):
         question = "No check shows this failure, so a fix could not be proven. Try anyway?"
         return Hold("unverifiable", question, bug.checked_by or bug.opened)
@@ -130,9 +130,12 @@ def _wants_agent(state: State, bug: Bug, reason: WaitReason) -> bool:
 
 def needs_consent(state: State, bug: Bug) -> Hold | None:
     """An agent is called only with consent: `repair.auto`, `fix`, or `run --mode repair-bridge`."""
-    if not bug.is_flake and not limits.may_call(state, bug):
-        return Hold("approval", "Should the agent repair this?", bug.assessed)
-    return None
+    if bug.is_flake or limits.may_call(state, bug):
+        return None
+    if bug.waiting and bug.waiting.reason == "approval":
+        return bug.waiting
+    alone = "No daemon is running to go on with it. " * (state.policy.auto and not state.policy.attended)
+    return Hold("approval", f"{alone}Should the agent repair this?", bug.assessed)
 
 
 HOLDS: tuple[Callable[[State, Bug], Hold | None], ...] = (

@@ -52,6 +52,7 @@ def open_bug(state: State) -> Decision | None:
             blob=sighting.run.blob,
             fingerprint=group.fingerprint,
             summary=group.summary,
+            first_test=state.unclaimed(sighting, group)[0],
             because=(state.news.seq,),
         )
     return None

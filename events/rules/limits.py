@@ -1,16 +1,20 @@
 """Budgets, back-off and the other bounds that several rules share."""
 
 import math
+import re
 
 from mendloop.events.bug import Bug
 from mendloop.events.evolve.rounds import DAY_SECONDS, HOUR_SECONDS
-from mendloop.events.state import State
+from mendloop.events.state import History, State
 
 RETURNS = 2
 BLIPS = 5
 VOID_CHECKS = 5
 LUCK = 0.02  # the chance that we accept of an unsteady test passing every rerun
 MAX_PASSES = 20
+MAX_PASSES_ON_SUSPICION = 5
+PASSES_AFTER_RETURN = 2
+RECENT_OUTCOMES = 12
 
 
 def count(number: int, noun: str) -> str:
@@ -54,13 +58,18 @@ def backoff_seconds(bug: Bug) -> float:
 
 
 def passes_needed(state: State, bug: Bug) -> int:
-    """How many passes in a row prove a fix: one, unless the tests have also passed between their failures."""
-    needed = 1
-    for test in bug.tests:
-        if (history := state.history.get(test)) and "PF" in history.outcomes:
-            pass_rate = history.outcomes.count("P") / len(history.outcomes)
-            needed = max(needed, math.ceil(math.log(LUCK) / math.log(pass_rate)))
-    return min(needed, MAX_PASSES)
+    """How many passes in a row prove a fix: one, unless the last fix did not hold or the tests fail only at times."""
+    histories = (history for test in bug.tests if (history := state.history.get(test)))
+    return max([PASSES_AFTER_RETURN if bug.returns else 1, *map(_passes_against_luck, histories)])
+
+
+def _passes_against_luck(history: History) -> int:
+    # Failing and passing by turns may only be a person at work, so it counts while recent, and for less.
+    outcomes = history.outcomes if history.unsteady else history.outcomes[-RECENT_OUTCOMES:]
+    if not re.search("PF" if history.unsteady else "FP+F", outcomes):
+        return 1
+    needed = math.ceil(math.log(LUCK) / math.log(outcomes.count("P") / len(outcomes)))
+    return min(needed, MAX_PASSES if history.unsteady else MAX_PASSES_ON_SUSPICION)
 
 
 def deadline(state: State, *, budgets: bool = True) -> float | None:

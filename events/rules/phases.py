@@ -36,6 +36,6 @@ def reopen_phase(state: State) -> Decision | None:
 
 def check_phase(state: State) -> Decision | None:
     """The phase is checked when it starts, on `run`, when its last bug has gone, and when a check was void."""
-    if state.doubt and not state.reads and may_check(state) and state.policy.commands(state.active_phase.id):
+    if state.check_is_due and not state.reads and may_check(state):
         return whole_check(state, "phase", None, state.doubt)
     return None

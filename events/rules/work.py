@@ -143,7 +143,7 @@ def next_round(state: State, bug: Bug) -> Decision | None:
 
 def first_round(state: State, bug: Bug) -> Decision | None:
     """A bug that the baseline confirms goes to the agent; a contract mismatch goes to the architect first."""
-    if not _has_baseline(state, bug) or bug.unaccepted or state.doubt:
+    if not _has_baseline(state, bug) or bug.unaccepted or state.check_is_due:
         return None
     if (bug.checked == "failed" or (bug.checked == "absent" and bug.consent)) and _may_repair(state, bug):
         return _repair(state, bug, bug.checked_by)

@@ -218,6 +218,16 @@ def test_an_unsteady_test_must_pass_in_proportion_to_how_often_it_failed():
     assert given.check("a1")[0] == "still_fails"
 
 
+def test_an_ordinary_regression_needs_one_pass():
+    given = Given(auto=False)
+    given.report("a1")
+    given.verdict()
+    for _ in range(12):
+        given.report(passed=["a1"])
+    given.report("a1")
+    assert limits.passes_needed(given.state, given.bug("B2")) == 1
+
+
 def test_a_bug_that_comes_back_twice_waits():
     given = Given()
     for _ in range(2):

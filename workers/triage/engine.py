@@ -70,11 +70,14 @@ def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
     elif subject.correction:
         verdict = rulings.corrected(verdict, subject.correction, inquiry.project)
         assessment = assessment.model_copy(update={"ok": True, "triager": "person", "signals": ("correction",)})
+    # A question names no unit, but once it is answered the agent needs somewhere to start.
+    called = dict.fromkeys(call.callee for call in assessment.calls if call.callee in inquiry.project.units)
+    units = verdict.affected_units or called
     return assessment.model_copy(
         update={
             "verdict": _completed(inquiry, verdict),
             "cited": digests(inquiry.root, verdict.evidence),
-            "unit_files": tuple(file for unit in verdict.affected_units for file in inquiry.survey.files_of(unit)),
+            "unit_files": tuple(file for unit in units for file in inquiry.survey.files_of(unit)),
             "calls": tuple(call.model_validate(mask_value(call.model_dump())) for call in assessment.calls),
             "similar": inquiry.similar(subject),
         }
