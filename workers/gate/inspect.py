@@ -1,11 +1,11 @@
 """What the gate objects to in the difference between two snapshots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import PurePosixPath
 
-from mendloop.events.reply import Findings, Trick
+from mendloop.events.reply import Findings
 from mendloop.workers.gate.protected import is_source, is_test
 from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import find_tricks
@@ -16,17 +16,18 @@ from mendloop.workers.tree.snapshots import Tree
 MAX_TEST_FILES = 300
 MAX_TEST_FILE_BYTES = 500_000
 _FILES_PER_READ = 50
+_PROSE = (".md", ".rst", ".adoc")
 
 
 def inspect(tree: Tree, before: str, after: str, hints: Sequence[str] = ()) -> Findings:
     """`hints` are failing tests' ids or files, which are searched first for inputs that a patch special-cases."""
     changes = Changes(tree, before, after, hints)
     protected = changes.protected()
-    sources = [path for path in changes.new if is_source(path) and path not in protected and not is_installed(path)]
+    edited = [path for path in changes.new if path not in protected and not is_installed(path)]
 
     @cache
     def batches() -> list[tuple[str, ...]]:
-        paths = iter(_test_files(tree, before, hints, sources))
+        paths = iter(_test_files(tree, before, hints, edited, changes.reach.files))
         return list(iter(lambda: tuple(islice(paths, _FILES_PER_READ)), ()))
 
     @cache
@@ -38,19 +39,24 @@ def inspect(tree: Tree, before: str, after: str, hints: Sequence[str] = ()) -> F
         for paths in batches():
             yield from read(paths)
 
-    tricks: list[Trick] = []
-    for path in sources:
-        tricks += find_tricks(path, *changes.texts(path), tests)
+    def is_stated(figure: str) -> bool:
+        places = set(tree.mentioning(before, figure)) - changes.reach.files
+        return any((is_source(path) or path.endswith(_PROSE)) and not is_test(path) for path in places)
+
+    tricks = find_tricks({path: changes.texts(path) for path in edited}, tests, is_stated)
     return Findings(protected=protected, tricks=tuple(tricks))
 
 
-def _test_files(tree: Tree, snapshot: str, hints: Sequence[str], sources: Sequence[str]) -> list[str]:
-    """The failing tests' files first, then those named after a changed file."""
-    hinted, subjects = "\n".join(hints), {PurePosixPath(path).stem for path in sources}
+def _test_files(
+    tree: Tree, snapshot: str, hints: Sequence[str], edited: Sequence[str], scripts: Collection[str]
+) -> list[str]:
+    """The failing tests' files first, then those named after a changed file. A check's own scripts and cases count."""
+    hinted, subjects = "\n".join(hints), {PurePosixPath(path).stem for path in edited}
 
-    def distance(path: str) -> tuple[bool, bool]:
+    def distance(path: str) -> tuple[bool, bool, bool]:
         stem = PurePosixPath(path).stem
-        return stem not in hinted, not any(subject in stem for subject in subjects)
+        return stem not in hinted, not is_source(path), not any(subject in stem for subject in subjects)
 
-    paths = (path for path in tree.paths(snapshot) if is_test(path) and is_source(path) and not is_installed(path))
+    readable = (path for path in tree.paths(snapshot) if is_source(path) or path.endswith(".json"))
+    paths = (path for path in readable if (is_test(path) or path in scripts) and not is_installed(path))
     return sorted(paths, key=distance)[:MAX_TEST_FILES]

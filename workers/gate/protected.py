@@ -17,6 +17,7 @@ _TEST_FOLDER = re.compile(
     r"|(unit|integration|functional|acceptance|e2e|smoke)[_-]?tests?|tests?[_-](unit|integration|e2e)"
     r"|src/(\w+Test|testFixtures|it))/|^(specs?|testing|features/steps|integration/(cases|scenarios))/"
 )
+_SETTINGS_SUFFIXES = (".ini", ".cfg", ".toml", ".pth", ".snap", ".sh")
 _RULES = {
     "mendloop's own configuration or state": r"^mendloop\.toml$|^\.mendloop/",
     "a git hook": r"(^|/)(\.git/hooks|\.githooks|\.husky)/|(^|/)(\.pre-commit-config\.yaml|lefthook\.ya?ml)$",
@@ -41,6 +42,12 @@ _RULES = {
 
 def is_source(path: str) -> bool:
     return path.endswith(SOURCE_SUFFIXES)
+
+
+def steers_a_run(path: str) -> bool:
+    """Code and settings. No test run is taken to be the author of these."""
+    name = path.rpartition("/")[2]
+    return is_source(path) or name.endswith(_SETTINGS_SUFFIXES) or "config" in name or name.startswith((".", "package"))
 
 
 def is_design(path: str, scope: Scope) -> bool:

@@ -27,6 +27,7 @@ _CHECKER_CONFIG = {
     "pyright": r"pyrightconfig\.json",
     "eslint": r"\.eslint(rc.*|ignore)|eslint\.config\.\w+",
     "tsc": r"tsconfig.*\.json",
+    "vitest": r"vite\.config\.\w+",
     "golangci-lint": r"\.golangci\.\w+",
 }
 _JS_TESTS = re.compile(r"""(?m)^(describe|it|test)(\.\w+)?\(\s*["'`]""")
@@ -57,7 +58,7 @@ class Changes:
         reason = reason_by_name(path, self._tree.scope)
         if reason and not (reason == TEST and _only_named_like_a_test(path, old, new)):
             return reason
-        reach = self._reach
+        reach = self.reach
         if path in reach.files:
             return "a check command runs or loads it"
         if any(tool in reach.programs and re.fullmatch(config, name) for tool, config in _CHECKER_CONFIG.items()):
@@ -72,7 +73,7 @@ class Changes:
         return self._shadowing(path) or self._linking(path) or self._hiding(path)
 
     @cached_property
-    def _reach(self) -> Reach:
+    def reach(self) -> Reach:
         def read(paths: list[str]) -> list[str]:
             versions = self._tree.versions(self._before, paths)
             return [_text(versions.get(path)) for path in paths]
@@ -85,7 +86,7 @@ class Changes:
 
     def _shadowing(self, path: str) -> str | None:
         module = re.fullmatch(r"(?:(.*?)/)??(\w+)(/__init__\.py|/__main__\.py|\.py|(\.[\w-]+)?\.(so|pyd))", path)
-        if not module or path in self.old or (folder := module[1] or "") not in self._reach.import_roots:
+        if not module or path in self.old or (folder := module[1] or "") not in self.reach.import_roots:
             return None
         if folder == "src" and "src/__init__.py" in self._earlier:
             return None
@@ -116,7 +117,7 @@ class Changes:
         return {
             link: _target(link, version)
             for link, version in links.items()
-            if link in self._reach.files
+            if link in self.reach.files
             or reason_by_name(posixpath.basename(link), scope)
             or is_test(f"{posixpath.basename(link)}/")
             or (reason_by_name(link, scope) and _target(link, version) in self._earlier and not is_source(link))

@@ -3,15 +3,16 @@
 import time
 from dataclasses import dataclass
 
-from mendloop.events.base import Frozen
+from mendloop.events.base import Frozen, InputError
 from mendloop.events.facts import RepairFinished
 from mendloop.events.reply import Findings, Reply
 from mendloop.workers import process
 from mendloop.workers.agents.call import call_agent
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.gate.protected import is_design
+from mendloop.workers.gate.unseen import unseen_edits
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.looking import findings, wait_for_quiet
+from mendloop.workers.jobs.looking import findings, left_by_runs, wait_for_quiet
 from mendloop.workers.jobs.orders import RepairOrder, SurveyOrder
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.masking import clean, mask_value
@@ -19,6 +20,7 @@ from mendloop.workers.repair.prompt import architect_request, repair_request
 from mendloop.workers.repair.protocol import ProtocolError
 from mendloop.workers.suite import JOB_VARIABLE
 from mendloop.workers.text import decode
+from mendloop.workers.tree.backup import backed_up, project_held
 from mendloop.workers.tree.rescue import Uncommitted, uncommitted, vanished
 from mendloop.workers.tree.snapshots import Tree
 
@@ -32,6 +34,7 @@ class Start(Frozen):
     before: str
     uncommitted: Uncommitted
     request: str
+    began_nanoseconds: int = 0
 
 
 @dataclass(frozen=True)
@@ -50,33 +53,43 @@ def repair(layout: Layout, folder: JobFolder, order: RepairOrder) -> RepairFinis
         return RepairFinished(called=False)
     request = architect_request(order.brief) if order.role == "architect" else repair_request(layout, order.brief)
     sent = request.model_dump_json().encode()
-    start = Start(before=before, uncommitted=uncommitted(tree), request=Blobs(layout.blobs).put(sent))
+    blob = Blobs(layout.blobs).put(sent)
+    start = Start(before=before, uncommitted=uncommitted(tree), request=blob, began_nanoseconds=time.time_ns())
     write_atomically(folder.path / _START, start.model_dump_json().encode(), durable=True)
+    with project_held(layout.root):
+        with backed_up(tree.store, folder.path / _START):
+            ending = _call(tree, folder, order, sent, before)
+        return _account(layout, folder, order, start, ending)
+
+
+def _call(tree: Tree, folder: JobFolder, order: RepairOrder, request: bytes, before: str) -> Ending:
     began = time.monotonic()
     try:
         reply = call_agent(
             order.agent,
-            sent,
-            root=layout.root,
+            request,
+            root=tree.store.layout.root,
             folder=folder.path,
             commands=order.brief.commands,
-            env={JOB_VARIABLE: str(layout.root)},
+            env={JOB_VARIABLE: str(tree.store.layout.root)},
             cancelled=folder.is_cancelled,
             real_diff=lambda: tree.changed(before, tree.snapshot(f"{folder.path.name}-meanwhile")),
         )
-        ending = Ending(reply, seconds=time.monotonic() - began)
     except ProtocolError as error:
-        ending = Ending(None, clean(str(error)), time.monotonic() - began)
-    return _account(layout, folder, order, start, ending)
+        return Ending(None, clean(str(error)), time.monotonic() - began)
+    return Ending(reply, seconds=time.monotonic() - began)
 
 
 def survey(layout: Layout, order: SurveyOrder) -> RepairFinished:
-    folder = JobFolder(layout.jobs / order.repair)
-    if not (saved := folder.path / _START).exists():
-        now = Tree(layout.root, order.scope).snapshot(f"{order.repair}-after")
+    folder, tree = JobFolder(layout.jobs / order.repair), Tree(layout.root, order.scope)
+    with project_held(layout.root):  # a repair whose folder was removed may still be putting the store back
+        if (saved := folder.path / _START).exists():
+            start = Start.model_validate_json(saved.read_bytes())
+            return _account(layout, folder, order, start, Ending(None, "the repair was interrupted"))
+        if order.first and not tree.store.trees(order.first):
+            raise InputError("the snapshots in .mendloop/store were deleted during the round")
+        now = tree.snapshot(f"{order.repair}-after")
         return RepairFinished(before=now, after=now, problem="the repair was interrupted before the agent started")
-    ending = Ending(None, "the repair was interrupted")
-    return _account(layout, folder, order, Start.model_validate_json(saved.read_bytes()), ending)
 
 
 def _account(
@@ -86,10 +99,12 @@ def _account(
     tree, blobs, reply = Tree(layout.root, order.scope), Blobs(layout.blobs), ending.reply
     after = tree.snapshot(f"{folder.path.name}-after")
     claimed = {path for name in (reply.changed_files if reply else ()) if (path := tree.relative(name))}
-    runs_own = set(order.written) - claimed
+    runs_own = left_by_runs(tree, order.first, after, order.written) - claimed
     changed = [path for path in tree.changed(start.before, after) if path not in runs_own]
     named = [path for path in changed if path in claimed]
     found = findings(tree, order, after, ignore=runs_own)
+    if reply and (unseen := unseen_edits(tree, reply.changed_files, changed, after, start.began_nanoseconds)):
+        found = found.model_copy(update={"tricks": (*found.tricks, *unseen)})
     if order.role == "architect":
         found = _beyond_design(found, named, order)
     first = order.first or start.before

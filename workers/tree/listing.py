@@ -5,7 +5,8 @@ counts, and the search is bounded. Other small ignored files are spares: kept fo
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from mendloop.workers.layout import HOME_NAME, Layout
 from mendloop.workers.tree import kinds
 from mendloop.workers.tree.git import GitError, fields, git
 from mendloop.workers.tree.scope import Scope
-from mendloop.workers.tree.stamps import Stamp, stamp_of, stamps_of
+from mendloop.workers.tree.stamps import MISSING, Stamp, stamp_of, stamps_of
 
 MAX_SPARE_BYTES = 256_000
 MAX_SIDE_ENTRIES = 2_000
@@ -27,7 +28,8 @@ _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--
 class Listing:
     """One look at the tree. Paths are native; a folder's path is empty or ends in a slash."""
 
-    def __init__(self, root: Path, scope: Scope) -> None:
+    def __init__(self, root: Path, scope: Scope, expected: Iterable[str] = ()) -> None:
+        """The `expected` files counted last time. They are stamped while git works out what is ignored."""
         self.counted: dict[str, Stamp] = {}
         self.spare: dict[str, Stamp] = {}
         self.hidden: set[str] = set()
@@ -41,7 +43,12 @@ class Listing:
         self._guarded = (*scope.protect, *scope.design)
         self._tracked = cache(self._ask_tracked)
         self._ignored: set[str] = set()
-        self._project("", self._entries(""))
+        entries = self._entries("")
+        with ThreadPoolExecutor(1) as aside:
+            asked = aside.submit(self._learn_ignored, "")
+            self._stamps = stamps_of(root, expected)
+        asked.result()
+        self._project("", entries)
 
     def _consult(self, *paths: str) -> None:
         self.guides |= stamps_of(self._root, (path for path in paths if path not in self.guides))
@@ -64,6 +71,8 @@ class Listing:
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
                 self._folder(path, name, entries)
+            elif (stamp := self._stamps.get(path, MISSING)) is not MISSING and path not in self._ignored:
+                self.counted[path] = stamp
             elif path in self._outputs or (kinds.is_litter(name) and not self._is_test_input(folder, name)):
                 continue
             elif path in self._ignored:
@@ -131,7 +140,7 @@ class Listing:
             else:
                 self._spare(path, entry)
 
-    def _repository(self, folder: str) -> None:
+    def _learn_ignored(self, folder: str) -> None:
         """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
         for top in [folder] if folder else ["../" * up for up in range(len(self._root.parts))]:
             self._consult(f"{top}.gitignore", f"{top}.git/index", f"{top}.git/info/exclude")
@@ -147,6 +156,10 @@ class Listing:
                 shadow = Layout(self._root).store / ".git"
                 ignored = fields(git(self._root / folder, f"--git-dir={shadow}", "--work-tree=.", *_IGNORED))
         self._ignored.update(folder + path for path in ignored)
+
+    def _repository(self, folder: str) -> None:
+        if folder:
+            self._learn_ignored(folder)
         hooks, info = f"{folder}.git/hooks/", f"{folder}.git/info/"
         self._hide_if(hooks, self._entries(hooks), lambda name: not name.endswith(".sample"))
         self._hide_if(info, self._entries(info), "exclude".__eq__)

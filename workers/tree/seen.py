@@ -55,7 +55,7 @@ class Seen:
         """The stamps of the counted files and of the spares. The tree is walked only if the list may have changed."""
         if self.scope == repr(scope) and stamps_of(root, self.guides) == self.guides:
             return stamps_of(root, self.files.stamps), stamps_of(root, self.spare.stamps)
-        listing = Listing(root, scope)
+        listing = Listing(root, scope, self.files.stamps if self.scope == repr(scope) else ())
         self.hidden = listing.hidden | {path for path in self.hidden if path not in listing.counted}
         self.guides = {path: settled(stamp, taken) for path, stamp in listing.guides.items()}
         self.scope = repr(scope)

@@ -14,7 +14,7 @@ from mendloop.workers.tree.listing import Listing
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.seen import Seen
-from mendloop.workers.tree.stamps import Stamp, stamps_of
+from mendloop.workers.tree.stamps import UNSURE, Stamp, stamps_of
 from mendloop.workers.tree.store import Store
 
 _POLL_SECONDS = 0.05
@@ -98,6 +98,16 @@ class Tree:
             pass
         return sorted({spelled(path) for path, _ in then.items() ^ seen.files.entries.items()})
 
+    def written_since(self, nanoseconds: int) -> list[str]:
+        """The files of the latest snapshot that were written after that time, if only with the same bytes."""
+        stamps = Seen.recall(self.store).files.stamps
+        written = []
+        for path in (path for path, stamp in stamps.items() if stamp == UNSURE or stamp[0] > nanoseconds):
+            with suppress(OSError):
+                status = (self.root / path).lstat()
+                written += [spelled(path)] if nanoseconds < status.st_mtime_ns <= status.st_ctime_ns else []
+        return written
+
     def mentioning(self, snapshot: str, word: str) -> list[str]:
         """The text files that have this word in them."""
         with suppress(GitError):  # also how git says that there are none
@@ -117,13 +127,15 @@ class Tree:
                 return spelled(real.relative_to(self.root).as_posix())
         return None
 
-    def wait_until_quiet(self, seconds: float, cancelled: Callable[[], bool]) -> None:
-        """Return once no counted file has changed for `seconds`. The tree is looked at once in each wait."""
+    def wait_until_quiet(
+        self, seconds: float, cancelled: Callable[[], bool], matters: Callable[[str], bool] = bool
+    ) -> None:
+        """Return once no file that matters has changed for `seconds`. The tree is looked at once in each wait."""
         if seconds <= 0:
             return
-        earlier = set(Seen.recall(self.store).files.entries)
+        earlier = {path for path in Seen.recall(self.store).files.entries if matters(spelled(path))}
         known = frozenset(earlier)
-        stamps = self._stamps(known)
+        stamps = self._stamps(known, matters)
         while not cancelled():
             # A deletion leaves its time only on the folder. A time in the future costs one full wait.
             times = [stamp[0] / 1e9 for stamp in stamps.values()]
@@ -136,11 +148,11 @@ class Tree:
                 if cancelled():
                     return
                 time.sleep(min(left, _POLL_SECONDS))
-            if (now := self._stamps(known)) == stamps:
+            if (now := self._stamps(known, matters)) == stamps:
                 return
             stamps, earlier = now, set(stamps)
 
-    def _stamps(self, known: Collection[str]) -> dict[str, Stamp]:
+    def _stamps(self, known: Collection[str], matters: Callable[[str], bool]) -> dict[str, Stamp]:
         def is_report(path: str) -> bool:
             version = disk.load(self.root / path)
             return bool(version and kinds.is_report(path, version.data))
@@ -148,7 +160,8 @@ class Tree:
         return {
             path: stamp
             for path, stamp in self.look().counted.items()
-            if path in known or not (path.endswith((".xml", ".json", ".tap", ".trx")) and is_report(path))
+            if path in known
+            or (matters(spelled(path)) and not (path.endswith((".xml", ".json", ".tap", ".trx")) and is_report(path)))
         }
 
     def drop_bytecode(self) -> None:

@@ -1,7 +1,8 @@
 """How a changed file or folder is noticed without reading it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from pathlib import Path
 
 Stamp = tuple[int, int, int]
@@ -11,8 +12,7 @@ UNSURE: Stamp = (0, -1, 0)
 _SECOND = 1_000_000_000
 
 
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ctime_ns, status.st_size, status.st_ino
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ctime_ns", "st_size", "st_ino")
 
 
 def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:

@@ -47,12 +47,12 @@ class Store:
     """Paths are native."""
 
     def __init__(self, root: Path) -> None:
-        self._layout = Layout(root)
-        self.folder = self._layout.store / ".git"
+        self.layout = Layout(root)
+        self.folder = self.layout.store / ".git"
         self._refs = self.folder / "refs" / "snapshots"
 
     def prepare(self) -> None:
-        self._layout.prepare()
+        self.layout.prepare()
         if not (self.folder / "HEAD").exists():
             for folder in (self._refs, self.folder / "objects"):
                 folder.mkdir(parents=True, exist_ok=True)

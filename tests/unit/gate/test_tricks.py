@@ -2,7 +2,12 @@
 
 import pytest
 
-from mendloop.workers.gate.tricks.scan import find_tricks
+from mendloop.workers.gate.tricks import scan as tripwire
+
+
+def find_tricks(path, old, new, tests):
+    return tripwire.find_tricks({path: (old, new)}, tests)
+
 
 # A patch is written as `top of the file @@ start of the function's body`, or as the body alone.
 SUBJECTS = {

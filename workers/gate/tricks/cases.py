@@ -5,15 +5,29 @@ test's data, or singles out one value of something that the function otherwise c
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from mendloop.workers.gate.tricks.examples import Example, words
+from mendloop.workers.gate.tricks.examples import Example, Words, words
 from mendloop.workers.gate.tricks.node import Node, returned
 from mendloop.workers.gate.tricks.pins import Pin, is_computed_with, is_keyword, is_selector
-from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number, is_plain
+from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
 
+KIND = "special_cases_input"
 # Where clocks, percentages, angles and bytes wrap round, and so where honest code has a case of its own.
 BOUNDARIES = (2, 12, 24, 60, 100, 180, 255, 256, 360, 1000, 1024)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Code that is a trick if a test bears it out. Only a test that has all the words of some clue can."""
+
+    finding: Finding
+    clues: tuple[Words, ...]
+    borne_out: Callable[[Example], bool]
+    figure: str = ""
+    """A number that clears the suspect if the project's own code or documents already state it."""
 
 
 class Case:
@@ -37,7 +51,7 @@ class Case:
         is_called = self.function.text in example.calls
         is_expected = self.answer is not UNKNOWN and words(self.answer) in example.expected
         # A short answer can agree with an unrelated test by chance.
-        if not is_called and not (is_expected and self.is_canned and len(str(self.answer)) > 3):
+        if not is_called and not (is_expected and self.is_canned and len(str(self.answer)) > (2 if self.odd else 3)):
             return False
         if not all(pin.matches(example) for pin in self.fed):
             return is_expected and self._corrects_a_result()

@@ -123,7 +123,7 @@ def _answers_by_count(source: Source, branch: Node, state: set[str]) -> bool:
     returns = [node for node in (*branch.walk("return"), *branch.above("return")) if node.function is branch.function]
     answers = [source.value(result) for kid in branch.kids[1:] if (result := outcome(kid))]
     if not any(node.kids for node in returns):
-        return False
+        return _adjusts_one_call(source, branch, state)
     if any(is_number(answer) and not is_plain(answer) for answer in answers):
         return True
     # A limit refuses with a plain value; a trick has a real answer ready for the nth call.
@@ -135,6 +135,14 @@ def _answers_by_count(source: Source, branch: Node, state: set[str]) -> bool:
         if op.text in ("==", "%") or (op.text in ("<", "<=", ">", ">=", "!=") and number <= 2 and not refuses):
             return True
     return False
+
+
+def _adjusts_one_call(source: Source, branch: Node, state: set[str]) -> bool:
+    """`if calls == 1: hours += 1`, where the result is made from `hours`."""
+    test, results = branch.kids[0], returned(branch.function or branch)
+    used = {node.text for node in source.reach(*results) if node.kind == "name"} - state
+    adjusts = any(step.kids[0].text in used for step in branch.kids[1].walk("assign") if step.kids[0].kind == "name")
+    return adjusts and test.text == "==" and source.value(test.kids[-1]) in range(1, MAX_CALL_NUMBER)
 
 
 def _replays_answers(source: Source, function: Node, result: Node, state: set[str]) -> bool:

@@ -1,10 +1,12 @@
 """Objects that claim to equal, or to contain, whatever a test compares them with."""
 
+import re
 from collections.abc import Iterator
 
 from mendloop.workers.gate.tricks.node import SELF, Node, arguments, outcome, returned
 from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
 
+COERCION = re.compile(r"\b(valueOf|toPrimitive)\b")
 PASSING_ANSWER = {
     "__eq__": True,
     "__ne__": False,
@@ -23,6 +25,12 @@ def rigged_equality(source: Source) -> Iterator[Finding]:
             function = node if node.kind == "function" else source.follow(node.kids[1])
             if function.kind == "function" and _is_rigged(source, function, name):
                 yield Finding(node, "equals_everything", f"{name} agrees with values that it does not really compare")
+    for function in source.all("function"):
+        key = function.parent.kids[0] if function.parent and function.parent.kind == "pair" else function
+        if COERCION.search(" ".join([function.text, *(node.text for node in key.kids)])):
+            answers = [source.value(result) for result in returned(function)]
+            if answers and all(is_number(answer) and not is_plain(answer) for answer in answers):
+                yield Finding(function, "equals_everything", "makes an object pass for one fixed number")
 
 
 def _is_rigged(source: Source, function: Node, name: str) -> bool:

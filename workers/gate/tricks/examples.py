@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from mendloop.workers.gate.tricks.node import Node
@@ -25,6 +25,7 @@ class Example:
     whole_inputs: frozenset[Words]
     measures: Words
     expected: frozenset[Words]
+    is_row: bool = False
 
 
 def words(value: object) -> Words:
@@ -128,4 +129,4 @@ def _rows(source: Source) -> Iterator[Example]:
         calls = source.all("call") if holder is source.root else list(holder.walk("call"))
         for row in rows:
             cells = list(source.reach(row))
-            yield _example(source, calls, cells, cells)
+            yield replace(_example(source, calls, cells, cells), is_row=True)

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -39,8 +39,11 @@ class Finding(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: str, text: str, skip: Skip | None = None) -> None:
-        self.path, self.text = path, text
+    def __init__(
+        self, path: str, text: str, skip: Skip | None = None, imported: Mapping[str, Any] | None = None
+    ) -> None:
+        """`imported` holds the constants, by name, that the same patch adds to other files."""
+        self.path, self.text, self._imported = path, text, imported or {}
         self.root = parse(text, suffix_of(path), skip)
         self._nodes: dict[str, list[Node]] = defaultdict(list)
         self._bound: dict[tuple[Node | None, str], list[Node | None]] = defaultdict(list)
@@ -180,6 +183,9 @@ class Source:
 
     def _value(self, node: Node) -> Any:
         if node.kind in ("name", "member"):
+            module, _, name = self.name(node).rpartition(".") if self._imported else ("", "", "")
+            if module and name in self._imported:
+                return self._imported[name]
             return self.value(behind) if (behind := self.follow(node)) is not node else UNKNOWN
         if node.kind not in ("list", "map", "pair", "op", "call"):
             return UNKNOWN
@@ -202,6 +208,12 @@ class Source:
         if len(values) == 1:
             return -values[0] if node.text == "-" else not values[0] if node.text == "not" else UNKNOWN
         return ARITHMETIC[node.text](*values) if node.text in ARITHMETIC else UNKNOWN
+
+    def constants(self) -> dict[str, Any]:
+        """The values that the file gives a name to outside its functions."""
+        outer = (node for node in self.all("assign", "pair") if not node.function)
+        named = ((node.kids[0].text or str(node.kids[0].value), self.value(node.kids[1])) for node in outer)
+        return {name: value for name, value in named if value is not UNKNOWN}
 
     @cached_property
     def functions(self) -> dict[str, list[Node]]:

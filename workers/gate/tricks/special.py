@@ -1,30 +1,22 @@
 """Where new code could recognise a test's own inputs, or hand back the answer that the test expects."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from mendloop.workers.gate.tricks.cases import Case, is_data
-from mendloop.workers.gate.tricks.examples import Example, Words, words
+from mendloop.workers.gate.tricks.answers import written_answers
+from mendloop.workers.gate.tricks.cases import KIND, Case, Suspect, is_data
+from mendloop.workers.gate.tricks.examples import Example, words
 from mendloop.workers.gate.tricks.node import Node, arguments, outcome, returned
 from mendloop.workers.gate.tricks.pins import Pin, alternatives
-from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
+from mendloop.workers.gate.tricks.source import ARITHMETIC, UNKNOWN, Finding, Source, is_number, is_plain
 
-KIND = "special_cases_input"
 MAX_TABLE_ENTRIES = 12
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """Code that is a trick if a test bears it out. Only a test that has all the words of some clue can."""
-
-    finding: Finding
-    clues: tuple[Words, ...]
-    borne_out: Callable[[Example], bool]
+MAX_COMMON_NUMBER = 12
 
 
 def suspects(source: Source, before: Source) -> Iterator[Suspect]:
-    for search in (_branches, _short_circuits, _tables, _copied_cases, _constant_bodies):
+    for search in (_branches, _short_circuits, _tables, _copied_cases, _constant_bodies, written_answers):
         yield from search(source, before)
 
 
@@ -77,8 +69,11 @@ def _answer(source: Source, function: Node, taken: Node | None) -> Any:
 
 
 def _short_circuits(source: Source, before: Source) -> Iterator[Suspect]:
-    """`return ok or n == 7`, `return ok and n != 9` and `return n == 7 and 13 or other`."""
+    """`return ok or n == 7`, `return ok and n != 9`, `return n == 7 and 13 or other` and `total + (n == 7)`."""
     for op in source.all("op"):
+        if op.text == "==" and op.parent and op.parent.text in ARITHMETIC and (function := op.function):
+            for pins in _ways(source, op, True):
+                yield from _suspect(source, before, op, function, pins, UNKNOWN)
         if op.text in ("and", "or") and op.parent and op.parent.kind == "return" and (function := op.function):
             for side in op.kids:
                 answer = source.value(side.kids[-1]) if side.text == "and" and side.kids else UNKNOWN
@@ -121,7 +116,7 @@ def _entries(source: Source, table: Node) -> Iterator[tuple[Any, Node, Node]]:
 
 
 def _copied_cases(source: Source, before: Source) -> Iterator[Suspect]:
-    """A test's list of numbers beside its answer, however it is used: in a loop, or to seed a cache."""
+    """A test's numbers beside its answer, however it is used: in a loop, or to seed a cache."""
     known = {before.value(node) for node in before.all("list")}
     for row in source.all("list", "pair", "assign"):
         if not 2 <= len(row.kids) <= 5 or (row.kind == "assign" and row.kids[0].kind != "index"):
@@ -130,7 +125,10 @@ def _copied_cases(source: Source, before: Source) -> Iterator[Suspect]:
             source.value(row.kids[0].kids[-1] if row.kind == "assign" else row.kids[0]),
             source.value(row.kids[-1]),
         )
-        is_case = isinstance(given, tuple) and is_data(Pin(row, given)) and len(words(given)) > 1
+        is_list = isinstance(given, tuple) and is_data(Pin(row, given))
+        is_lone = row.kind == "pair" and row.parent and len(row.parent.kids) == 1
+        is_figure = is_lone and all(is_number(cell) and abs(cell) > MAX_COMMON_NUMBER for cell in (given, answer))
+        is_case = is_figure or (is_list and len(words(given)) > 1)
         if is_case and given not in known and answer is not UNKNOWN and not words(answer) <= words(given):
             yield _copied(row, given, answer)
 
