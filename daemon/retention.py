@@ -78,7 +78,9 @@ def _job_folders(layout: Layout, state: State) -> Iterator[JobFolder]:
 def _needed(layout: Layout, state: State) -> set[str]:
     """Every digest that occurs in what is still live counts, so that a new field cannot be forgotten here."""
     bugs = [state.bugs[name] for name in state.live | state.editing]
-    live = [bugs, state.jobs, state.check, state.green_tree, [bug.landed for bug in state.bugs.values()]]
+    # `fix` brings a dismissed bug back to life, and `undo` a fixed one.
+    asleep = [(bug.blob, bug.landed) for bug in state.bugs.values() if bug.landed or bug.closed == "dismissed"]
+    live = [bugs, asleep, state.jobs, state.check, state.green_tree]
     names = set(_DIGEST.findall(repr(live)))
     for folder in _job_folders(layout, state):
         for file in (folder.order, folder.path / "start.json", folder.result):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import time
 
 import pytest
@@ -41,7 +40,7 @@ def project(tmp_path):
         yield project
 
 
-def test_a_fixed_bug_loses_its_evidence_and_can_still_be_shown_and_undone(project):
+def test_a_fixed_bug_loses_its_patch_and_can_still_be_shown_and_undone(project):
     succeeds(project, "run")
     layout, log = project.layout, project.layout.log.read_bytes()
     bug, tree = project.state.bugs["B1"], Tree(project.root)
@@ -49,15 +48,22 @@ def test_a_fixed_bug_loses_its_evidence_and_can_still_be_shown_and_undone(projec
     passing = tree.snapshot("unneeded")
     (project.root / "draft.py").unlink()
     tree.snapshot("latest")
+    write_files(layout.verdicts, {"old/triage.json": "{}"})
     blobs = names(layout.blobs)
 
     age(project, 29)
     retention.prune(layout, 30)
-    assert names(layout.blobs) == blobs and tree.store.trees(passing) and names(layout.jobs) and names(layout.verdicts)
+    assert (
+        names(layout.blobs) == blobs
+        and tree.store.trees(passing)
+        and names(layout.jobs)
+        and "old" in names(layout.verdicts)
+    )
     age(project)
     retention.prune(layout, 30)
-    assert names(layout.blobs) == {run.blob for run in project.state.check.result.runs}
-    assert not (tree.store.trees(passing) or names(layout.jobs) or list(layout.verdicts.rglob("*.json")))
+    [green], [copy] = project.state.check.result.runs, set(load_run(layout, bug.blob).copies.values())
+    assert names(layout.blobs) == {green.blob, bug.blob, copy.rpartition("/")[2]}
+    assert not (tree.store.trees(passing) or names(layout.jobs) or (layout.verdicts / "old").exists())
     assert layout.log.read_bytes() == log
 
     assert bug.rounds[0].judged.why in json.loads(succeeds(project, "show", "B1", "--json"))["history"][0]["why"]
@@ -67,7 +73,7 @@ def test_a_fixed_bug_loses_its_evidence_and_can_still_be_shown_and_undone(projec
     assert "a - b" in (project.root / "calc.py").read_text()
 
 
-def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_be_fixed_without_it(project):
+def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_still_be_fixed(project):
     assert project.run("run", "--mode", "run-until-blocked").returncode == 1
     layout, bug = project.layout, project.state.bugs["B1"]
     write_files(layout.blobs, {"0" * 64: "of nothing"})
@@ -78,7 +84,8 @@ def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_be_fixed_without
     assert list(layout.verdicts.glob("*/triage.json")) and "0" * 64 not in names(layout.blobs)
 
     succeeds(project, "dismiss", "B1")
-    shutil.rmtree(layout.blobs)
+    retention.prune(layout, 30)
+    assert bug.blob in names(layout.blobs)
     succeeds(project, "fix", "B1")
     assert project.state.bugs["B1"].closed == "fixed"
 

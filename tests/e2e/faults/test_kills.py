@@ -151,17 +151,20 @@ def test_a_worker_that_is_stuck_in_a_job_starts_afresh(tmp_path):
 def test_kills_at_random_moments(tmp_path, seed):
     rng = random.Random(seed)
     with Project(tmp_path).with_bug() as project:
-        for number in range(6):
+        for call in range(1, 20):
+            (project.control / f"{call}.sh").write_text("sleep 0.3")
+        for number in range(8):
             up = project.start("up")
             (project.root / "calc.py").write_text("def add(a, b):\n    return a - b\n")
             project.drop(f"run-{number}")
             project.until(lambda: len(project.events("report_read")) > number)  # noqa: B023
-            time.sleep(rng.random() * 1.5)
-            send([rng.choice(family(up))], signal.SIGKILL)
-            time.sleep(1 + rng.random())
+            time.sleep(rng.random())
+            if part := rng.choice(("", "mendloop.daemon worker", "redis-server")):
+                send(project.processes(part), signal.SIGKILL)
             project.kill_everything() if rng.random() < 0.5 else up.kill()
             project.until(lambda: not project.processes())
         project.start("up")
         project.assert_sound()
         project.until(lambda: all(bug.closed or bug.waiting for bug in project.state.bugs.values()))
         assert project.agent_calls <= len(project.events("repair_requested"))
+        assert project.events("job_failed"), "no kill came in the middle of a job"
