@@ -12,7 +12,7 @@ from typing import Literal
 from redis import AuthenticationError, RedisError
 
 from mendloop.daemon import broker
-from mendloop.daemon.config import load_config
+from mendloop.daemon.config import Config, load_config
 from mendloop.daemon.controller import Controller
 from mendloop.daemon.dispatch import Dispatcher
 from mendloop.daemon.journal import Journal
@@ -46,7 +46,7 @@ class Engine(ExitStack):
         with ExitStack() as on_error:
             on_error.push(self)
             self._config_stamp = self._stamp()
-            config = load_config(self.layout.root, environment)
+            config = self._first_config(journal.state, workers)
             Store(self.layout.root).prepare()  # from now on, `git clean -fdx` spares the store
             if config.queue.url and workers != "pool":
                 self._try_queue(config.queue.url)
@@ -70,6 +70,16 @@ class Engine(ExitStack):
             if attended:
                 self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
             on_error.pop_all()
+
+    def _first_config(self, state: State, workers: Workers) -> Config:
+        try:
+            return load_config(self.layout.root, self._environment)
+        except InputError as error:
+            if workers != "pool" or not _agent_touched_config(state):
+                raise
+            # `undo` is how such a file gets mended, so it must work without one.
+            self.narrator.warn(f"{error}. An agent may have done that, so the defaults are used for this command.")
+            return Config()
 
     def _try_queue(self, url: str) -> None:
         """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
@@ -125,7 +135,7 @@ class Engine(ExitStack):
         state = self.controller.state
         if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
             return
-        if any(not bug.waiting or CONFIG_NAME in bug.rounds[-1].findings.protected for bug in state.unaccepted()):
+        if any(not bug.waiting for bug in state.unaccepted()) or _agent_touched_config(state):
             return
         # An editor may save by emptying or removing the file first.
         time.sleep(TICK_SECONDS)
@@ -141,6 +151,10 @@ class Engine(ExitStack):
         if (config.queue, config.web) != (old.queue, old.web):
             self.narrator.warn("Changes to [queue] and [web] take effect at the next start.")
         self.controller.configure(config)
+
+
+def _agent_touched_config(state: State) -> bool:
+    return any(CONFIG_NAME in bug.rounds[-1].findings.protected for bug in state.unaccepted())
 
 
 def exit_on_signals(code: int) -> None:

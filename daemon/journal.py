@@ -26,6 +26,7 @@ SHORT_LOG_BYTES = 200_000  # read whole, which finds the damage that a checkpoin
 
 def load(layout: Layout) -> Replay:
     """The current state, for a reader or the writer."""
+    layout.recover_log()
     try:
         is_long = (stamp := _stamp(layout.log)) and stamp[1] > SHORT_LOG_BYTES
         return resume(layout.log, layout.checkpoint) if is_long else Replay().catch_up(layout.log)
@@ -40,7 +41,7 @@ class Journal:
     def __init__(self, layout: Layout, lock: IO[bytes], clock: Callable[[], float] = time.time) -> None:
         self.layout, self._lock, self._clock = layout, lock, clock
         self._replay = load(layout)
-        self._file = layout.log.open("a+b", buffering=0)
+        self._file = _open_log(layout)
         self._size = self._replay.position.offset
         self._saved_seq = 0
         self._events: list[Envelope] = []
@@ -109,13 +110,14 @@ class Journal:
             return False
         if not self.layout.root.is_dir():
             raise InputError(f"{self.layout.root} was removed or moved")
+        removed = not _is_at(self._file, log)
         self.layout.prepare()
         if not _is_at(self._lock, self.layout.writer_lock):
             if not (lock := _take_lock(self.layout)):
                 raise InputError(f"{self.layout.home} was removed, and another mendloop has started a new log there")
             self._lock.close()
             self._lock = lock
-        if replaced := not _is_at(self._file, log):
+        if not _is_at(self._file, log):
             self._file.seek(0)
             with (draft := log.with_suffix(".ndjson.new")).open("wb") as copy:
                 shutil.copyfileobj(self._file, copy)
@@ -123,7 +125,7 @@ class Journal:
                 os.fsync(copy.fileno())
             draft.replace(log)
             self._file.close()
-            self._file = log.open("a+b", buffering=0)
+            self._file = _open_log(self.layout)
         extended = self._set_aside_tail()
         position = Position()
         for _ in read(log, position):
@@ -131,7 +133,7 @@ class Journal:
         if position.offset != self._size or (not self._lines and position != self._replay.position):
             raise InputError(f"{log} was edited while mendloop was writing it; put it back from a backup")
         self._stamp = _stamp(log)
-        return replaced or bool(extended)
+        return removed or bool(extended)
 
     def _set_aside_tail(self) -> Path | None:
         """Move whatever follows the last whole event to a file of its own."""
@@ -154,6 +156,15 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
         status = path.stat()
         return status.st_ino, status.st_size, status.st_ctime_ns
     return None
+
+
+def _open_log(layout: Layout) -> IO[bytes]:
+    file = layout.log.open("a+b", buffering=0)
+    if not _is_at(file, layout.log_link):
+        with suppress(OSError):  # not every file system has hard links
+            layout.log_link.unlink(missing_ok=True)
+            layout.log_link.hardlink_to(layout.log)
+    return file
 
 
 def _take_lock(layout: Layout) -> IO[bytes] | None:

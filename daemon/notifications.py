@@ -51,9 +51,9 @@ class Notifications:
                 *folders,
                 watch_filter=None,
                 debounce=30,
-                step=10,
+                step=20,
                 stop_event=stop,
-                rust_timeout=200,
+                rust_timeout=500,
                 yield_on_timeout=True,
                 ignore_permission_denied=True,
             ):

@@ -86,7 +86,7 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
         _print_round(one, blobs)
     _section("Answers", [answer for _, answer in bug.answers])
     for revert in bug.reverts:
-        if revert.files and not revert.conflicts:
+        if revert.files and not revert.conflicts and blobs.path(revert.patch).is_file():
             rows = [f"patch: {blobs.path(revert.patch)}", f"to reverse that: {restore_command(revert)}"]
             _section(f"Rewritten by mendloop: {listing(revert.files)}", rows)
     if bug.waiting:
@@ -109,6 +109,8 @@ def _print_round(one: Round, blobs: Blobs) -> None:
     ]
     if one.result and (unnamed := [path for path in one.result.changed if path not in one.result.named]):
         rows.append(f"changed, but not named by the agent: {listing(unnamed, 10)}")
+    if one.result and one.result.patch and not blobs.path(one.result.patch).exists():
+        rows.append("its patch is older than retention_days, and has been pruned")
     _section(f"{title}: {one.judged.outcome if one.judged else 'under way'}", rows or ["mendloop output -f"])
     for row in mask(blobs.text(one.result.patch)).split("\n")[:-1] if one.result else ():
         say((f"    {row.removesuffix(chr(13))}", _DIFF_STYLES.get(row[:1], "dim")))

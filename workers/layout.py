@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,8 +61,20 @@ class Layout:
         """triage.json of reports that have no run folder."""
         return self.home / "triage"
 
+    @property
+    def log_link(self) -> Path:
+        """A second name for the log, inside the store."""
+        return self.store / "events.link"
+
+    def recover_log(self) -> None:
+        """`git clean -fdx` takes the log and the .gitignore beside it. Someone who wants a new log takes only that."""
+        if not self.log.exists() and not (self.home / ".gitignore").exists():
+            with suppress(OSError):
+                self.log.hardlink_to(self.log_link)
+
     def prepare(self) -> None:
         """Make the folders, hidden from the project's own git."""
+        self.recover_log()
         for folder in (self.blobs, self.jobs, self.inbox):
             folder.mkdir(parents=True, exist_ok=True)
         if not (ignore := self.home / ".gitignore").exists():

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 from support.shop import BROKEN, FIX, PYTHON, Shop, eventually
 
@@ -144,3 +145,11 @@ def test_an_agent_that_wrecks_the_config_can_be_undone(tmp_path):
     assert shop.reasons() == ["contested"]
     shop.mendloop("undo", "B1")
     assert (shop.read("mendloop.toml"), shop.read("postage.py")) == (config, BROKEN)
+
+
+def test_git_clean_with_no_daemon_running_loses_no_history(tmp_path):
+    shop = Shop(tmp_path)
+    subprocess.run("git init -q && git add .", shell=True, cwd=shop.root, check=True)
+    shop.mendloop("run", code=1)
+    subprocess.run(["git", "clean", "-fdx"], cwd=shop.root, check=True)
+    assert shop.reasons() == ["approval"]

@@ -10,6 +10,8 @@ from operator import eq
 from pathlib import Path
 from urllib.parse import unquote
 
+from mendloop.workers.reports.sniff import are_run_folders
+
 _MAX_FOLDERS = 20_000
 _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "venv", "target", "build", "dist", "vendor"}
 _URL = re.compile(r"^(?:file://|webpack://[^/]*/|https?://[^/]+/)")
@@ -66,7 +68,8 @@ class ProjectPaths:
     def _by_name(self) -> dict[str, list[str]]:
         files = defaultdict(list)
         for folder, folders, names in islice(os.walk(self.root), _MAX_FOLDERS):
-            folders[:] = sorted(name for name in folders if name not in _NOT_SOURCE and not name.startswith("."))
+            own = (name for name in folders if name not in _NOT_SOURCE and not name.startswith("."))
+            folders[:] = [] if are_run_folders(folder, folders) else sorted(own)
             prefix = f"{folder}/".removeprefix(f"{self.root}/")
             for name in names:
                 files[name].append(prefix + name)

@@ -41,3 +41,8 @@ def declares_its_end(path: Path) -> bool:
 def without_waiting(path: str, flags: int) -> int:
     """An opener for which a pipe with no writer does not block."""
     return os.open(path, flags | os.O_NONBLOCK)
+
+
+def are_run_folders(parent: str, folders: list[str]) -> bool:
+    """A project can hold thousands of them, so a walk in search of its code should not go in."""
+    return len(folders) > 8 and sum(Path(parent, name, "result.json").exists() for name in folders[:4]) > 1

@@ -94,7 +94,8 @@ _NO_PARSE = _any_of(
     r"(?:build|compilation) (?:failed|error)|could not compile|error TS\d",
 )
 _NO_RESULTS = _any_of(
-    r"wrote no report|holds no tests|report is refused|lists no failed case|run was interrupted|stream ends before",
+    r"wrote no report|holds no tests|report is refused|is not a test report|lists no failed case",
+    r"run was interrupted|stream ends before",
     r"pytest exited with code [234]$|(?:runner|test host|browser)\b.*\b(?:crash|abort|disconnect)",
 )
 _BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")

@@ -8,12 +8,24 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar, cast
 
+from mendloop.workers.reports.sniff import are_run_folders
 from mendloop.workers.text import decode
 
 MAX_FILE_BYTES = 2_000_000
 MAX_WALKED_FOLDERS = 2_000
 FOREIGN_FOLDERS = frozenset(
-    {"node_modules", "vendor", "venv", "site-packages", "__pycache__", "dist", "build", "target", "coverage"}
+    {
+        "node_modules",
+        "vendor",
+        "venv",
+        "site-packages",
+        "__pycache__",
+        "dist",
+        "build",
+        "target",
+        "coverage",
+        "test-results",
+    }
 )
 SOURCE_SUFFIXES = frozenset(
     ".py .js .mjs .cjs .jsx .ts .tsx .go .rs .java .kt .scala .rb .php .cs .c .cc .cpp .h .swift .ex .exs .sh".split()  # noqa: SIM905
@@ -85,6 +97,7 @@ def walk(root: Path, folder: str) -> Iterator[str]:
     if not is_inside(root, folder):
         return
     for parent, folders, names in islice(os.walk(root / folder), MAX_WALKED_FOLDERS):
-        folders[:] = sorted(filter(is_own, folders))
+        beside_the_point = Path(parent) != root / folder and are_run_folders(parent, folders)
+        folders[:] = [] if beside_the_point else sorted(filter(is_own, folders))
         base = Path(os.path.relpath(parent, root))
         yield from ((base / name).as_posix() for name in sorted(names) if not name.startswith("."))
