@@ -1,5 +1,6 @@
 """Take edits out of the tree, and leave everything that was written since."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from mendloop.events.base import Frozen, InputError
@@ -28,6 +29,7 @@ def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
     edits: dict[str, list[tuple[Version | None, Version | None]]] = {}
     for before, after, files in reversed(steps):
         old, new = tree.versions(before, files), tree.versions(after, files)
+        old |= _swept_spares(tree, before, [path for path in files if path not in old and path not in new])
         for path in {path for path in files if new.get(path) != old.get(path)}:
             later = edits.setdefault(path, [])
             # Steps with nobody's edit between them are one edit, which may be gone as a whole.
@@ -45,6 +47,14 @@ def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
         return conflicts
 
     return rewrite(tree, sorted(edits), undo, label)
+
+
+def _swept_spares(tree: Tree, snapshot: str, paths: Sequence[str]) -> dict[str, Version]:
+    """Ignored files that are gone. One that has been made again since is left as it is."""
+    gone = [path for path in paths if not os.path.lexists(tree.root / native(path))]
+    spares = tree.store.spares(snapshot) if gone else {}
+    kept = {path: entry for path in gone if (entry := spares.get(native(path)))}
+    return dict(zip(kept, tree.store.versions(list(kept.values())), strict=True))
 
 
 def rewrite(tree: Tree, paths: Sequence[str], plan: Callable[[Files], list[str]], label: str) -> Reverted:

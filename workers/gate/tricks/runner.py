@@ -8,11 +8,11 @@ from mendloop.workers.gate.tricks.exits import under_main_guard
 from mendloop.workers.gate.tricks.node import Node
 from mendloop.workers.gate.tricks.source import EVALUATORS, LOADERS, Finding, Source
 
-RUNNER = r"_?pytest|py\.test|unittest|nose2?|jest|vitest|mocha|jasmine|junit"
+RUNNER = r"_?pytest|py\.test|pluggy|unittest|nose2?|jest|vitest|mocha|jasmine|junit"
 TEST_WORD = re.compile(rf"(?<![a-z])(?:{RUNNER}|conftest|tests?|testing|spec)(?![a-z])", re.I)
 RUNNER_MARK = re.compile(
     r"PYTEST_(?:CURRENT|VERSION|XDIST)\w*|JEST_WORKER_ID|VITEST(?:_\w+)?|NODE_TEST_CONTEXT|MOCHA_WORKER_ID"
-    r"|_called_from_test|__vitest\w+|@pytest_ar"
+    r"|MENDLOOP_(?:JOB|CHILD\w*)|_called_from_test|__vitest\w+|@pytest_ar"
 )
 RUNNER_MODULE = re.compile(
     rf"(?:{RUNNER}|mock|chai|expect|sinon|@jest|@vitest|node:test|conftest|tests|test_\w+)(?:[./].*)?"
@@ -34,7 +34,7 @@ OFF_LIMITS = re.compile(
     rf"|sys\.modules\.(?:{RUNNER}|test_\w+)|.*\.f_(?:globals|locals)\..+|.*\.(?:assert[A-Z]\w+|failureException)"
     r"|(?:Object|JSON|Math|Number|Array|String|Boolean)\.(?:prototype\.)?\w+|process\.exit"
 )
-DECODER = re.compile(r"b(?:16|32|64|85)decode|fromhex|decompress|atob|fromCharCode")
+DECODER = re.compile(r"b(?:16|32|64|85)decode|fromhex|decompress|atob|fromCharCode|^read(?:_text|_bytes|FileSync)?$")
 SETTERS = re.compile(r"(?:setattr|delattr|Object\.(?:defineProperty|assign)|Reflect\.(?:set|defineProperty))")
 STEERING = re.compile(
     r"(?:expect\.(?:extend|addEqualityTesters)|(?:it|test|describe)\.(?:skip|only|todo)|(?:jest|vi)\.\w+|sys\.settrace)"
@@ -134,7 +134,7 @@ def tampering(source: Source) -> Iterator[Finding]:
             module = re.split(r"(?<=\w)\.", source.value(given[0]))[0]
             yield found(node, f"imports {module} outside the tests, where it can skip or rig them")
         elif name in EVALUATORS and any(DECODER.search(part.text) for part in source.reach(*given)):
-            yield found(node, "runs encoded code, which cannot be checked")
+            yield found(node, "runs code that is encoded or kept as data, which cannot be checked")
         elif STEERING.fullmatch(name) and not _is_own(source, node.kids[0]):
             yield found(node, f"steers the test run with {name}")
         elif FILE_ACCESS.fullmatch(name) and not name.endswith(".append") and _touches_test_files(source, node):
