@@ -59,12 +59,16 @@ function showOverview(latest) {
 function showConnection(connected) {
   document.body.classList.toggle("lost", !connected);
   if (connected) clearOutput();
-  redraw(notice, connected, () => connected ? [] : [
-    h("strong", "Lost the daemon. "),
-    "This may be out of date. Run ",
-    h("code", "mendloop up"),
-    ", and the page will carry on, unless it prints another address.",
-  ]);
+  redraw(notice, connected, () =>
+    connected
+      ? []
+      : [
+          h("strong", "Lost the daemon. "),
+          "This may be out of date. Run ",
+          h("code", "mendloop up"),
+          ", and the page will carry on, unless it prints another address.",
+        ],
+  );
 }
 
 function onKey(event) {

@@ -99,7 +99,8 @@ function stateAt(history, seq) {
     if (seen.has(id)) continue;
     seen.add(id);
     counts[state] = (counts[state] ?? 0) + 1;
-    if (bugs.length < MAX_BUGS) bugs.push({ id, state, reason, summary: history.openings.find((row) => row[1] === id)[2] });
+    if (bugs.length < MAX_BUGS)
+      bugs.push({ id, state, reason, summary: history.openings.find((row) => row[1] === id)[2] });
   }
   const [, jobs, paused] = last(history.work);
   return { seq, phases: last(history.phases)[1], jobs, paused, counts, bugs, total: seen.size };
@@ -108,9 +109,17 @@ function stateAt(history, seq) {
 function momentPanel({ seq, phases, jobs, paused, counts, bugs, total }, linkBugs) {
   const tally = STATES.filter((state) => counts[state]).map((state) => `${counts[state].toLocaleString()} ${state}`);
   const row = (bug) =>
-    h("li", h("div.meta", linkBugs ? bugLink(bug.id) : h("span.id", bug.id), stateBadge(bug)), h("p.clipped", bug.summary));
+    h(
+      "li",
+      h("div.meta", linkBugs ? bugLink(bug.id) : h("span.id", bug.id), stateBadge(bug)),
+      h("p.clipped", bug.summary),
+    );
   return [
     section(`State at #${seq}`, phaseStrip(phases), h("p.dim", `${count(jobs, "job")} pending`, paused && ", paused")),
-    section(count(total, "bug"), h("p.dim", tally.join(" · ") || "None had been opened."), h("ul.stack.tight", bugs.map(row))),
+    section(
+      count(total, "bug"),
+      h("p.dim", tally.join(" · ") || "None had been opened."),
+      h("ul.stack.tight", bugs.map(row)),
+    ),
   ];
 }

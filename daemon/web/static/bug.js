@@ -32,8 +32,11 @@ export function bugView(id) {
     if (!bug) return;
     const { assessment, citations, failures, allowed, history, ways_back } = bug;
     redraw(head, bug.case, heading);
-    redraw(ask, [bug.case.asked, bug.state, allowed], () =>
-      allowed.length > 0 && h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
+    redraw(
+      ask,
+      [bug.case.asked, bug.state, allowed],
+      () =>
+        allowed.length > 0 && h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
     );
     redraw(evidence, [assessment, citations, failures], () => [
       assessment?.calls.length > 0 && section("HTTP calls", h("ol.calls", assessment.calls.map(call))),
@@ -42,7 +45,11 @@ export function bugView(id) {
     ]);
     redraw(rounds, [history, ways_back], () => [
       history.length > 0 && section("Rounds", h("div.stack", history.map(round))),
-      ways_back.length > 0 && section("To get back what mendloop rewrote", ways_back.map((line) => h("pre.text", line))),
+      ways_back.length > 0 &&
+        section(
+          "To get back what mendloop rewrote",
+          ways_back.map((line) => h("pre.text", line)),
+        ),
     ]);
     redraw(facts, [bug.verdict, assessment, bug.tests, bug.answers, bug.fixed_by], () => sidePanel(bug));
     if (story.dataset.version !== `${bug.state} ${history.length}`) loadStory();
@@ -54,7 +61,12 @@ export function bugView(id) {
 
 function heading(bug) {
   const meta = h("div.meta", h("span.id", bug.id), stateBadge(bug), bug.phase !== "main" && `phase ${bug.phase}`);
-  return h("div.stack.tight", meta, h("h1", bug.root_cause ?? bug.summary), bug.root_cause && h("p.tests", bug.summary));
+  return h(
+    "div.stack.tight",
+    meta,
+    h("h1", bug.root_cause ?? bug.summary),
+    bug.root_cause && h("p.tests", bug.summary),
+  );
 }
 
 function call({ caller, callee, method, url, status, error, first_wrong }) {
@@ -100,13 +112,26 @@ function sidePanel({ verdict, assessment, tests, answers, previous, fixed_by }) 
       past.fix && h("p.dim", `Fix: ${past.fix}`),
     );
   return [
-    section("Verdict", verdict ? h("dl", known.map(([name, value]) => [h("dt", name), h("dd", value)])) : "Triage is under way."),
+    section(
+      "Verdict",
+      verdict
+        ? h(
+            "dl",
+            known.map(([name, value]) => [h("dt", name), h("dd", value)]),
+          )
+        : "Triage is under way.",
+    ),
     section(
       count(tests.length, "test"),
       tests.slice(0, MAX_TESTS).map(longName),
       tests.length > MAX_TESTS && h("p.dim", `and ${(tests.length - MAX_TESTS).toLocaleString()} more`),
     ),
-    answers.length > 0 && section("Your answers", answers.map((answer) => h("p", answer))),
-    assessment?.similar.length > 0 && section("Similar earlier bugs", h("ul.stack.tight", assessment.similar.map(similar))),
+    answers.length > 0 &&
+      section(
+        "Your answers",
+        answers.map((answer) => h("p", answer)),
+      ),
+    assessment?.similar.length > 0 &&
+      section("Similar earlier bugs", h("ul.stack.tight", assessment.similar.map(similar))),
   ];
 }

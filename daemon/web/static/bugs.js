@@ -74,5 +74,10 @@ function row(bug) {
 
 function noBugs(filtered) {
   if (filtered) return empty("No bug matches", "Try fewer words, or another state or category.");
-  return empty("No bugs yet", "Run your tests with a report in a watched folder, or use ", h("code", "mendloop run"), ".");
+  return empty(
+    "No bugs yet",
+    "Run your tests with a report in a watched folder, or use ",
+    h("code", "mendloop run"),
+    ".",
+  );
 }

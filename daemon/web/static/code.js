@@ -13,7 +13,10 @@ const listing = (...children) => h("div.lines", { tabindex: 0 }, children);
 
 /** The gate's message without its list of tricks, which the diff shows in place. */
 export const gist = (message, findings) =>
-  message.split("\n").filter((row) => !findings?.tricks.some(({ file, line }) => row.startsWith(`${file}:${line}: `))).join("\n");
+  message
+    .split("\n")
+    .filter((row) => !findings?.tricks.some(({ file, line }) => row.startsWith(`${file}:${line}: `)))
+    .join("\n");
 
 export function diff(patch, findings) {
   const unplaced = new Set(findings?.tricks);
@@ -42,7 +45,8 @@ export function diff(patch, findings) {
       }
     }
   }
-  if (lines.length > MAX_DIFF_LINES) rows.push(finding("Cut short", [h("code", "mendloop show"), " prints the whole patch"]));
+  if (lines.length > MAX_DIFF_LINES)
+    rows.push(finding("Cut short", [h("code", "mendloop show"), " prints the whole patch"]));
   return h(
     "figure.code",
     Object.entries(findings?.protected ?? {}).map(([path, why]) => finding(`${path} is protected`, why)),
@@ -53,7 +57,11 @@ export function diff(patch, findings) {
 
 export function citation({ path, line: number, first_line, before, quote, after, absent, changed }) {
   const rows = [[]];
-  for (const [text, marked] of [[before, false], [quote, true], [after, false]]) {
+  for (const [text, marked] of [
+    [before, false],
+    [quote, true],
+    [after, false],
+  ]) {
     text.split("\n").forEach((part, index) => {
       if (index) rows.push([]);
       rows.at(-1).push(marked ? h("mark", part) : part);

@@ -77,7 +77,11 @@ const textField = (name, label, more) =>
   h("input", { name, placeholder: label, "aria-label": label, autocomplete: "off", ...more });
 
 function answerForm(answer) {
-  return form(({ text }) => answer(text), textField("text", "In your own words", { required: "" }), h("button", "Answer"));
+  return form(
+    ({ text }) => answer(text),
+    textField("text", "In your own words", { required: "" }),
+    h("button", "Answer"),
+  );
 }
 
 function correctionForm(bug, correct) {

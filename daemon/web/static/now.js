@@ -25,8 +25,10 @@ export function nowView() {
     redraw(phases, overview.phases, (plan) => plan.length > 1 && phaseStrip(plan));
     showCards(cards, waiting);
     redraw(calm, !waiting.length && advice(overview), (words) => words && empty(words[0], withCode(words[1])));
-    redraw(more, (counts.waiting ?? 0) - waiting.length, (hidden) =>
-      hidden > 0 && h("p.more", h("a", { href: "#bugs/waiting" }, `${count(hidden, "more bug")} waiting`)),
+    redraw(
+      more,
+      (counts.waiting ?? 0) - waiting.length,
+      (hidden) => hidden > 0 && h("p.more", h("a", { href: "#bugs/waiting" }, `${count(hidden, "more bug")} waiting`)),
     );
     redraw(lately, overview.lately, (entries) => section("Lately", h("ol.lately", entries.map(briefEntry))));
     redraw(runs, overview.runs, (data) => section("Runs", runChart(data)));
@@ -68,7 +70,8 @@ function advice({ trouble, paused, pending_jobs, has_check, status }) {
   if (paused) return ["Paused", "Reports are still triaged. No check or repair starts until you press Resume."];
   if (pending_jobs) return ["Nothing needs you", "mendloop is at work, and will ask here rather than guess."];
   if (status === "blocked") return ["The check is red", "No bug waits for you. Look for a dismissed one under Bugs."];
-  if (status === "completed") return ["Nothing needs you", "Every check passes. Failures will be triaged as they appear."];
+  if (status === "completed")
+    return ["Nothing needs you", "Every check passes. Failures will be triaged as they appear."];
   const next = has_check ? "or check the project now with `mendloop run`" : "and set a check with `mendloop init`";
   return ["Nothing needs you", `Run your tests with a report in a watched folder, such as \`test-results/\`, ${next}.`];
 }

@@ -17,7 +17,12 @@ export function timeline(entries, rules) {
         rule && h("p.dim", h("code.rule", rule), " ", withCode(rules[rule])),
         h(
           "div.meta",
-          because.length > 0 && h("span", rule ? "because of " : "asked for by ", because.map((cause) => [seqLink(cause), " "])),
+          because.length > 0 &&
+            h(
+              "span",
+              rule ? "because of " : "asked for by ",
+              because.map((cause) => [seqLink(cause), " "]),
+            ),
           event && fold(event.type, h("pre.text", JSON.stringify(event, null, 2))),
         ),
       ),

@@ -25,7 +25,11 @@ export function stateBadge({ state, reason }) {
 }
 
 /** A test or file name, which wraps at its separators. */
-export const longName = (name) => h("p.tests", name.split(/(?<=::|\/)/).map((part) => [part, h("wbr")]));
+export const longName = (name) =>
+  h(
+    "p.tests",
+    name.split(/(?<=::|\/)/).map((part) => [part, h("wbr")]),
+  );
 
 export const firstTest = ({ tests, test_count }) =>
   h("p.tests", tests[0], test_count > 1 && ` and ${count(test_count - 1, "more test")}`);

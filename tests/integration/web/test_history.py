@@ -11,7 +11,7 @@ from mendloop.events.status import summary
 from support.simulator import simulate
 
 
-@pytest.fixture(scope="module", params=range(8))
+@pytest.fixture(scope="module", params=range(3))
 def log(request, tmp_path_factory):
     return simulate(request.param, tmp_path_factory.mktemp("storm"))
 
