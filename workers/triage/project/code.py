@@ -13,9 +13,7 @@ MAX_HANDLER_LINES = 60
 
 
 def source_lines(project: Project, unit: str) -> list[Quote]:
-    contract = project.units[unit].contract if unit in project.units else None
-    files = (file for file in project.files_of(unit) if not contract or file != contract.file)
-    return [line for file in files for line in lines_of(project.root, file)]
+    return [line for file in project.sources_of(unit) for line in lines_of(project.root, file)]
 
 
 def route_site(lines: Iterable[Quote], method: str, path: str) -> Quote | None:

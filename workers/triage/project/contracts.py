@@ -64,7 +64,7 @@ def _plain(file: str, text: str, entry: Any, unit: str | None, start: int) -> En
 def _shape(declared: Any) -> dict[str, Field]:
     if not isinstance(declared, dict):
         return {}
-    if "schema" in declared or "content" in declared:
+    if any(isinstance(declared.get(key), dict) for key in ("schema", "content")):  # either may be a field's name
         return _schema_shape({}, declared)
     body = declared.get("body", {name: v for name, v in declared.items() if name not in ("status", "description")})
     return {name: field_from(example) for name, example in fields_in(body).items()}

@@ -28,6 +28,7 @@ class Statement:
     source: Quote
     unit: str | None = None
     route: tuple[str, str] | None = None
+    is_heading: bool = False
 
     @cached_property
     def statuses(self) -> set[int]:
@@ -43,6 +44,14 @@ class Statement:
 class Design:
     statements: tuple[Statement, ...] = ()
     endpoints: tuple[Endpoint, ...] = ()
+
+    def are_apart(self, ours: Statement, theirs: Statement) -> bool:
+        """Neighbours that differ are usually the cases of one rule, such as the rows of a price list."""
+        return abs(self._places[ours] - self._places[theirs]) > 2
+
+    @cached_property
+    def _places(self) -> dict[Statement, int]:
+        return {statement: place for place, statement in enumerate(self.statements)}
 
 
 def read_design(file: str, text: str, units: tuple[str, ...]) -> Design:
@@ -122,7 +131,7 @@ def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tu
                 scope.shape = note(scope.endpoint, rest, scope.shape)
                 statements.append(Statement(text, source, scope.endpoint.unit, scope.endpoint.route))
             elif text:
-                statements.append(Statement(text, source, unit))
+                statements.append(Statement(text, source, unit, is_heading=bool(passage.heading)))
         if scope and not in_scope:
             scope.is_flowing = False
     return Design(tuple(statements), tuple(endpoints))

@@ -41,11 +41,16 @@ class Project:
         innermost = max(holders, key=lambda unit: len(PurePosixPath(unit.path).parts), default=None)
         return innermost.id if innermost else None
 
+    def sources_of(self, unit: str) -> list[str]:
+        if unit in self.units and unit not in self._sources:
+            files = (f for f in walk(self.root, self.units[unit].path) if PurePosixPath(f).suffix in SOURCE_SUFFIXES)
+            self._sources[unit] = list(islice((file for file in files if self.unit_of(file) == unit), MAX_UNIT_FILES))
+        return self._sources.get(unit, [])
+
+    def contract_of(self, unit: str) -> Contract | None:
+        return self.units[unit].contract if unit in self.units else None
+
     def files_of(self, unit: str) -> list[str]:
         """The unit's source files, then its contract."""
-        if (known := self.units.get(unit)) is None:
-            return []
-        if unit not in self._sources:
-            files = (file for file in walk(self.root, known.path) if PurePosixPath(file).suffix in SOURCE_SUFFIXES)
-            self._sources[unit] = list(islice((file for file in files if self.unit_of(file) == unit), MAX_UNIT_FILES))
-        return [*self._sources[unit], *([known.contract.file] if known.contract else [])]
+        contract = self.contract_of(unit)
+        return [*self.sources_of(unit), *([contract.file] if contract else [])]

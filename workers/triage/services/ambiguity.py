@@ -2,15 +2,21 @@
 
 import re
 
-from mendloop.workers.triage.project.code import source_lines
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import MISSING
-from mendloop.workers.triage.services.topic import Topic, ask
-from mendloop.workers.triage.services.wording import UNDECIDED, VAGUE, gives, names, numbers, opposed, overlap, terms
-
-# A design may give the same amount in other units: minutes for seconds, a percentage for a share.
-UNIT_FACTORS = (1, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400)
+from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
+from mendloop.workers.triage.services.wording import (
+    UNDECIDED,
+    UNIT_FACTORS,
+    VAGUE,
+    gives,
+    names,
+    numbers,
+    opposed,
+    overlap,
+    terms,
+)
 
 
 def undeclared_status(scene: Scene, topic: Topic) -> Finding | None:
@@ -64,7 +70,7 @@ def contradiction(scene: Scene, topic: Topic) -> Finding | None:
         for twin in prose:
             # Neighbours that differ are usually the cases of one rule, such as the rows of a price list.
             if twin is not rule and _conflict(scene, rule, twin, apart=abs(prose[rule] - prose[twin]) > 2):
-                return ask(scene, topic, f'says both "{rule.text[:100]}" and "{twin.text[:100]}"', [rule, twin])
+                return ask_which(scene, topic, rule, twin)
     return None
 
 
@@ -94,7 +100,8 @@ def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
         return None
     own = [s for s in topic.statements if s.unit == topic.hop.callee and not numbers(s.text) - s.statuses]
     exact = [s for s in topic.statements if numbers(s.text) - s.statuses and not VAGUE.search(s.text)]
-    for rule in [*topic.rules, *own] if topic.is_chinese else topic.rules:
+    # With no word in common, a hedge in the unit's section counts if the code had to supply a number.
+    for rule in [*topic.rules, *own] if topic.is_chinese and unstated(scene, topic) else topic.rules:
         made_exact = (overlap(terms(s.text), terms(rule.text)) >= 0.4 for s in exact)
         if UNDECIDED.search(rule.text) or (VAGUE.search(rule.text) and not any(made_exact)):
             return ask(scene, topic, f'says only "{rule.text[:140]}"', [rule])
@@ -113,12 +120,7 @@ def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:
     spellings = [value] if isinstance(value, str) else [s for n in UNIT_FACTORS for s in (value / n, value * n)]
     if names(traffic, str(value)) or any(gives(s.text, v) for s in scene.project.design.statements for v in spellings):
         return None
-    setting = re.compile(rf"""(\w+)["']?\s*[:=]\s*["']?{re.escape(str(difference.got))}["']?\s*(?:[,;)}}]|$)""")
-    chosen = any(
-        terms(name) and terms(name) <= terms(key)
-        for line in source_lines(scene.project, topic.hop.callee)
-        for key in setting.findall(line.text[:500])
-    )
+    chosen = any(step.text.strip("\"' ") == str(difference.got) for step in topic.derivation.steps)
     subject = terms(scene.symptom.case) - terms(scene.top.path) | terms(name)
     prose = (s for s in topic.statements if not re.search(r"\{.*\}|(?<!\w)/\w", s.text) or len(terms(s.text)) > 12)
     covered = topic.is_chinese or scene.earlier or any(subject & terms(s.text) for s in prose)

@@ -1,5 +1,6 @@
 """Signals for code that departs from a design and contracts that agree: follow the wrong answer to where it began."""
 
+from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import MISSING
@@ -12,8 +13,15 @@ def origin(scene: Scene) -> Hop:
         return scene.broken
     path = [scene.top]
     while inner := [h for h in scene.within(path[-1]) if h not in path and _passed_on(scene, h, path[-1])]:
-        path.append(inner[-1])
+        # The same value under another name may be chance.
+        named = [hop for hop in inner if any(d.name in fields_in(hop.response) for d in scene.symptom.differences)]
+        path.append((named or inner)[-1])
     return path[-1]
+
+
+def was_misled(scene: Scene, hop: Hop) -> bool:
+    """A callee that was sent one of the wrong values only echoes it, or works from it."""
+    return any(difference.got in fields_in(hop.request).values() for difference in scene.symptom.differences)
 
 
 def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
@@ -21,6 +29,8 @@ def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
     if inner.callee not in scene.project.units:
         return False
     if not symptom.wrong_status:
+        if was_misled(scene, inner):
+            return False
         return any(_carries(scene, inner, d.name, d.got, d.expected) for d in symptom.differences)
     if (outer.status or 0) >= 400 and (inner.status or 0) >= 400:
         # The callee refused. It is wrong if success was due, or if its refusal was relayed as it came.
@@ -31,15 +41,17 @@ def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
 
 
 def _carries(scene: Scene, inner: Hop, name: str, got: object, expected: object) -> bool:
-    seen, sent = fields_in(inner.response), fields_in(inner.request)
+    seen = fields_in(inner.response)
     if got is MISSING:
         declared = scene.declared(inner)
         return bool(declared and name in declared.responses.get(inner.status or 0, {}) and name not in seen)
-    if got in sent.values() or inner.response is None:  # an echo of what the caller sent
+    if inner.response is None:
         return False
     if name in seen:
         return bool(seen[name] == got)
-    return got not in (0, 1, None, "", []) and got in (inner.response, *seen.values()) and expected not in seen.values()
+    # A value that is everywhere tells nothing, unless it is all that the callee said.
+    telling = got not in (0, 1, None, "", []) or [repr(value) for value in seen.values()] == [repr(got)]
+    return telling and got in (inner.response, *seen.values()) and expected not in seen.values()
 
 
 def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
@@ -68,6 +80,7 @@ def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
     declared, sent = scene.declared(hop), fields_in(hop.request)
     provider = scene.project.units.get(hop.callee)
     if declared:
+        declared = declared if declared.request else scene.provided(hop) or declared
         lacking, unknown = sorted(declared.request.keys() - sent.keys()), sorted(sent.keys() - declared.request.keys())
         faults = [f"sends {unknown[0]} instead of {lacking[0]} in"] if lacking and unknown else []
         mistyped = (n for n, f in declared.request.items() if sent.get(n) is not None and not f.admits(sent[n]))
@@ -127,6 +140,22 @@ def altered_input(scene: Scene, hop: Hop) -> Finding | None:
     return None
 
 
+def lost_write(scene: Scene, hop: Hop) -> Finding | None:
+    """A peer reads a field back with another value than the case last wrote there, and its caller works from that."""
+    if hop.method != "GET" or hop.caller not in scene.project.units or hop not in scene.chain:
+        return None
+    writes = (h for h in scene.earlier if h.callee == hop.callee and h.method != "GET" and (h.status or 500) < 300)
+    write = next(writes, None)
+    if not write or not f"{write.path}/".startswith(f"{hop.path}/"):
+        return None
+    seen = fields_in(hop.response)
+    for name, value in fields_in(write.request).items():
+        if str(seen.get(name, value)).strip().lower() != str(value).strip().lower():
+            cause = f"{hop.callee} answers {hop} with another {name} than {write} last gave it."
+            return Finding("impl_bug", 0.65, cause, hop, [write.source], (hop.callee,))
+    return None
+
+
 def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
     """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out."""
     declared = scene.declared(hop)
@@ -140,7 +169,8 @@ def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
         return None
     for made in (h for h in answers if h in scene.earlier and h.caller == hop.caller and h.method == "POST"):
         for name in fields_in(made.response) if made.path.endswith(f"/{kind}") else ():
-            if name.lower().endswith("id") and used not in map(str, fields_in(made.request).values()):
+            is_identifier = name.lower().endswith("id") or kind.startswith(name) or f"{{{name}}}" in declared.path
+            if is_identifier and used not in map(str, fields_in(made.request).values()):
                 cause = f"{hop.caller} calls {hop} with {used} instead of the {name} that {hop.callee} gave it."
                 return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
     return None
@@ -158,6 +188,21 @@ def skipped_call(scene: Scene, reader: Hop) -> Finding | None:
             if write.unit == reader.callee and write.method != "GET" and unused:
                 cause = f"{step.callee} answers {step} without calling {write} on {write.unit}, so {reader} is stale."
                 return Finding("impl_bug", 0.75, cause, step, [write.source], (step.callee,))
+    return None
+
+
+def unwritten_call(scene: Scene, reader: Hop) -> Finding | None:
+    """A unit declares a write to the one whose state is wrong, but neither the run nor its code has that call."""
+    for unit in scene.project.units.values():
+        for write in unit.contract.consumes if unit.contract and not scene.broken else ():
+            if write.unit != reader.callee or write.method == "GET":
+                continue
+            if any(hop.caller == unit.id and write.serves(hop.method, hop.path) for hop in scene.records.hops):
+                continue
+            lines = source_lines(scene.project, unit.id)
+            if lines and not route_site(lines, write.method, write.path):
+                cause = f"{unit.id} never calls {write} on {write.unit} as it declares, so {reader} is stale."
+                return Finding("impl_bug", 0.7, cause, reader, [write.source], (unit.id,))
     return None
 
 

@@ -1,4 +1,4 @@
-"""Signals for matters that designs often forget: order, letter case, white space, rounding, boundaries, precedence."""
+"""Signals for matters that designs often forget: order, letter case, white space, rounding, defaults and the like."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,14 @@ from itertools import permutations
 
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import is_reordering
+from mendloop.workers.triage.services.symptom import Difference, is_reordering
 from mendloop.workers.triage.services.topic import Topic, ask
 from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import gives, terms
 
 ORDER, CASE, SPACE = "the order of the list", "letter case", "surrounding white space"
 ROUNDING, TOUCHING = "rounding", "ranges that only touch"
+DEFAULT = "what holds when the field is left out"
 # Any of these words in the design means that it has dealt with the matter.
 SETTLED_BY = {
     ORDER: r"\b(?:sort|ordered|ordering|in (?:\w+ ){0,2}order\b|order(?::| of| by)|ascending|descending|alphabetical"
@@ -20,19 +21,24 @@ SETTLED_BY = {
     r"|to (?:high|low|new|old))|排序|顺序|[升降倒]序|排列|在前|从.到.|由.到.",
     CASE: r"\b(?:letter case|case.(?:in)?sensitiv|(?:upper|lower).?cas|capital|(?:ignor\w+|of|to|any) case)|[大小]写",
     SPACE: r"\b(?:trim|strip|white ?space|spaces|blank|padding)|空格|空白",
-    ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal place|fraction)|取整|四舍五入|舍去|进位|保留.{1,3}位",
+    ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal place|fraction|(?:every|each|per) (?:full|whole|started))"
+    r"|每.{0,3}满|取整|四舍五入|舍去|进位|保留.{1,3}位",
+    DEFAULT: r"\b(?:default|omit|optional|absent|unless|left out|not (?:given|set)|if no|without a)"
+    r"|默认|缺省|可选|[未不][指传填]",
     TOUCHING: r"\b(?:(?:in|ex)clu[sd]|half.open|back.to.back|adjacent|touch|same (?:day|time|moment)"
-    r"|start\w* (?:when|as))|不含|[左右][开闭]|相邻|相接|紧接|可以等于|当天可",
+    r"|start\w* (?:when|as))|不含|[左右][开闭]|相邻|相接|紧接",
 }
-SHARES = re.compile(r"(?i)%|per ?cent|\bhalf\b|\brate\b|pro.?rat|divided|split|[折率]|百分之|一半|平均")
-RATES = re.compile(r"(?i)\b(?:per|each|every)\b|每")
-PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]|原价")
+FALLBACK = re.compile(r"""(?:\.(?!get\()|\.get\(["'])(\w+)(?:["'],| \|\|| \?\?) ?["']\w""")
+PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]")
 
 
 def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
     """The test and the code differ only on a convention that the design never mentions."""
-    statements = [s for s in topic.statements if s.unit in (topic.hop.callee, None) or s in topic.rules]
-    for matter in (*_in_answer(scene), *_in_request(scene)):
+    # Whoever took the input may be the one that was told how to treat it.
+    units = {None, *(hop.callee for hop in (*scene.chain, *scene.earlier))}
+    involved = [s for s in scene.project.design.statements if s.unit in units]
+    for matter in (*_in_answer(scene, topic), *_in_request(scene), *_in_code(scene, topic)):
+        statements = involved if matter in (CASE, SPACE) else topic.binding
         if not any(re.search(SETTLED_BY[matter], s.text, re.IGNORECASE) for s in statements):
             return ask(scene, topic, f"says nothing about {matter}", topic.rules[:1])
     return None
@@ -57,26 +63,36 @@ def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
     return None
 
 
-def _in_answer(scene: Scene) -> Iterator[str]:
+def _in_answer(scene: Scene, topic: Topic) -> Iterator[str]:
+    sent = {text.strip().lower() for hop in (*scene.chain, *scene.earlier) for text in _texts(hop)}
     for difference in scene.symptom.differences:
         got, expected = difference.got, difference.expected
         if is_reordering(got, expected):
             yield ORDER
-        elif _is_amount(got) and _is_amount(expected) and _is_rounding(scene, got, expected):
+        elif is_rounding(scene, topic, difference):
             yield ROUNDING
-        elif not any(gives(statement.text, expected) for statement in scene.project.design.statements):
+        elif str(got).strip().lower() in sent and not any(gives(s.text, expected) for s in topic.statements):
             yield from _respelling(got, expected)
 
 
 def _in_request(scene: Scene) -> Iterator[str]:
     """The input is another spelling of one that the run uses elsewhere, or begins where an earlier one ends."""
     top = scene.top
-    if scene.symptom.wrong_status:
-        known = {text for hop in scene.records.hops if hop not in scene.chain for text in _texts(hop)}
-        for text in (text for text in _texts(top) if text not in known):
-            yield from sorted({matter for other in known for matter in _respelling(text, other)})
-        if any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
-            yield TOUCHING
+    # A wrong value has many other causes, so there the other spelling must be this very case's.
+    others = scene.records.hops if scene.symptom.wrong_status else scene.earlier
+    known = {text for hop in others if hop not in scene.chain for text in _texts(hop)}
+    for text in (text for text in _texts(top) if text not in known):
+        yield from sorted({matter for other in known for matter in _respelling(text, other)})
+    if scene.symptom.wrong_status and any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
+        yield TOUCHING
+
+
+def _in_code(scene: Scene, topic: Topic) -> Iterator[str]:
+    """The answer rests on a word that the code puts in for a field that the request left out."""
+    sent, expected = fields_in(topic.hop.request), [d.expected for d in scene.symptom.differences]
+    if not any(isinstance(value, str) and gives(rule.text, value) for rule in topic.rules for value in expected):
+        steps = topic.derivation.steps
+        yield from (DEFAULT for step in steps for name in FALLBACK.findall(step.text) if sent and name not in sent)
 
 
 def _respelling(ours: object, theirs: object) -> Iterator[str]:
@@ -97,15 +113,16 @@ def _touches(ours: Hop, theirs: Hop) -> bool:
     return False
 
 
-def _is_rounding(scene: Scene, got: float, expected: float) -> bool:
-    """Off by one in the last place, in a unit that takes shares of amounts. A count that is off by one is a bug."""
-    gap = abs(got - expected)
+def is_rounding(scene: Scene, topic: Topic, difference: Difference) -> bool:
+    """A gap of one is rounding only where the code divides. A count that is off by one is a bug."""
+    got, expected = difference.got, difference.expected
+    if not (_is_amount(got) and _is_amount(expected)):
+        return False
+    gap: float = abs(got - expected)
     if gap < 1:
         return gap <= 0.0101 or got % 1 == 0 or expected % 1 == 0
-    units = {hop.callee for hop in scene.chain}
-    text = " ".join(s.text for s in scene.project.design.statements if s.unit in units)
-    computed = SHARES.search(text) or (RATES.search(text) and not scene.earlier)
-    return gap == 1 and expected > 20 and bool(computed) and not gives(text, expected)
+    is_tally = expected <= 20 and any(str(hop) == str(topic.hop) for hop in scene.earlier)
+    return gap == 1 and topic.derivation.makes_fractions and not is_tally
 
 
 def _is_amount(value: object) -> bool:

@@ -22,7 +22,7 @@ Divergence = tuple[str, str, str]  # kind, endpoint, detail
 
 def diff_contract_vs_impl(project: Project, run: Run, unit: str) -> dict[str, Any]:
     """`{matches, divergences}`. With no contract to compare, `matches` is None and `error` says why."""
-    contract = project.units[unit].contract if unit in project.units else None
+    contract = project.contract_of(unit)
     if contract is None:
         why = "has no readable contract" if unit in project.units else f"is not one of {', '.join(project.units)}"
         return {"matches": None, "divergences": [], "error": f"{unit} {why}"}

@@ -7,7 +7,7 @@ from itertools import product
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services import ambiguity, blame, conventions, mismatches, notes, outages
+from mendloop.workers.triage.services import ambiguity, amounts, blame, conventions, mismatches, notes, outages
 from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.scene import Finding, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
@@ -38,10 +38,12 @@ GAPS = (
     ambiguity.undeclared_status,
     ambiguity.undeclared_field,
     ambiguity.contradiction,
+    amounts.rival_amounts,
     ambiguity.vague_rule,
     conventions.unstated_convention,
     conventions.unordered_rules,
     notes.author_guessed,
+    amounts.chosen_amount,
     ambiguity.unexplained_value,
 )
 
@@ -93,18 +95,22 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
     yield from tried((*OUTAGES, *CRASHES), scene.swallowed)
     yield from tried(MISMATCHES, scene.earlier if has_design else ())
     yield from tried(DEPARTURES, scene.earlier)
+    yield from tried([mismatches.route_mismatch] if has_design else (), scene.unrouted)
+    yield from tried([blame.wrong_request], scene.unrouted)
     yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
-    yield from tried([blame.altered_input], [*deepest_first, *scene.earlier])
-    yield from tried([blame.skipped_call, blame.wrong_answer], [blame.origin(scene)])
+    yield from tried([blame.altered_input, blame.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier])
+    yield from tried([blame.skipped_call, blame.unwritten_call, blame.wrong_answer], [blame.origin(scene)])
 
 
 def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
-    """If another test of the run finds fault with a call that this one relies on, that is the likelier cause."""
-    relied_on = {(hop.callee, str(hop)) for hop in guess.scene.chain if hop is not guess.finding.hop}
+    """If another test of the run finds fault with an answer like one that this relies on, that is the likelier cause.
+
+    Another status is another matter, and often only the state that this failure left behind.
+    """
+    scene = guess.scene
+    inner = (hop for hop in scene.chain if hop.callee != scene.top.callee and hop is not guess.finding.hop)
+    relied_on = {(hop.callee, str(hop), hop.status) for hop in inner if not blame.was_misled(scene, hop)}
     for other in others:
-        if (
-            other.finding.hop.callee,
-            str(other.finding.hop),
-        ) in relied_on and other.finding.hop.callee != guess.scene.top.callee:
+        if (other.finding.hop.callee, str(other.finding.hop), other.finding.hop.status) in relied_on:
             return replace(other, finding=replace(other.finding, confidence=min(other.finding.confidence, 0.7)))
     return guess

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mendloop.workers.triage.project.design import unit_named
-from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.project.endpoints import METHODS, fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.timeline import TIME, seconds, stretches
 from mendloop.workers.triage.services.trace import as_json
@@ -25,10 +25,24 @@ READY = re.compile(
 )
 LAUNCHED = re.compile(r"\b(?:start(?:ed|ing)?|spawn\w*|launch\w*)\b.*\bpid\b|启动")
 ENDED = re.compile(
-    r"(?<![/\w.])(?:exit(?:ed|s|ing|_?code)?|killed|terminated|died|crashed|sig(?:kill|term|segv|abrt))\b(?![/(])"
-    r"|进程.{0,20}(?:退出|终止|杀死)|退出码"
+    r"(?<![/\w.])(?:exit(?:ed|s|ing)?|(?:exit|return)[_ ]?code|killed|terminated|died|crashed"
+    r"|sig(?:kill|term|segv|abrt))\b(?![/(])"
+    r"|进程.{0,20}(?:退出|终止|杀死|结束)|退出码|(?:退出|结束).{0,3}返回码"
 )
-LANDMARKS = ("listen", "ready", "pid", "exit", "kill", "terminated", "died", "traceback", "error:", "退出", "启动")
+LANDMARKS = (
+    "listen",
+    "ready",
+    "pid",
+    "exit",
+    "returncode",
+    "kill",
+    "terminated",
+    "died",
+    "traceback",
+    "error:",
+    "退出",
+    "启动",
+)
 EXCEPTION = re.compile(r"\b\w*(?:Error|Exception)(?: \[\w+\])?(?::|$)|\bpanic(?::|ked)")
 COMPLAINT = re.compile(r"\b(?:error|fatal|critical|exception|traceback)\b|错误|异常|失败", re.IGNORECASE)
 
@@ -93,6 +107,14 @@ def _message(line: str) -> str:
         pairs = " ".join(f"{name}={value}" for name, value in values.items() if value not in stacks)
         line = "\n".join([prefix + pairs, *stacks])
     return re.sub(r"^\W{0,3}\[[\w.:-]+\] ?", "", TIME.sub("", line, count=1)).rstrip()
+
+
+def request_in(line: LogLine) -> tuple[str, str, int] | None:
+    """The method, path and status of an access-log line, in whatever order it has them."""
+    method = re.search(rf"\b(?:{'|'.join(METHODS)})\b", line.text)
+    path = re.search(r"""(?<![^\s="'])/[^\s"'?,]*""", line.text)
+    status = re.search(r"(?<![\w./+(-])[2-5]\d\d(?![\w.)]| ?ms)", line.text)
+    return (method[0], path[0], int(status[0])) if method and path and status else None
 
 
 def first_error(lines: Sequence[LogLine]) -> LogLine | None:

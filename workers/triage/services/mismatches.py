@@ -199,12 +199,16 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     designed = scene.designed(hop)
     if not designed or hop not in scene.chain:
         return
-    for name, promised in designed.request.items():
+    # However the design lays a request out, it has the fields of either contract that it names for this route.
+    text = " ".join(s.text for s in scene.project.design.statements if s.route == designed.route)
+    parties = filter(None, (scene.provided(hop), *dict(scene.consumers(hop)).values()))
+    stated = designed.request or {name: Field() for e in parties for name in e.request if names(text, name)}
+    for name, promised in stated.items():
 
         def holds(endpoint: Endpoint, name: str = name, kind: str = promised.type) -> bool | None:
             if name in endpoint.request:
                 return not kind or endpoint.request[name].type in ("", kind) or (hop.status or 0) < 400
-            return False if endpoint.request.keys() - designed.request.keys() else None
+            return False if endpoint.request.keys() - stated.keys() else None
 
         if name in fields_in(hop.request) or name in hop.url_part("query") or hop is not scene.top:
             yield Point(

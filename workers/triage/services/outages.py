@@ -14,7 +14,7 @@ NETWORK = OBSTACLES["network"]
 RESOURCE = re.compile("|".join(p.pattern for name, p in OBSTACLES.items() if name not in ("network", "killed")), re.I)
 TIMEOUT = re.compile(r"(?i)time(?:d[ -]?)?out|deadline|aborted due|超时")
 KILLED = re.compile(
-    r"sig(?:kill|term|hup|int)|signal\W{1,3}(?:9|15)\b|(?:code|status)\W{1,3}(?:137|143|-9|-15)\b|killed|杀死"
+    r"sig(?:kill|term|hup|int)|signal\W{1,3}(?:9|15)\b|(?:code|status|码)\W{1,3}(?:137|143|-9|-15)\b|killed|杀死"
 )
 FROZEN = re.compile(r"sigstop|\bstat(?:e)?\W{1,3}t\b|\(stopped\)|suspended|frozen|paused|挂起|暂停")
 WAITS = re.compile(r"(?i)\b(?:sleep|setTimeout|wait|acquire)\s*\(|while\s*\(?true")
@@ -170,7 +170,15 @@ def _last_words(scene: Scene, hop: Hop) -> list[LogLine]:
     answered = (h.start for h in scene.records.hops if h.callee == hop.callee and h.status and h.start)
     since = max((start for start in answered if start <= (hop.start or start)), default=0)
     lines = (line for line in scene.lines_of(hop.callee) if line.time is None or line.time >= since)
-    return [line for line in lines if not _is_after(line, hop, EXIT_LAG_SECONDS)]
+    teardown = _teardown(scene)
+    return [line for line in lines if not _is_after(line, hop, EXIT_LAG_SECONDS) and line not in teardown]
+
+
+def _teardown(scene: Scene) -> list[LogLine]:
+    """Several units killed after the last call were stopped by the runner."""
+    last = max(scene.records.hops, key=lambda hop: hop.start or 0)
+    kills = [line for line in scene.records.log if _is_after(line, last) and line.says(KILLED)]
+    return kills if len({line.unit for line in kills}) > 1 else []
 
 
 def _environment(error: LogLine | None, lines: Sequence[LogLine]) -> LogLine | None:

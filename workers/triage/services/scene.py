@@ -11,7 +11,7 @@ from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.endpoints import Endpoint, find
 from mendloop.workers.triage.project.files import Quote, is_file
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services.log import LogLine, first_error, read_log
+from mendloop.workers.triage.services.log import LogLine, first_error, read_log, request_in
 from mendloop.workers.triage.services.symptom import Answer, Symptom
 from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from, read_trace
 
@@ -92,6 +92,13 @@ class Scene:
         told = {hop.step for hop in self.earlier if hop.caller == self.top.caller and not hop.is_broken}
         return [hop for hop in _unmended(self.earlier[::-1]) if hop.step in told]
 
+    @cached_property
+    def unrouted(self) -> list[Hop]:
+        """Writes in earlier cases that found no route at a unit that this case uses. Its state outlives a case."""
+        hops, used = self.records.hops, {hop.callee for hop in self.chain}
+        lost = (h for h in hops[: hops.index(self.top)] if h.status in (404, 405) and h.method != "GET")
+        return [h for h in lost if h.caller in self.project.units and h.callee in used and not self.provided(h)][:3]
+
     def within(self, hop: Hop) -> list[Hop]:
         return calls_within(hop, self.chain)
 
@@ -107,8 +114,8 @@ class Scene:
         return find(self.project.design.endpoints, hop.method, hop.path, hop.callee)
 
     def provided(self, hop: Hop) -> Endpoint | None:
-        unit = self.project.units.get(hop.callee)
-        return find(unit.contract.provides, hop.method, hop.path) if unit and unit.contract else None
+        contract = self.project.contract_of(hop.callee)
+        return find(contract.provides, hop.method, hop.path) if contract else None
 
     def declared(self, hop: Hop) -> Endpoint | None:
         return self.designed(hop) or self.provided(hop)
@@ -138,7 +145,7 @@ def scene_of(project: Project, records: Records, symptom: Symptom) -> Scene | No
     if top is None:
         return None
     if top not in records.hops:
-        records = replace(records, hops=[*records.hops, *_logged_within(project, records, top), top])
+        records = replace(records, hops=[*records.hops, *_logged_within(project, records.log, top), top])
     if symptom.got == Answer():
         symptom = replace(symptom, got=Answer(top.status, mask_value(top.response), top.error))
     return Scene(project, records, symptom, top)
@@ -170,10 +177,28 @@ def _reported(project: Project, symptom: Symptom) -> Hop | None:
     return replace(hop, case=symptom.case, start=start, duration_seconds=LOG_LAG_SECONDS)
 
 
-def _logged_within(project: Project, records: Records, top: Hop) -> Iterator[Hop]:
-    """With no trace, a peer that logged an error during a failed call is taken to have been called for it."""
-    contract = project.units[top.callee].contract if top.callee in project.units else None
-    peers = {endpoint.unit for endpoint in contract.consumes} if contract and top.status == 500 else set()
-    for peer in (unit for unit in project.units if unit in peers):
-        if first_error([line for line in records.log if line.unit == peer and top.covers(line.time, LOG_LAG_SECONDS)]):
-            yield replace(top, caller=top.callee, callee=peer, status=500, response=None)
+def _logged_within(project: Project, log: Sequence[LogLine], outer: Hop, callers: Sequence[str] = ()) -> Iterator[Hop]:
+    """With no trace, rebuild the calls behind a failure from the requests and errors that each peer logged."""
+    lines = [line for line in log if outer.covers(line.time, LOG_LAG_SECONDS)]
+    served = [(line, request) for line in lines if line.unit == outer.callee and (request := request_in(line))]
+    ours = [i for i, (_, request) in enumerate(served) if request == (outer.method, outer.path, outer.status)]
+    if ours and outer.start:
+        # The call began after the request before it was logged, and ended when it was logged itself.
+        end_of_call = outer.start + outer.duration_seconds
+        place = min(ours, key=lambda i: abs((served[i][0].time or 0) - end_of_call))
+        lines = lines[lines.index(served[place - 1][0]) if place else 0 : lines.index(served[place][0])]
+    contract = project.contract_of(outer.callee)
+    consumed = contract.consumes if contract else ()
+    for peer in (unit for unit in project.units if unit not in callers and any(e.unit == unit for e in consumed)):
+        theirs, hop = [line for line in lines if line.unit == peer], replace(outer, caller=outer.callee, callee=peer)
+        calls = [
+            replace(hop, method=request[0], url=request[1], status=request[2], response=None, source=line.source)
+            for line in theirs
+            if ours and (request := request_in(line)) and find(consumed, request[0], request[1], peer)
+        ]
+        if not calls and outer.status == 500 and first_error(theirs):
+            calls = [replace(hop, response=None)]
+        # A gateway's status tells of a call that no peer logged, so those that went well are not the whole story.
+        for call in (call for call in calls[-1:] if call.is_broken or (outer.status or 0) <= 500):
+            yield from _logged_within(project, log, call, (*callers, outer.callee))
+            yield call

@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mendloop.workers.triage.project import code, derivation
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.blame import origin
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import gives, names, terms
+from mendloop.workers.triage.services.wording import gives, is_among, names, numbers, terms
 
 RELEVANT_SHARE = 0.5
+CONSTANT = re.compile(r"[\w. ]{0,30}\b[A-Z][A-Z_]{2,40}\s*[=:]")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class Topic:
     statements: list[Statement]  # everything on the units between the test and the wrong answer
     rules: list[Statement]  # those that speak of this matter, closest first
     codes: list[str]  # the error codes that the test expects
+    derivation: derivation.Derivation  # how the code arrives at the disputed field or refusal
+
+    @property
+    def binding(self) -> list[Statement]:
+        """What the unit that gave the answer had to follow."""
+        rules = set(self.rules)
+        return [s for s in self.statements if s.unit in (self.hop.callee, None) or s in rules]
 
     @property
     def is_chinese(self) -> bool:
@@ -47,7 +56,7 @@ def topic_of(scene: Scene) -> Topic:
     anchors += (s for s in nearby if s not in anchors and any(gives(s.text, amount) for amount in amounts))
     if is_refusal and symptom.wrong_status:
         anchors += (s for s in nearby if refusal.status in s.statuses and s not in anchors)
-    own = terms(" ".join([symptom.case, *keys]))
+    own = terms(" ".join([symptom.case, *keys, *_options(scene)]))
     lent = frozenset().union(*(terms(s.text) for s in anchors if is_refusal or not s.statuses))
     spread = Counter(term for statement in statements for term in terms(statement.text))
 
@@ -60,10 +69,49 @@ def topic_of(scene: Scene) -> Topic:
     floor = max(min(max(scores.values(), default=0) * RELEVANT_SHARE, 0.55), 0.3)
     rules = sorted((s for s in nearby if scores[s] >= floor), key=lambda s: -scores[s])
     expected_codes = codes if refusal is symptom.expected else []
-    return Topic(hop, statements, rules, expected_codes)
+    return Topic(hop, statements, rules, expected_codes, _derivation(scene, hop, [*codes, str(refusal.status)]))
 
 
-def ask(scene: Scene, topic: Topic, gap: str, rules: Sequence[Statement] = (), absent: Sequence[str] = ()) -> Finding:
+def _options(scene: Scene) -> list[str]:
+    """The request's fields that another test of the same route does without: they are what this one is about."""
+    others = [fields_in(hop.request) for hop in scene.records.hops if str(hop) == str(scene.top)]
+    return [name for name in fields_in(scene.top.request) if any(name not in other for other in others)]
+
+
+def _derivation(scene: Scene, hop: Hop, refusal_marks: Sequence[str]) -> derivation.Derivation:
+    """Read in the file that handles the call, so that a shared HTTP helper's numbers stay out of it."""
+    symptom, files = scene.symptom, [site.file for site in scene.site(hop.callee, hop)]
+    lines = code.source_lines(scene.project, hop.callee)
+    lines = [line for line in lines if not files or line.file in files or CONSTANT.match(line.text)]
+    if symptom.wrong_status:
+        return derivation.of_refusal(lines, refusal_marks[0])
+    seen = fields_in(hop.response)
+    for difference in symptom.differences:
+        # A caller may pass the value on under another name.
+        alias = (name for name, value in seen.items() if value == difference.got)
+        return derivation.of_field(lines, difference.name if difference.name in seen else next(alias, difference.name))
+    return derivation.Derivation(())
+
+
+def unstated(scene: Scene, topic: Topic) -> list[float]:
+    """The numbers behind the answer that the design does not give."""
+    stated = {amount for statement in topic.binding for amount in numbers(statement.text)}
+    plain = {0, 1, 2, *(hop.status for hop in scene.records.hops)}  # code is full of these whatever its rules
+    return sorted(n for n in topic.derivation.amounts if n not in plain and not any(is_among(s, [n]) for s in stated))
+
+
+def ask_which(scene: Scene, topic: Topic, rule: Statement, twin: Statement) -> Finding:
+    return ask(scene, topic, f'says both "{rule.text[:100]}" and "{twin.text[:100]}"', [rule, twin])
+
+
+def ask(
+    scene: Scene,
+    topic: Topic,
+    gap: str,
+    rules: Sequence[Statement] = (),
+    absent: Sequence[str] = (),
+    sites: Sequence[Quote] = (),
+) -> Finding:
     """The finding for a gap in the design. `gap` completes "the design ..."."""
     got, expected = scene.symptom.contrast
     cause = f"{scene.top.callee} answers {scene.top} with {got} and the test expects {expected}, but the design {gap}."
@@ -71,4 +119,4 @@ def ask(scene: Scene, topic: Topic, gap: str, rules: Sequence[Statement] = (), a
     quotes = [*(rule.source for rule in rules), *([designed.source] if designed else [])]
     file = quotes[0].file if quotes else scene.project.design.statements[0].source.file
     quotes += (Quote(file, word, absent=True) for word in absent[:1])
-    return Finding("spec_ambiguous", 0.5, cause, topic.hop, quotes)
+    return Finding("spec_ambiguous", 0.5, cause, topic.hop, quotes, sites=sites)

@@ -1,7 +1,11 @@
 """Words of a design, in English or Chinese, reduced to what can be compared."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+
+from mendloop.workers.triage.project.design import Statement
+from mendloop.workers.triage.project.notation import STATUS
 
 FILLER = frozenset(
     """a an and any are as at be by can does each for from get give gives has have if in into is it its must no not of
@@ -9,17 +13,28 @@ FILLER = frozenset(
     string integer number boolean array object error body request response status code test case should api post put
     patch delete id 返回 请求 响应 接口 字段 错误 服务 状态 如果 一个 必须 可以""".split()  # noqa: SIM905
 )
-NUMBER_WORDS = dict(enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 2))
+NUMBER_WORDS = {
+    **{word: n for n, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 2)},
+    **{"twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "fifty": 50},
+    **{"half": 0.5, "一半": 0.5, "twice": 2, "doubles": 2, "doubled": 2, "week": 7, "一周": 7},
+}
+CHINESE_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
+CHINESE_COUNT = re.compile(
+    r"([二两三四五六七八九一]?十|[一二两三四五六七八九])([一二三四五六七八九]?)(?=[次天个位人件本张条小分周倍成折元秒年])"
+)
+# A design may give the same amount in other units: minutes for seconds, a percentage for a share.
+UNIT_FACTORS = (1, 7, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400)
 VAGUE = re.compile(
     r"(?i)\b(?:several|a few|(?<!how )(?<!as )many|some (?:time|number|amount|period)|a (?:short |little )?while"
-    r"|(?:reasonabl|suitabl|sensibl)[ey]|(?:appropriate|adequate|sufficient|excessive|repeated)(?:ly)?|roughly"
+    r"|(?:reasonabl|suitabl|sensibl)[ey]|(?:appropriate|adequate|sufficient|excessive)(?:ly)?|roughly"
+    r"|repeated(?:ly| (?:\w+ )?\w{3,}s)"
     r"|approximately|promptly|(?<!as )soon|shortly|timely|gracefully|usually|typically|generally|normally|ideally"
     r"|a (?:small|large|modest|limited|certain|fair)|(?:large|big|small|long|short|strong|high|low|early) enough"
     r"|(?:too|very|overly) (?:large|big|long|heavy|old|late|often)|as (?:needed|necessary)|(?:if|where) possible"
     r"|in good time|well (?:before|ahead)|might|etc)\b"
     r"|若干|多次|数次|几[次天个]|适当|合理|适量|酌情|尽快|尽量|及时|大约|左右|一段时间|视情况|必要时|原则上"
-    r"|一定的?(?:数量|比例|时间|金额|次数|费用)|较[长短大小多少高低早晚]|(?<![超通不])[过太][长大多高久重晚]"
-    r"|一般|通常|少量|大量|(?:退还|退回|返还|收取|扣除)部分|临近|不宜"
+    r"|(?<!不)一定(?![要会是能])|较[长短大小多少高低早晚]|(?<![超通不])[过太][长大多高久重晚]"
+    r"|一般|通常|少量|大量|不宜"
 )
 UNDECIDED = re.compile(
     r"(?i)\b(?:tb[dc]|to be (?:decided|determined|defined|confirmed|agreed)|undecided|unspecified|open question"
@@ -29,10 +44,10 @@ UNDECIDED = re.compile(
 # Pairs of claims that cannot both hold for one subject, with how alike two sentences must be to have one subject.
 OPPOSITES = (
     (r"\b(?:still|remains?|kept|retained|stays)\b|仍|保留", r"\b(?:deleted|removed|purged|no longer)\b|删除|不再", 0.2),
-    (r"ascending|(?:oldest|lowest|cheapest) first|升序", r"descending|(?:newest|latest|highest) first|[降倒]序", 0.2),
+    (r"ascending|(?:oldest|lowest) first|升序", r"descending|(?:newest|latest|highest) first|[降倒]序", 0.2),
     (r"round\w* up|向上取整", r"round\w* down|truncat|向下取整|舍去", 0.2),
     (r"case.sensitive|(?<!不)区分大小写", r"case.insensitive|ignor\w+ (?:letter )?case|(?:不区分|忽略)大小写", 0.2),
-    (r"\binclu[sd]|(?<!不)包[含括]", r"\bexclu[sd]|left out|不包?[含括]", 0.5),
+    (r"\binclu[sd]|(?<!不)包[含括]", r"\bexclu[sd]|不包?[含括]", 0.5),
     (r"\bbefore\b|之前", r"\bafter\b|之后", 0.7),
     (r"^(?!.*(?:only|只)).*(?:\b(?:may|can)\b|可以|允许)", r"\b(?:may not|must not|cannot)\b|不[可得能允]|禁止", 0.8),
 )
@@ -43,18 +58,55 @@ def terms(text: str) -> frozenset[str]:
     """Stems of English words and pairs of Chinese characters. Identifiers fall into their words."""
     words = re.findall(r"[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     pairs = re.findall(r"(?=([\u4e00-\u9fff]{2}))", text)
-    stems = (re.sub(r"(?<=...)(?:ing|ed|es|e|s|y|ies)$", "", word)[:6] for word in words if word not in FILLER)
+    stems = (re.sub(r"(?<=...)(?:ing|ed|es|e|s|y|ies)$", "", word)[:5] for word in words if word not in FILLER)
     return frozenset(re.sub(r"(.)\1$", r"\1", stem) for stem in stems) | (frozenset(pairs) - FILLER)
 
 
 @lru_cache(maxsize=8_192)
 def numbers(text: str) -> frozenset[float]:
     """The amounts in a text, in digits or in words."""
-    digits = re.findall(r"(?<![A-Za-z\d.])\d+(?:\.\d+)?", re.sub(r"^\s*\d+[.)、]\s|(?<=\d),(?=\d{3})", "", text))
-    english = (value for value, word in NUMBER_WORDS.items() if names(text.lower(), word))
-    counted = re.findall(r"([一二两三四五六七八九十])(?=[次天个位人件本张条小分周倍成折])", text.replace("一个", ""))
-    chinese = ("一二三四五六七八九十".index(word.replace("两", "二")) + 1 for word in counted)
-    return frozenset(map(float, (*digits, *english, *chinese)))
+    bare = re.sub(r"^[\s#|*-]*(?:\d+[.)、]|\d+(?:\.\d+)+(?= ))\s|(?<=\d),(?=\d{3})", "", text)
+    digits = re.findall(r"(?<![A-Za-z\d.])(?<![A-Z]-)\d+(?:\.\d+)?", bare)
+    words = (value for word, value in NUMBER_WORDS.items() if names(text.lower(), word))
+    counted = (_counted(*parts) for parts in CHINESE_COUNT.findall(text.replace("一个", "")))
+    return frozenset(map(float, (*digits, *words, *counted)))
+
+
+def amounts_of(statement: Statement) -> frozenset[float]:
+    """A rule's numbers, less statuses, and less 0 and 1, which code rarely has to spell."""
+    return frozenset() if statement.is_heading else numbers(statement.text) - statement.statuses - {0, 1}
+
+
+def _counted(head: str, ones: str) -> int:
+    value = CHINESE_DIGITS.get(head[0], 1)
+    return value * 10 + CHINESE_DIGITS.get(ones, 0) if ones or head.endswith("十") else value
+
+
+@lru_cache(maxsize=8_192)
+def measures(text: str) -> list[tuple[float, str]]:
+    """Each amount that is followed by what it counts, with the start of that word."""
+    found = re.findall(r"(?<![A-Za-z\d.])(\d+(?:\.\d+)?)[ -]?(%|[a-z]{1,4}|[\u4e00-\u9fff])", text)
+    statuses = STATUS.findall(text)
+    return [
+        (float(amount), word.rstrip("s")) for amount, word in found if amount not in statuses and word not in FILLER
+    ]
+
+
+@lru_cache(maxsize=8_192)
+def forms_of(amount: float) -> frozenset[float]:
+    """How code may spell a design's amount: in another unit, or as what a percentage leaves or adds."""
+    scaled = (form for factor in UNIT_FACTORS for form in (amount * factor, amount / factor))
+    # A small whole number is some multiple or other by chance, and so is a status.
+    forms = [form for form in scaled if form % 1 or (form > 10 and form not in (200, 400, 500))]
+    if 0 < amount < 100:
+        forms += [1 - amount / 100, 1 + amount / 100, 100 - amount]
+    if 0 < amount < 10:  # a Chinese discount is given in tenths
+        forms.append(amount / 10)
+    return frozenset(round(form, 6) for form in (amount, *forms))
+
+
+def is_among(amount: float, others: Iterable[float]) -> bool:
+    return not forms_of(amount).isdisjoint(others)
 
 
 def gives(text: str, value: object) -> bool:

@@ -1,0 +1,111 @@
+"""Verdicts that turn on a unit's code, on a peer, or on a run that left no trace."""
+
+import json
+
+import pytest
+from unit.triage_services.inn_run import call, judged
+
+APP, PEER = "units/inn/app.py", "units/till/app.py"
+FILLER = "Guests sign the book. Pets are welcome. The porch is swept."
+
+
+def levy(got, expected):
+    return [call(201, {"nights": 7}, {"levy": got})], {"status": 201, "body": {"levy": expected}}
+
+
+def inner(status, request=None, response=None, **more):
+    return call(status, request, response, **{"from": "inn", "to": "till", "url": "/rates", "step": 1} | more)
+
+
+def contract(**parts):
+    return json.dumps(parts)
+
+
+@pytest.mark.parametrize(
+    ("rules", "code", "got", "expected", "signal"),
+    [
+        ("每晚加收附加费。", "RATE = 6\nlevy = nights * RATE", 42, 28, "chosen_amount"),
+        ("每晚加收 4 元附加费。", "RATE = 6\nlevy = nights * RATE", 42, 28, "wrong_answer"),
+        ("每晚加收 4 元。早餐 4 元。", "MEAL = 4\nlevy = nights * 6", 42, 28, "wrong_answer"),
+        (f"每晚加收 4 元。{FILLER} 附加费按 6 元计。", "levy = nights * 6", 42, 28, "rival_amounts"),
+        ("The levy is 30% of the nights.", "levy = int(nights * 0.3)", 2, 3, "unstated_convention"),
+        ("The levy counts the nights. Members get 30% off.", "levy = nights - 1", 29, 30, "wrong_answer"),
+        ("附加费按房型收取。", 'levy = RATES[body.get("kind", "suite")]', 42, 28, "unstated_convention"),
+        ("附加费按房型收取，默认为单间。", 'levy = RATES[body.get("kind", "suite")]', 42, 28, "wrong_answer"),
+    ],
+)
+def test_the_code_tells_a_choice_from_a_departure(tmp_path, rules, code, got, expected, signal):
+    assert judged(tmp_path, *levy(got, expected), rules, more={APP: code}).signals == (signal,)
+
+
+def test_a_word_that_nobody_sent_in_another_letter_case_is_a_slip(tmp_path):
+    calls, expected = [call(201, {}, {"state": "Held"})], {"status": 201, "body": {"state": "held"}}
+    assert judged(tmp_path, calls, expected, "The state tells whether it is paid.").verdict.category == "impl_bug"
+
+
+@pytest.mark.parametrize(("rate", "unit"), [(45, "till"), (40, "inn")])
+def test_a_wrong_total_is_traced_to_the_peer_whose_number_departs_from_the_design(tmp_path, rate, unit):
+    calls = [inner(200, {"room": "attic"}, {"rate": rate}), call(201, {}, {"total": 90})]
+    more = {PEER: f'RATES = {{"attic": {rate}}}', "sdd/till.md": "The attic costs 40."}
+    draft = judged(tmp_path, calls, {"status": 201, "body": {"total": 80}}, "The total covers all nights.", more=more)
+    assert draft.verdict.affected_units == (unit,)
+
+
+def test_a_peer_that_forgets_a_write_is_blamed_for_what_is_computed_from_it(tmp_path):
+    calls = [
+        call(200, {"rate": 40}, to="till", url="/rates", method="PUT"),
+        inner(200, None, {"rate": 45}, method="GET", step=2),
+        call(201, {}, {"total": 90}),
+    ]
+    draft = judged(tmp_path, calls, {"status": 201, "body": {"total": 80}})
+    assert (draft.signals, draft.verdict.affected_units) == (("lost_write",), ("till",))
+
+
+def test_a_request_field_that_the_design_only_names_settles_two_contracts(tmp_path):
+    route = {"method": "POST", "path": "/rates"}
+    more = {
+        "sdd/till.md": "| POST /rates | `text` | 200 |\n| --- | --- | --- |",
+        "units/till/contract.json": contract(provides=[route | {"request": {"text": "string"}}]),
+        "units/inn/contract.json": contract(consumes=[route | {"unit": "till", "request": {"content": "string"}}]),
+    }
+    verdict = judged(tmp_path, [inner(500, {"content": "x"}), call(500)], {"status": 201}, more=more).verdict
+    assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("inn",))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "signal"),
+    [([inner(404, url="/rate/1", method="DELETE", case="before")], "wrong_request"), ([], "unwritten_call")],
+)
+def test_a_release_that_an_earlier_case_missed_explains_a_later_refusal(tmp_path, earlier, signal):
+    routes = [{"unit": "till", "method": "POST", "path": "/rates"}]
+    routes.append({"unit": "till", "method": "DELETE", "path": "/rates/{id}"})
+    more = {
+        APP: 'post("/rates")',
+        "units/till/contract.json": contract(provides=routes),
+        "units/inn/contract.json": contract(consumes=routes),
+    }
+    calls = [*earlier, inner(409, step=len(earlier) + 1), call(409)]
+    draft = judged(tmp_path, calls, {"status": 201}, more=more)
+    assert (draft.signals, draft.verdict.affected_units) == ((signal,), ("inn",))
+
+
+def test_with_no_trace_the_calls_are_rebuilt_from_access_lines(tmp_path):
+    route = {"unit": "till", "method": "POST", "path": "/rates"}
+    failure = {"case": "t", "request": "POST /stays", "got": 404, "expected": 201, "at": "2026-03-01T09:00:00.30Z"}
+    more = {
+        "sdd/till.md": "POST /rates answers 200.",
+        "units/till/contract.json": contract(provides=[route | {"path": "/tariffs"}]),
+        "units/inn/contract.json": contract(consumes=[route]),
+        "run/http-trace.ndjson": "",
+        "run/result.json": json.dumps({"failures": [failure]}),
+    }
+    log = "2026-03-01T09:00:00.1Z [till] 404 POST /rates +201ms\n2026-03-01T09:00:00.2Z [inn] POST /stays -> 404"
+    verdict = judged(tmp_path, [call(404)], 201, log=log, more=more).verdict
+    assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("till",))
+
+
+def test_the_runner_stopping_every_unit_at_the_end_is_no_kill(tmp_path):
+    calls = [call(None, error="socket hang up", ts="2026-03-01T09:00:00Z")]
+    lines = ["00.0Z [inn] TypeError: no room", "00.3Z [run] inn got SIGTERM", "00.3Z [run] till got SIGTERM"]
+    log = "\n".join(f"2026-03-01T09:00:{line}" for line in lines)
+    assert judged(tmp_path, calls, {"status": 201}, log=log).verdict.category == "impl_bug"

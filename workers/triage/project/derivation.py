@@ -1,0 +1,128 @@
+"""How a unit's code arrives at a field or a refusal, found by following names. It parses no language."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from mendloop.workers.triage.project.files import BrokenFileError, Quote, parsed
+from mendloop.workers.triage.project.model import Project
+
+MAX_DEPTH = 4
+MAX_NAMES = 20
+MAX_LINE_CHARACTERS = 500
+STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
+COMMENT = re.compile(r"(?:^|\s)#.*|(?:^|[;,{])\s*//.*")
+NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
+SCALE = re.compile(r"[*/] ?(?:24|60|100|1_?000|1024|3600|60_?000|86_?400)(?:\.0)?\b|\b60 ?(?=\*)")
+NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
+CONDITION = re.compile(r"\s*(?:\} )?(?:else |el)?if\b")
+TABLE = re.compile(r"\s*(?:[\[{]|new |dict\()")
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Expressions, each quoted from its line."""
+
+    steps: Sequence[Quote]
+
+    @property
+    def amounts(self) -> dict[float, Quote]:
+        """The numbers in it, less those that only convert a unit."""
+        return {amount: step for step in reversed(self.steps) for amount in literals(SCALE.sub(" ", step.text))}
+
+    @property
+    def makes_fractions(self) -> bool:
+        return any(re.search(r"/|\d\.\d|(?i:round|floor|ceil)", STRING.sub("", step.text)) for step in self.steps)
+
+
+def literals(code: str) -> list[float]:
+    return [float(number.replace("_", "")) for number in NUMBER.findall(STRING.sub("", COMMENT.sub("", code)))]
+
+
+def amounts_in(project: Project, unit: str) -> list[float]:
+    """Each number in the unit's source. A file that another unit has a copy of is plumbing, and holds no rule."""
+    others = (file for other in project.units if other != unit for file in project.sources_of(other))
+    own = project.sources_of(unit)
+    names = {posixpath.basename(file) for file in own}
+    copies = [_amounts_by_line(project, file) for file in others if posixpath.basename(file) in names]
+    files = (_amounts_by_line(project, file) for file in own)
+    return [amount for file in files if file not in copies for line in file for amount in line]
+
+
+def _amounts_by_line(project: Project, file: str) -> list[list[float]]:
+    try:
+        return parsed(project.root, file, _read_amounts)
+    except BrokenFileError:
+        return []
+
+
+def _read_amounts(_file: str, text: str) -> list[list[float]]:
+    return [literals(line[:MAX_LINE_CHARACTERS]) for line in text.split("\n")]
+
+
+def of_field(lines: Sequence[Quote], name: str) -> Derivation:
+    return _followed(lines, list(_definitions(lines, name)))
+
+
+def of_refusal(lines: Sequence[Quote], mark: str) -> Derivation:
+    """The conditions under which the code gives an error code or status: its comparisons and their limits."""
+    spelled = re.compile(rf"(?<!\w){re.escape(mark)}(?!\w)")
+    places = (index for index, line in enumerate(lines) if spelled.search(line.text))
+    steps = _followed(lines, [condition for index in places for condition in _condition(lines, index)], depth=2).steps
+    return Derivation([step for step in steps if re.search(r"[<>]|^[\d\s*_.]+$", step.text)])
+
+
+def _followed(lines: Sequence[Quote], steps: list[Quote], depth: int = MAX_DEPTH) -> Derivation:
+    seen: set[str] = set()
+    for _ in range(depth):
+        used = dict.fromkeys(name for step in steps for name in NAME.findall(STRING.sub("", step.text)))
+        for name in [name for name in used if name not in seen][:MAX_NAMES]:
+            seen.add(name)
+            steps += _definitions(lines, name)
+    return Derivation(steps)
+
+
+def _definitions(lines: Sequence[Quote], name: str) -> Iterator[Quote]:
+    """What is assigned to the name and when, or the function's body. A table is data, which no design need list."""
+    for index, line in enumerate(lines):
+        if name not in line.text or len(line.text) > MAX_LINE_CHARACTERS:
+            continue
+        text, word = COMMENT.sub("", line.text), re.escape(name)
+        assignment = re.compile(rf"""(?<!\w){word}["'\]]*(?:\s*[-+*/:]?=(?![=>])|:)\s*(.+)""")
+        if re.search(rf"\b(?:def|function|func) {word}\(|\b{word} = .*=> \{{$", text):
+            yield from _block(lines, index)
+        elif (found := assignment.search(text)) and not TABLE.match(found[1]):
+            yield replace(line, text=_expression(found[1]))
+            yield from _condition(lines, index)
+
+
+def _expression(text: str) -> str:
+    """Up to the comma or bracket that ends it."""
+    depth = 0
+    for place, character in enumerate(text):
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0 or (depth == 0 and character in ",;"):
+            return text[:place]
+    return text
+
+
+def _condition(lines: Sequence[Quote], index: int) -> Iterable[Quote]:
+    """The `if` on this line, or the one just above that it is indented under."""
+    above = [line for line in lines[max(index - 2, 0) : index] if _indent(line) < _indent(lines[index])]
+    for line in (lines[index], *above[-1:]):
+        if found := CONDITION.match(line.text):
+            test = line.text[found.end() : MAX_LINE_CHARACTERS].strip()
+            return [replace(line, text=_expression(test.removeprefix("(")))]
+    return []
+
+
+def _block(lines: Sequence[Quote], index: int) -> Iterator[Quote]:
+    for line in lines[index + 1 : index + 20]:
+        if line.text and _indent(line) <= _indent(lines[index]):
+            return
+        yield replace(line, text=line.text[:MAX_LINE_CHARACTERS].strip())
+
+
+def _indent(line: Quote) -> int:
+    return len(line.text) - len(line.text.lstrip())

@@ -1,0 +1,129 @@
+"""Signals that hold the numbers in the code against those in the design, which needs no shared language.
+
+A number that only the design has was left out of the code. One that only the code has was its author's choice,
+unless it stands in for one that was left out.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from mendloop.workers.triage.project.code import source_lines
+from mendloop.workers.triage.project.derivation import amounts_in, literals
+from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.conventions import is_rounding
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
+from mendloop.workers.triage.services.trace import Hop
+from mendloop.workers.triage.services.wording import (
+    UNIT_FACTORS,
+    amounts_of,
+    forms_of,
+    gives,
+    is_among,
+    measures,
+    names,
+    overlap,
+    terms,
+)
+
+MAX_RULES = 20
+
+
+def rival_amounts(scene: Scene, topic: Topic) -> Finding | None:
+    """Two distant statements measure one thing differently, and the code follows one of them."""
+    design, differences = scene.project.design, scene.symptom.differences
+    used = {d.got for d in differences if isinstance(d.got, int | float)}
+    used |= {amount for step in topic.derivation.steps for amount in literals(step.text)}
+    twins = [s for s in design.statements if any(is_among(amount, used) for amount, _ in measures(s.text))]
+    twins = twins[:MAX_RULES]
+    left_out = _left_out(scene, topic) if twins else {}
+    coded = amounts_in(scene.project, topic.hop.callee) if twins else []
+    spelled_once = {n for twin in twins for n, _ in measures(twin.text) if sum(map(coded.count, forms_of(n))) == 1}
+    for rule, twin in product(topic.statements, twins):
+        for (ours, measure), (theirs, other) in product(measures(rule.text), measures(twin.text)):
+            rivals = measure == other and not gives(twin.text, ours) and not gives(rule.text, theirs)
+            if not (rivals and is_among(theirs, used) and design.are_apart(rule, twin)):
+                continue
+            # The less the code shows that the two compete for one place in it, the more alike they must read.
+            if ours in left_out[rule.unit]:
+                needed = 0 if twin.unit in (topic.hop.callee, None) and theirs in spelled_once else 0.25
+            elif any(ours == difference.expected for difference in differences):
+                needed = 0.25
+            else:
+                needed = 0.5 if any(names(rule.text, difference.name) for difference in differences) else 2
+            if overlap(terms(rule.text), terms(twin.text)) >= needed:
+                return ask_which(scene, topic, rule, twin)
+    return None
+
+
+def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
+    """The answer rests on a number that the design never gives, and that replaces none that it does give."""
+    chosen, differences = unstated(scene, topic), scene.symptom.differences
+    if not chosen or any(is_rounding(scene, topic, difference) for difference in differences):
+        return None
+    expected = [d.expected for d in differences if isinstance(d.expected, int | float) and d.expected > 1]
+    if any(is_among(amount, amounts_of(s)) for s in topic.statements for amount in expected):
+        return None
+    # The closest rule's number may well be in the code for another purpose, so it must be in this very derivation.
+    closest = next((amounts_of(rule) for rule in topic.rules if not rule.is_listing), frozenset())
+    if any(_could_replace(chosen, n) and not is_among(n, topic.derivation.amounts) for n in closest):
+        return None
+    left_out = _left_out(scene, topic)
+    for rule in topic.binding:
+        if any(rule in topic.rules or _could_replace(chosen, n) for n in amounts_of(rule) & left_out[rule.unit]):
+            return None
+    gap = f"does not give the {chosen[0]:g} that the code uses, or any amount in its place"
+    return ask(scene, topic, gap, topic.rules[:1], sites=[topic.derivation.amounts[chosen[0]]])
+
+
+def departed_amount(scene: Scene, hop: Hop) -> Finding | None:
+    """A call that the failure builds on answers with a number from the code, where the design has another."""
+    answered = {name: value for name, value in fields_in(hop.response).items() if type(value) in (int, float)}
+    if hop is scene.top or scene.broken or not answered:
+        return None
+    rules = [s for s in scene.project.design.statements if s.unit in (hop.callee, None) and amounts_of(s)]
+    lines = source_lines(scene.project, hop.callee) if rules else []
+    for label, values in _labels(scene, hop, answered):
+        about = [s for s in rules if names(s.text.lower(), label)][:MAX_RULES]
+        named = (line for line in lines if about and names(line.text.lower(), label))
+        for rule, site in product(about, [line for line in named if values.intersection(literals(line.text))][:3]):
+            coded = amounts_in(scene.project, hop.callee)
+            lacking = [n for n in sorted(amounts_of(rule)) if not is_among(n, coded)]
+            foreign = [n for n in literals(site.text) if n in values and not is_among(n, amounts_of(rule))]
+            if lacking and foreign:
+                got, expected = scene.symptom.contrast
+                cause = (
+                    f"{hop.callee} answers {hop} with {foreign[0]:g} where the design has {lacking[0]:g}, "
+                    f"so {scene.top.callee} gives {got} instead of {expected}."
+                )
+                return Finding("impl_bug", 0.75, cause, hop, [rule.source], (hop.callee,), [site])
+    return None
+
+
+def _labels(scene: Scene, hop: Hop, answered: dict[str, float]) -> Iterator[tuple[str, set[float]]]:
+    """Words that could stand beside the answer's numbers in both design and code: what it is about, or the field."""
+    fixed = (declared.path if (declared := scene.declared(hop)) else "").split("/")
+    for key in (*hop.path.split("/"), *fields_in(hop.request).values(), *fields_in(hop.response).values()):
+        if isinstance(key, str) and len(key) > 1 and key not in fixed:
+            yield key.lower(), set(answered.values())
+    consumed = dict(scene.consumers(hop)).get(hop.caller)
+    read = consumed.responses.get(hop.status or 0) if consumed else None
+    yield from ((name.lower(), {value}) for name, value in answered.items() if not read or name in read)
+
+
+def _left_out(scene: Scene, topic: Topic) -> dict[str | None, set[float]]:
+    """By unit, the numbers that its code has less often than its design. A rule of no unit may be kept by any."""
+    coded: dict[str | None, Counter[float]] = {u: Counter(amounts_in(scene.project, u)) for u in scene.project.units}
+    coded[None] = sum(coded.values(), Counter())
+    left_out: dict[str | None, set[float]] = defaultdict(set)
+    for (unit, amount), times in Counter((s.unit, n) for s in topic.statements for n in amounts_of(s)).items():
+        if coded.get(unit) and sum(coded[unit][form] for form in forms_of(amount)) < times:
+            left_out[unit].add(amount)
+    return left_out
+
+
+def _could_replace(chosen: Sequence[float], designed: float) -> bool:
+    """Designs also give numbers that no code needs. One of another size altogether is taken to be such."""
+    forms = [designed * factor for factor in UNIT_FACTORS] + ([designed / 100] if designed <= 100 else [])
+    return any(form / 10 <= amount <= form * 10 for amount, form in product(chosen, forms))
