@@ -10,6 +10,7 @@ from mendloop.daemon import inbox
 from mendloop.daemon.inbox import Letter
 from mendloop.daemon.journal import Journal, load
 from mendloop.daemon.narrator import Narrator
+from mendloop.daemon.signals import exit_if_asked
 from mendloop.events.base import InputError
 from mendloop.events.envelope import Envelope
 from mendloop.events.facts import HumanActed
@@ -59,6 +60,7 @@ class Client(ExitStack):
 
     def wait(self, until: Callable[[State], bool]) -> State:
         while not self.engine:
+            exit_if_asked()
             for event in self._replay.follow(self.layout.log):
                 self._note(event, self.state)
                 self.narrator.tell(event, self.state)

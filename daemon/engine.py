@@ -1,8 +1,6 @@
 """The one place that wires everything together, and the loop that drives it."""
 
 import errno
-import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -20,6 +18,7 @@ from mendloop.daemon.narrator import Narrator
 from mendloop.daemon.notify import Notifier
 from mendloop.daemon.queues import Delivery, LocalDelivery, RedisDelivery
 from mendloop.daemon.retention import Housekeeper
+from mendloop.daemon.signals import exit_if_asked
 from mendloop.daemon.supervisor import Supervisor
 from mendloop.daemon.watcher import Watcher
 from mendloop.events.base import InputError
@@ -28,7 +27,6 @@ from mendloop.workers.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
-IDLE_CHECKPOINT_SECONDS = 2.0
 Workers = Literal["own", "elsewhere", "pool"]
 
 
@@ -100,8 +98,8 @@ class Engine(ExitStack):
     def run(self, until: Callable[[State], bool] = lambda state: False) -> State:
         """`until` is asked before anything is dispatched, so what it stops at stays pending and unclaimed."""
         controller, state = self.controller, self.controller.state
-        seq, changed_at = state.seq, time.monotonic()
         while True:
+            exit_if_asked()
             self._wake.clear()
             try:
                 self._reload_config()
@@ -117,10 +115,6 @@ class Engine(ExitStack):
                 time.sleep(1)
             self.supervisor.tend()
             self.narrator.progress(state)
-            if state.seq != seq:
-                seq, changed_at = state.seq, time.monotonic()
-            elif time.monotonic() - changed_at > IDLE_CHECKPOINT_SECONDS:
-                controller.journal.save_checkpoint()
             look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
             self._wake.wait(max(0.001, min(TICK_SECONDS, look, controller.deadline_seconds())))
 
@@ -155,17 +149,3 @@ class Engine(ExitStack):
 
 def _agent_touched_config(state: State) -> bool:
     return any(CONFIG_NAME in bug.rounds[-1].findings.protected for bug in state.unaccepted())
-
-
-def exit_on_signals(code: int) -> None:
-    """Make Ctrl-C and its kin unwind the stack, so that every child is stopped."""
-
-    def stop(*_: object) -> None:
-        for number in signals:
-            signal.signal(number, lambda *_: None)
-        sys.exit(code)
-
-    signals = [signal.SIGINT, signal.SIGTERM]
-    signals += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup
-    for number in signals:
-        signal.signal(number, stop)

@@ -43,7 +43,6 @@ class Journal:
         self._replay = load(layout)
         self._file = _open_log(layout)
         self._size = self._replay.position.offset
-        self._saved_seq = 0
         self._events: list[Envelope] = []
         self._lines: list[bytes] = []
         self.torn_tail = self._set_aside_tail()
@@ -94,15 +93,14 @@ class Journal:
             self._stamp = _stamp(self.layout.log)
         self._size += len(data)
         events, self._events, self._lines = self._events, [], []
-        if self.state.seq - self._saved_seq >= CHECKPOINT_EVENTS + 10 * len(self.state.bugs):
-            self.save_checkpoint()
+        self._save_checkpoint(CHECKPOINT_EVENTS + 10 * len(self.state.bugs))
         return events
 
-    def save_checkpoint(self) -> None:
-        if not self._lines and self._saved_seq != self.state.seq:
+    def _save_checkpoint(self, least_events: int) -> None:
+        """Saving takes time in proportion to the bugs, so it waits until it spares a reader more than that."""
+        if not self._lines and self.state.seq - self._replay.saved_seq > least_events:
             with suppress(OSError):
                 write_atomically(self.layout.checkpoint, self._replay.checkpoint())
-            self._saved_seq = self.state.seq
 
     def defend(self) -> bool:
         """Undo what someone else did to the log, such as `git clean -x`. True if there was anything."""
@@ -146,7 +144,7 @@ class Journal:
         return aside
 
     def close(self) -> None:
-        self.save_checkpoint()
+        self._save_checkpoint(len(self.state.bugs))
         self._file.close()
         self._lock.close()
 

@@ -20,6 +20,7 @@ class Replay:
 
     state: State = field(default_factory=State)
     position: Position = field(default_factory=Position)
+    saved_seq: int = 0  # of the latest checkpoint
 
     def follow(self, log: Path) -> Iterator[Event]:
         """Fold in each event that is new, then yield it."""
@@ -40,6 +41,7 @@ class Replay:
         return self
 
     def checkpoint(self) -> bytes:
+        self.saved_seq = self.state.seq
         body = _adapter().dump_json(self)
         return _seal(body) + b"\n" + body
 

@@ -161,10 +161,10 @@ def _give(
 ) -> None:
     """Record the command, and wait until it is `done`: beside a daemon too, unless `beside_daemon` is off."""
     from mendloop.daemon.client import Client
-    from mendloop.daemon.engine import exit_on_signals
     from mendloop.daemon.inbox import Letter
     from mendloop.daemon.journal import load
     from mendloop.daemon.narrator import Narrator
+    from mendloop.daemon.signals import exit_on_signals
     from mendloop.daemon.terminal import err, out, say
     from mendloop.daemon.views import next_step
     from mendloop.events import status

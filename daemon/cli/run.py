@@ -45,11 +45,11 @@ def run(
     """
     from mendloop.daemon.client import Client
     from mendloop.daemon.config import ENVIRONMENT, find_root, load_config
-    from mendloop.daemon.engine import exit_on_signals
     from mendloop.daemon.inbox import Letter
     from mendloop.daemon.markdown import run_summary
     from mendloop.daemon.narrator import Narrator
     from mendloop.daemon.orders import brief_for
+    from mendloop.daemon.signals import exit_on_signals
     from mendloop.daemon.terminal import err, out, say
     from mendloop.daemon.views import print_status
     from mendloop.events import status

@@ -43,9 +43,10 @@ def daemon(project: ProjectOption = None) -> None:
 
 def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) -> None:
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.engine import Engine, exit_on_signals
+    from mendloop.daemon.engine import Engine
     from mendloop.daemon.journal import Journal
     from mendloop.daemon.narrator import Narrator, next_commands
+    from mendloop.daemon.signals import exit_on_signals
     from mendloop.daemon.terminal import out
     from mendloop.daemon.web import host
     from mendloop.daemon.wording import Line
@@ -111,7 +112,7 @@ def broker(project: ProjectOption = None) -> None:
     """
     from mendloop.daemon import broker as redis
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.engine import exit_on_signals
+    from mendloop.daemon.signals import exit_on_signals
 
     root = find_root(project)
     exit_on_signals(0)
