@@ -48,6 +48,7 @@ def _on_tree(state: State, config: Config, judged: Bug | None) -> dict[str, Any]
         "scope": config.scope(state.active_phase),
         "written": state.written,
         "first": edit.first if edit else None,
+        "own": [file for change in edit.changes if change.named for file in change.files] if edit else (),
         "hints": edit.targets[:MAX_HINTS] if edit else (),
     }
 

@@ -28,7 +28,7 @@ def layout(tmp_path):
 def test_a_cut_at_any_byte_of_the_last_lines_loses_only_the_torn_one(layout, monkeypatch):
     # A thousand of each would take seconds, and a log this short is read without its checkpoint.
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
-    monkeypatch.setattr(Journal, "save_checkpoint", lambda journal: None)
+    monkeypatch.setattr(Journal, "_save_checkpoint", lambda journal, least_events: None)
     whole = layout.log.read_bytes()
     lines = whole.splitlines(keepends=True)
     for size in range(len(b"".join(lines[:-3])), len(whole) + 1):

@@ -31,6 +31,7 @@ class TreeOrder(Frozen):
     written: tuple[str, ...] = Field(default=(), description="Files that test runs are known to write")
     first: str | None = Field(default=None, description="The snapshot that the gate judges from")
     hints: tuple[str, ...] = Field(default=(), description="The target tests")
+    own: tuple[str, ...] = Field(default=(), description="Files that the agent named in earlier rounds")
     quiet_seconds: float = 0
 
 
