@@ -38,12 +38,10 @@ def context(state: State, config: Config, related: list[Bug]) -> Context:
 
 def tried(state: State, bug: Bug) -> tuple[str, ...]:
     """What each round did and how it ended, and the fixes that did not last."""
-    attempts = [
-        f"Round {one.request.round}: {one.result.reply.summary if one.result and one.result.reply else 'no reply.'} "
-        f"{one.judged.why}"
-        for one in bug.rounds[-5:]
-        if one.judged
-    ]
+    attempts = []
+    for one in bug.spent_rounds[-5:]:
+        said = f' ("{one.result.reply.summary[:200]}")' if one.result and one.result.reply else ""
+        attempts.append(f"Round {one.request.round}{said}: {one.judged.why if one.judged else ''}")
     earlier = bug
     while earlier.previous and earlier.returns and len(attempts) < 10:
         earlier = state.bugs[earlier.previous]

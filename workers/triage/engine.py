@@ -71,7 +71,8 @@ def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
         verdict = rulings.corrected(verdict, subject.correction, inquiry.project)
         assessment = assessment.model_copy(update={"ok": True, "triager": "person", "signals": ("correction",)})
     # A question names no unit, but once it is answered the agent needs somewhere to start.
-    called = dict.fromkeys(call.callee for call in assessment.calls if call.callee in inquiry.project.units)
+    calls = sorted(assessment.calls, key=lambda call: not call.first_wrong)
+    called = dict.fromkeys(call.callee for call in calls if call.callee in inquiry.project.units)
     units = verdict.affected_units or called
     return assessment.model_copy(
         update={

@@ -65,7 +65,7 @@ def corrected(verdict: Verdict, correction: Correction, project: Project) -> Ver
 def exhausted(verdict: Verdict, subject: Subject) -> Verdict:
     spent = subject.exhausted == "rounds_spent"
     fate = "Every repair round was spent without a fix" if spent else "This bug has come back twice after a fix"
-    tried = "; ".join(f"({number}) {attempt}" for number, attempt in enumerate(subject.tried, 1))
+    tried = ". ".join(attempt.rstrip(". ") for attempt in subject.tried)
     options = ("The test is right: try again", "The code is right: the test or the design must change")
     return verdict.model_copy(
         update={

@@ -17,6 +17,8 @@ NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
 SCALE = re.compile(r"[*/] ?(?:24|60|100|1_?000|1024|3600|60_?000|86_?400)(?:\.0)?\b|\b60 ?(?=\*)")
 NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
 CONDITION = re.compile(r"\s*(?:\} )?(?:else |el)?if\b")
+KEY = re.compile(r"\w*\s*:")
+ROW = re.compile(r"\s*\{(?:[\d\s,.-]|(?i:true|false|null|none))*\},?\s*")
 TABLE = re.compile(r"\s*(?:[\[{]|new |dict\()")
 
 
@@ -92,9 +94,14 @@ def _definitions(lines: Sequence[Quote], name: str) -> Iterator[Quote]:
         assignment = re.compile(rf"""(?<!\w){word}["'\]]*(?:\s*[-+*/:]?=(?![=>])|:)\s*(.+)""")
         if re.search(rf"\b(?:def|function|func) {word}\(|\b{word} = .*=> \{{$", text):
             yield from _block(lines, index)
-        elif (found := assignment.search(text)) and not TABLE.match(found[1]):
+        elif (found := assignment.search(text)) and not (TABLE.match(found[1]) or _is_row(text)):
             yield replace(line, text=_expression(found[1]))
             yield from _condition(lines, index)
+
+
+def _is_row(text: str) -> bool:
+    """A line of a table: one record, with or without a key, whose values are all literals."""
+    return bool(ROW.fullmatch(KEY.sub("", STRING.sub("", text))))
 
 
 def _expression(text: str) -> str:
