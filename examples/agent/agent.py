@@ -54,7 +54,8 @@ def repair(request: dict[str, Any]) -> tuple[Edit | None, int]:
     command, prompt = request["validation_entrypoint"], request["repair_prompt_context"]["prompt_text"]
     files = [file for file in request["phase_patch_targets"] if Path(file).is_file() and not TESTS.search(file)]
     originals = {file: Path(file).read_bytes() for file in files if command}
-    edits = sorted(edit for file in originals for edit in edits_of(file, originals[file], prompt))[:MAX_TRIALS]
+    edits = [edit for file in originals for edit in edits_of(file, originals[file], prompt)]
+    edits = sorted(edits, key=lambda edit: edit.cost)[:MAX_TRIALS]  # on a tie, the likelier file stays first
     with tempfile.TemporaryDirectory() as folder:
         copy = copy_project(Path(folder, "project"))
         timeout_seconds = FIRST_TIMEOUT_SECONDS
