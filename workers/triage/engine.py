@@ -108,7 +108,7 @@ def _ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
     try:
         from mendloop.workers.triage.model import ask_model
     except ImportError as error:
-        raise RefusedError(f"triage.model needs `pip install 'mendloop[model]'` ({error})") from error
+        raise RefusedError(f"triage.model needs `pip install '.[model]'` in a clone of mendloop ({error})") from error
     return ask_model(inquiry, subject, spent)
 
 
