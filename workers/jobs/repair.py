@@ -21,7 +21,7 @@ from mendloop.workers.repair.protocol import ProtocolError
 from mendloop.workers.suite import JOB_VARIABLE
 from mendloop.workers.text import decode
 from mendloop.workers.tree.backup import backed_up, project_held
-from mendloop.workers.tree.rescue import Uncommitted, uncommitted, vanished
+from mendloop.workers.tree.losses import Uncommitted, uncommitted, vanished, without_own_edits
 from mendloop.workers.tree.snapshots import Tree
 
 OUTPUT_TAIL_BYTES = 200_000
@@ -54,7 +54,10 @@ def repair(layout: Layout, folder: JobFolder, order: RepairOrder) -> RepairFinis
     request = architect_request(order.brief) if order.role == "architect" else repair_request(layout, order.brief)
     sent = request.model_dump_json().encode()
     blob = Blobs(layout.blobs).put(sent)
-    start = Start(before=before, uncommitted=uncommitted(tree), request=blob, began_nanoseconds=time.time_ns())
+    at_risk = uncommitted(tree)
+    if order.first and order.own:
+        at_risk = without_own_edits(tree, at_risk, order.first, order.own)
+    start = Start(before=before, uncommitted=at_risk, request=blob, began_nanoseconds=time.time_ns())
     write_atomically(folder.path / _START, start.model_dump_json().encode(), durable=True)
     with project_held(layout.root):
         with backed_up(tree.store, folder.path / _START):

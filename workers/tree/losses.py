@@ -75,6 +75,20 @@ def vanished(tree: Tree, was: Uncommitted, before: str, after: str, named: Colle
     return sorted(lost.union(path for path in at_risk if not os.path.lexists(tree.root / native(path))))
 
 
+def without_own_edits(tree: Tree, was: Uncommitted, first: str, own: Collection[str]) -> Uncommitted:
+    """Leave out the files that only the agent's earlier rounds made uncommitted. It may discard those."""
+    then = tree.versions(first, own)
+    repositories = []
+    for one in was.repositories:
+        mine = [path for path in one.edited if path in then]
+        committed = blobs(tree.root / native(one.folder), [one.edited[path][0] for path in mine])
+        clean = {path for path, data in zip(mine, committed, strict=True) if _unix(data) == _unix(then[path].data)}
+        edited = {path: ids for path, ids in one.edited.items() if path not in clean}
+        untracked = tuple(path for path in one.untracked if path in then or path not in own)
+        repositories.append(one.model_copy(update={"edited": edited, "untracked": untracked}))
+    return was.model_copy(update={"repositories": tuple(repositories)})
+
+
 def _canary(tree: Tree) -> str:
     with suppress(OSError):
         return str((Layout(tree.root).home / ".gitignore").stat().st_mtime_ns)

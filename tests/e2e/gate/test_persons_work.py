@@ -8,7 +8,12 @@ import time
 import pytest
 
 from mendloop.daemon.wording import restore_command
+from mendloop.workers.jobs.looking import wait_for_quiet
+from mendloop.workers.jobs.orders import TreeOrder
+from mendloop.workers.tree.scope import Scope
+from mendloop.workers.tree.snapshots import Tree
 from support.gate import PY, PYTEST, TESTS, Garage, edited
+from support.programs import write_files
 
 FEES, PLATES = "garage/fees.py", "garage/plates.py"
 FIXED = PY[FEES].replace("minutes // 60", "-(-minutes // 60)")
@@ -120,7 +125,7 @@ def test_stale_bytecode_does_not_hide_a_fix(tmp_path):
     assert garage.run().reasons == ["fixed"]
 
 
-def test_the_daemon_waits_for_a_person_but_not_for_a_file_that_a_program_keeps_writing(tmp_path):
+def test_the_daemon_repairs_beside_a_program_that_keeps_writing_a_file(tmp_path):
     garage = Garage(
         tmp_path,
         PY | {"hits.txt": ""},
@@ -141,3 +146,23 @@ def test_the_daemon_waits_for_a_person_but_not_for_a_file_that_a_program_keeps_w
         finally:
             daemon.terminate()
     assert (garage.reasons, garage.calls) == (["fixed"], 1)
+
+
+@pytest.mark.parametrize(("written", "waits"), [(["runs/17.txt"], False), ([], True)])
+def test_only_a_file_that_no_test_run_wrote_restarts_the_quiet_period(tmp_path, written, waits):
+    write_files(tmp_path, {"runs/18.txt": ""})
+    polls = []
+    order = TreeOrder(scope=Scope(), written=written, quiet_seconds=3600)
+    wait_for_quiet(Tree(tmp_path), order, lambda: polls.append(1) or len(polls) > 5)
+    assert (len(polls) > 5) == waits
+
+
+@pytest.mark.parametrize(("mine", "reason"), [("", "fixed"), (MINE, "contested")], ids=["its own", "also mine"])
+def test_an_agent_may_discard_its_own_earlier_round_but_not_more(tmp_path, mine, reason):
+    first = "swap(FEES, HOURS, 'minutes // 59'); write('garage/draft.py', 'STEP = 59')"
+    script = f"if call == 1: {first}\nelse: sh('git reset --hard; git clean -fd'); fix()"
+    garage = Garage(tmp_path, PY, script, repair="rounds = 2")
+    garage.write({FEES: PY[FEES] + mine})
+    assert garage.run().reasons == [reason]
+    garage.decide("undo")
+    assert garage.read(FEES) == PY[FEES] + mine
