@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from redis import AuthenticationError, RedisError
+from redis.client import Pipeline
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
@@ -20,6 +21,7 @@ from mendloop.workers.layout import Layout
 _IDLE_SECONDS = 5  # then the queues' names are read again, in case the controller has moved
 _RETRY_SECONDS = 0.2
 _QUIET_FAILURES = 15
+_HEARTBEAT_SECONDS = 2
 
 
 class Worker(SimpleWorker):
@@ -28,11 +30,13 @@ class Worker(SimpleWorker):
     root: Path
     names: Names
     max_connection_wait_time = 1.0
+    beat_at = 0.0
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         with suppress(RedisError), self.connection.pipeline() as pipeline:
             pipeline.lrem(queue.intermediate_queue_key, 0, job.id)
             pipeline.delete(job.key)
+            self.set_state("busy", pipeline)
             pipeline.execute()
         with suppress(OSError):  # the controller finds the job unclaimed or abandoned
             name = job.id.rpartition("_")[2]
@@ -43,7 +47,14 @@ class Worker(SimpleWorker):
             pipeline.expire(wake, 60)
             pipeline.execute()
 
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        """RQ asks for three with each job, which in a burst costs as much as reading the report."""
+        if time.monotonic() - self.beat_at > _HEARTBEAT_SECONDS:
+            self.beat_at = time.monotonic()
+            super().heartbeat(timeout, pipeline)
+
     # Job folders, not RQ's registries, say what is running, and cancel it. A signal ends the worker at once.
+    def check_for_suspension(self, burst: bool) -> None: ...
     def run_maintenance_tasks(self) -> None: ...
     def subscribe(self) -> None: ...
     def _install_signal_handlers(self) -> None: ...

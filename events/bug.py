@@ -44,7 +44,6 @@ class Edit:
     baseline_seq: int
     baseline: dict[str, str]  # the blob of each command's run
     targets: list[str]  # the bug's tests that failed at baseline
-    alone: bool  # nothing else failed at baseline
     changes: list[Change] = field(default_factory=list)
     aside: Change | None = None  # the revert that took protected changes out
     waived: list[str] = field(default_factory=list)  # findings that a person has accepted

@@ -14,9 +14,9 @@ class Blobs:
     def path(self, digest: str) -> Path:
         return self.folder / digest
 
-    def put(self, data: bytes) -> str:
+    def put(self, data: bytes, *, durable: bool = True) -> str:
         digest = hashlib.sha256(data).hexdigest()
-        write_atomically(self.path(digest), data, durable=True)
+        write_atomically(self.path(digest), data, durable=durable)
         return digest
 
     def get(self, digest: str) -> bytes:

@@ -18,7 +18,8 @@ def observe(layout: Layout, run: Run, source: str, covered: Collection[str] = ()
     blobs = Blobs(layout.blobs)
     if run.failures:
         text = "\n\n".join(f"FAILED {f.id}\n{f.message}\n{f.stack}\n{f.output}".strip() for f in run.failures)
-        copy = blobs.path(blobs.put(f"{text}\n".encode())).relative_to(layout.root).as_posix()
+        digest = blobs.put(f"{text}\n".encode(), durable=False)  # the run's own blob holds the same
+        copy = blobs.path(digest).relative_to(layout.root).as_posix()
         run = run.model_copy(update={"copies": dict.fromkeys(run.sources, copy)})
     groups = tuple(
         Group(

@@ -28,7 +28,7 @@ def repair_requested(state: State, event: RepairRequested) -> None:
         failing = baseline.failing()
         targets = [test for test in bug.tests if test in failing]
         blobs = {run.source: run.blob for run in baseline.runs}
-        bug.edit = Edit(baseline.tree, baseline.tree, baseline.seq, blobs, targets, len(targets) == len(failing))
+        bug.edit = Edit(baseline.tree, baseline.tree, baseline.seq, blobs, targets)
     bug.edit.aside = None
     state.editing[bug.id] = None
     bug.rounds.append(Round(event))

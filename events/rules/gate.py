@@ -184,13 +184,8 @@ def still_fails(trial: Trial) -> RoundJudged | None:
 
 def breaks_something(trial: Trial) -> RoundJudged | None:
     """Something that passed at baseline now fails."""
-    if not (check := trial.round.check):
-        return None
-    # A focused command that the baseline did not run may be failing for another bug's sake, if there is one.
-    unknown = (
-        sorted(check.failing()) if not trial.round.passes and trial.edit.alone and trial.bug.kind == "test" else []
-    )
-    return trial.refuse(f"The patch breaks {listing(tests)}.") if (tests := check.broken or unknown) else None
+    tests = trial.round.check.broken if trial.round.check else ()
+    return trial.refuse(f"The patch breaks {listing(tests)}.") if tests else None
 
 
 def tests_did_not_run(trial: Trial) -> RoundJudged | None:

@@ -109,7 +109,7 @@ class Simulation:
 
     def claim(self):
         if not self.queue:
-            return
+            return None
         name = self.queue.pop(self.rng.randrange(len(self.queue)))
         folder, held = JobFolder(self.layout.jobs / name), ExitStack()
         if not (folder.order.exists() and held.enter_context(folder.claimed("worker", durable=False))):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from mendloop.events.facts import CheckFinished, ReportRead, RepairFinished, RevertFinished, TriageFinished
+from mendloop.events.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished, TriageFinished
 from mendloop.events.reply import Findings, Reply, Trick
 from mendloop.events.verdict import Assessment, Verdict
 from mendloop.workers.evidence import load_run, observe

@@ -1,6 +1,7 @@
 """The text of a cited file. A huge one is seen only through windows: its ends, and where a triager has read."""
 
 import hashlib
+import os
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -58,8 +59,9 @@ class Window:
 def regular_file(root: Path, path: str) -> Path | None:
     """The regular file that a relative path names, if, links followed, it is inside the project."""
     try:
-        file = (root / path).resolve()
-        return file if not Path(path).is_absolute() and file.is_relative_to(root.resolve()) and file.is_file() else None
+        file = os.path.realpath(f"{root}/{path}")  # on strings, since a verdict asks this dozens of times
+        inside = not path.startswith("/") and file.startswith(os.path.realpath(root).rstrip("/") + "/")
+        return Path(file) if inside and Path(file).is_file() else None
     except (OSError, ValueError, RuntimeError):
         return None
 
