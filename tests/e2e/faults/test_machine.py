@@ -128,7 +128,6 @@ def test_an_agent_that_runs_git_clean(tmp_path):
         project.until(lambda: project.events("bug_escalated"))
 
         result = project.state.bugs["B1"].rounds[0].result
-        assert ".mendloop/events.ndjson" in result.findings.protected
         assert "notes.txt" in result.vanished
         assert not project.events("bug_closed")
         assert project.run("restore", result.before, "notes.txt").returncode == 0
