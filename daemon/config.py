@@ -98,6 +98,18 @@ class Config(Section):
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
 
+    def stated_policy(self) -> dict[str, object]:
+        """The fields of the policy that this file sets, as against those that it leaves to their defaults."""
+        repair, top = self.repair.model_fields_set, self.model_fields_set
+        renamed = {
+            "phases": "phase" in top,
+            "reruns": "rerun" in top,
+            "agent": "command" in repair,
+            "mode": "auto" in repair,
+        }
+        stated = {*repair, *self.triage.model_fields_set, *top - {"rerun"}, *filter(renamed.get, renamed)}
+        return {name: value for name, value in self.policy() if name in stated}
+
     def scope(self, phase: Phase) -> Scope:
         """What the snapshots and the gate need to know while this phase is active."""
         commands = (*self.policy().all_commands(), *filter(None, [self.ready]))

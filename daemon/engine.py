@@ -73,7 +73,7 @@ class Engine(ExitStack):
         try:
             return load_config(self.layout.root, self._environment)
         except InputError as error:
-            if workers != "pool" or not _agent_touched_config(state):
+            if workers != "pool" or not state.is_in_question(CONFIG_NAME):
                 raise
             # `undo` is how such a file gets mended, so it must work without one.
             self.narrator.warn(f"{error}. An agent may have done that, so the defaults are used for this command.")
@@ -129,7 +129,7 @@ class Engine(ExitStack):
         state = self.controller.state
         if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
             return
-        if any(not bug.waiting for bug in state.unaccepted()) or _agent_touched_config(state):
+        if any(not bug.waiting for bug in state.unaccepted()) or state.is_in_question(CONFIG_NAME):
             return
         # An editor may save by emptying or removing the file first.
         time.sleep(TICK_SECONDS)
@@ -145,7 +145,3 @@ class Engine(ExitStack):
         if (config.queue, config.web) != (old.queue, old.web):
             self.narrator.warn("Changes to [queue] and [web] take effect at the next start.")
         self.controller.configure(config)
-
-
-def _agent_touched_config(state: State) -> bool:
-    return any(CONFIG_NAME in bug.rounds[-1].findings.protected for bug in state.unaccepted())

@@ -109,6 +109,7 @@ def _print_round(one: Round, blobs: Blobs) -> None:
     ]
     if one.result and (unnamed := [path for path in one.result.changed if path not in one.result.named]):
         rows.append(f"changed, but not named by the agent: {listing(unnamed, 10)}")
+    rows += [f"not run, as repair.allow does not admit it: {command}" for command in one.skipped]
     if one.result and one.result.patch and not blobs.path(one.result.patch).exists():
         rows.append("its patch is older than retention_days, and has been pruned")
     _section(f"{title}: {one.judged.outcome if one.judged else 'under way'}", rows or ["mendloop output -f"])

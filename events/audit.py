@@ -1,6 +1,6 @@
 """Deriving every decision of a log again, to verify it or to try another policy on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from mendloop.events.commands import refusal
 from mendloop.events.envelope import Decision
 from mendloop.events.facts import HumanActed
 from mendloop.events.log import DamagedLogError, Event, read
-from mendloop.events.policy import Policy
 from mendloop.events.replay import Replay
 from mendloop.events.rules import RULES_VERSION, decide
 from mendloop.events.state import State
@@ -54,8 +53,8 @@ def verify(log: Path, until: int | None = None) -> Audit:
     return audit
 
 
-def compare(log: Path, policy: Policy, until: int | None = None) -> Iterator[Difference]:
-    """Where the policy would have decided otherwise, each time from the state that really was.
+def compare(log: Path, changes: Mapping[str, object], until: int | None = None) -> Iterator[Difference]:
+    """Where a policy with these changes would have decided otherwise, each time from the state that really was.
 
     What the facts would then have been is unknown, so a difference is given once for as long as it lasts.
     """
@@ -64,7 +63,7 @@ def compare(log: Path, policy: Policy, until: int | None = None) -> Iterator[Dif
     told: list[dict[str, object] | None] = []
     for event in _before_each(replay, log, until):
         recorded = event if isinstance(event, Decision) else None
-        instead = _decide_under(policy, state)
+        instead = _decide_under(changes, state)
         if _same(decide(state), instead):
             continue
         if (gist := _gist(instead) or _gist(recorded)) not in told:
@@ -72,11 +71,11 @@ def compare(log: Path, policy: Policy, until: int | None = None) -> Iterator[Dif
             yield Difference(event.seq, recorded, instead)
 
 
-def _decide_under(policy: Policy, state: State) -> Decision | None:
+def _decide_under(changes: Mapping[str, object], state: State) -> Decision | None:
     real = state.configured, state.run
-    # What a person typed on the command line stays as it was.
-    typed = state.run and policy.model_copy(update={"mode": state.run.mode, "auto": state.run.auto})
-    state.configured, state.run = policy.model_copy(update={"attended": state.configured.attended}), typed
+    state.configured = state.configured.model_copy(update=changes)
+    if state.run:  # the mode of a run stays as it was typed
+        state.run = state.run.model_copy(update={**changes, "mode": state.run.mode, "auto": state.run.auto})
     try:
         return decide(state)
     finally:

@@ -29,6 +29,7 @@ class Round:
     passes: int = 0  # whole checks that have run on this round's edit
     check: CheckFinished | None = None  # the latest one, until the round is judged
     checked: bool = False
+    skipped: tuple[str, ...] = ()  # commands that the agent named in vain
     red_runs: tuple[str, ...] = ()  # blobs of that check, for the next prompt
     findings: Findings = field(default_factory=Findings)  # the latest look at the diff
     vouched: int = 0  # seq of a person's `accept`
@@ -47,6 +48,13 @@ class Edit:
     changes: list[Change] = field(default_factory=list)
     aside: Change | None = None  # the revert that took protected changes out
     waived: list[str] = field(default_factory=list)  # findings that a person has accepted
+    before_wait: list[str] | None = None  # the protected changes when the bug began to wait for a person
+
+    def credit_person(self, findings: Findings) -> None:
+        """A protected file that first changed while the bug waited, with no agent at work, is a person's edit."""
+        if self.before_wait is not None:
+            self.waived += [path for path in findings.protected if path not in self.before_wait]
+        self.before_wait = None
 
     def files(self) -> list[str]:
         return sorted({file for change in self.changes for file in change.files})

@@ -34,6 +34,7 @@ class Change(Frozen):
     after: str
     files: tuple[str, ...]
     named: bool = Field(default=True, description="False: it may be a person's, so only `undo` takes it back")
+    disputed: bool = Field(default=False, description="The agent left it out of its account. Once accepted, it stays")
 
 
 class Request(Decision):

@@ -155,6 +155,10 @@ class State:
     def unaccepted(self) -> list[Bug]:
         return [bug for name in self.editing if (bug := self.bugs[name]).unaccepted]
 
+    def is_in_question(self, path: str) -> bool:
+        """Whether an unaccepted edit has changed this protected file."""
+        return any(path in bug.rounds[-1].findings.protected for bug in self.unaccepted())
+
     def owner(self, test: str) -> Bug | None:
         """The live bug that has this test."""
         name = self.by_test.get(test)

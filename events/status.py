@@ -26,7 +26,9 @@ def overall(state: State) -> Literal["running", "completed", "blocked"]:
     checking = state.tree_job or (state.doubt and state.policy.commands(state.phase))
     if not checking and all(state.is_completed(phase.id) for phase in state.policy.plan):
         return "completed"
-    stuck = state.paused or limits.troubled(state) or (state.check and not state.check.result.green)
+    unprovable = not state.policy.commands(state.active_phase.id) and not state.configured.attended
+    red = state.check and any(run.red for run in state.check.result.runs)
+    stuck = state.paused or limits.troubled(state) or red or unprovable
     return "blocked" if stuck and is_at_rest(state) else "running"
 
 

@@ -179,6 +179,8 @@ def _give(
         raise InputError(explain(error)) from None
     exit_on_signals(130)
     with Client(layout, Narrator(err if as_json else out, hints=False)) as client:
+        if bug and client.engine:  # a round that was interrupted is accounted for first
+            client.wait(lambda state: not state.bugs[bug].round or status.is_at_rest(state))
         refused = client.give(Letter(command=command))
         if bug and done and not refused and (beside_daemon or client.engine):
             client.wait(lambda state: done(state, state.bugs[bug]))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
-from mendloop.workers.layout import Layout
+from mendloop.workers.layout import CONFIG_NAME, Layout
 
 if TYPE_CHECKING:
     from mendloop.events.log import Event
@@ -42,14 +42,17 @@ def status(
     from mendloop.workers.locks import is_locked
 
     layout, state = _open(project)
-    if not state.seq:
-        state.configured = load_config(layout.root).policy()
+    running = is_locked(layout.writer_lock)
+    # A running daemon keeps its last good config, and a file that an agent broke is mended by `undo`.
+    if not (running and state.seq) and not state.is_in_question(CONFIG_NAME):
+        config = load_config(layout.root)
+        state.configured = state.configured if state.seq else config.policy()
     if as_json:
         print_json(summary(state))
     else:
         from mendloop.daemon.views import print_status
 
-        print_status(state, daemon=is_locked(layout.writer_lock), every=every)
+        print_status(state, daemon=running, every=every)
 
 
 @commands.command(rich_help_panel="Look")

@@ -103,7 +103,7 @@ def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:
     def words(decision: Decision | None) -> str:
         return f"{' '.join(describe(decision)[1:])} [{decision.rule}]" if decision else "nothing"
 
-    differences = list(compare(path, read_config(policy).policy(), at))
+    differences = list(compare(path, read_config(policy).stated_policy(), at))
     if as_json:
         unset = {"seq", "at", "prev", "v"}
         rows = [

@@ -15,10 +15,10 @@ from mendloop.workers.locks import try_lock
 if TYPE_CHECKING:
     from mendloop.daemon.client import Client
     from mendloop.daemon.inbox import Letter
-    from mendloop.events.bug import Bug
     from mendloop.events.state import State
 
 commands = typer.Typer()
+AWAITS_AGENT = ("approval", "unverifiable", "agent_unavailable", "budget")
 
 
 class ModeName(StrEnum):
@@ -70,12 +70,8 @@ def run(
         began = client.state.seq
         state = _drive(client, letter)
 
-    asks = (bug for bug in status.waiting_bugs(state) if not bug.edit and not bug.is_flake)
-    bug = (
-        min(asks, key=_is_held_for_more_than_consent, default=None)
-        if (mode or config.policy().mode) == "repair-loop"
-        else None
-    )
+    asks = (bug for bug in status.waiting_bugs(state) if bug.waiting and bug.waiting.reason in AWAITS_AGENT)
+    bug = next(asks, None) if (mode or config.policy().mode) == "repair-loop" else None
     request = repair_request(layout, brief_for(bug, state, config)) if bug else None
     if summary:
         with summary.open("a", encoding="utf-8") as file:
@@ -86,10 +82,6 @@ def run(
         say(f"\nThe repair request would be:\n{request.model_dump_json(indent=2)}\n" if request else "")
         print_status(state)
     raise typer.Exit(0 if status.overall(state) == "completed" else 1)
-
-
-def _is_held_for_more_than_consent(bug: "Bug") -> bool:
-    return not (bug.waiting and bug.waiting.reason == "approval")
 
 
 def _drive(client: "Client", letter: "Letter") -> "State":

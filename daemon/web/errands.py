@@ -4,6 +4,8 @@ import secrets
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -89,10 +91,20 @@ def triage_run(root: Path, data: bytes) -> dict[str, Any]:
     asked, config = TriageAsked.model_validate_json(data), load_config(root)
     places = (Path(folder, asked.run_id, name) for folder in config.watch for name in (watched.RESULT, ""))
     report = next((place for place in places if ".." not in place.parts and regular_file(root, str(place))), None)
-    if not report:
+    if not (report := report or _run_that_says(root, config.watch, asked.run_id)):
         raise InputError(f"no run {asked.run_id!r} in {', '.join(config.watch)}")
     ids = asked.model_dump(exclude={"run_id", "mode"}, exclude_none=True)
     return triage_path(root, root / report, context_for(root, config).model_copy(update={"passthrough": ids}))
+
+
+def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | None:
+    """The newest result.json with this run_id in it."""
+    results = (entry for entry in watched.entries(root, folders).values() if entry.name == watched.RESULT)
+    for entry in sorted(results, key=lambda entry: -entry.modified_at):
+        with suppress(InputError):
+            if read_report(watched.on_disk(root, entry.path), root, confined=True).run_id == run_id:
+                return Path(entry.path)
+    return None
 
 
 def _main() -> None:

@@ -25,7 +25,8 @@ def bug_opened(state: State, event: BugOpened) -> None:
     _enliven(state, bug)
     note_failure(state, bug, sighting, group)
     if sighting.arrived_at is None and state.check:
-        bug.checked, bug.checked_by, bug.failed_on = "failed", state.news.seq, state.check.result.tree
+        # The check that found it is not its baseline: one failure may be a test's bad luck.
+        bug.checked, bug.failed_on = "failed", state.check.result.tree
     else:
         bug.since = event.seq
     for test in tests[:3]:
@@ -63,6 +64,8 @@ def _enliven(state: State, bug: Bug) -> None:
 def bug_escalated(state: State, event: BugEscalated) -> None:
     bug = state.bugs[event.bug]
     bug.waiting = Hold(event.reason, event.question, event.seq)
+    if bug.edit and bug.rounds[-1].result and event.reason != "environment":
+        bug.edit.before_wait = [*bug.rounds[-1].findings.protected]
     if event.reason != "budget":
         bug.consent = 0
 

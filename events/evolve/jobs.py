@@ -25,8 +25,10 @@ def job_failed(state: State, event: JobFailed) -> None:
             release(state, request)
         case CheckRequested() as request:
             no_result(state, request, event.error)
+            if request.bug and (edit := state.bugs[request.bug].edit):
+                edit.before_wait = None  # the patched code has run since
         case RepairRequested(bug=name):
-            state.check = None
+            state.check, state.bugs[name].consent = None, 0
             under_way(state.bugs[name])[0].interrupted = event.seq
         case SurveyRequested(bug=name, tries_left=0):
             question = f"The repair was interrupted, and what it left is unknown: {event.error}. Is the tree in order?"

@@ -11,7 +11,7 @@ from mendloop.events.decisions import (
 )
 from mendloop.events.evolve.pending import drop_edit, finish, hold_tree
 from mendloop.events.facts import RepairFinished, RevertFinished
-from mendloop.events.reply import ASKS_FOR_RERUN, Findings
+from mendloop.events.reply import Findings
 from mendloop.events.state import State
 
 HOUR_SECONDS = 3_600
@@ -52,6 +52,8 @@ def repair_finished(state: State, event: RepairFinished) -> None:
         return
     current.result, current.findings = event, event.findings
     edit.latest = event.after
+    edit.credit_person(event.findings)
+    edit.waived = [name for name in edit.waived if name not in event.changed]
     if event.changed:
         state.check = None
     reply = event.reply
@@ -62,7 +64,7 @@ def repair_finished(state: State, event: RepairFinished) -> None:
         edit.changes.append(
             Change(before=event.before, after=event.after, files=event.named, named=not reply.unattributed)
         )
-    elif event.changed and (not reply or reply.unavailable or reply.status in ASKS_FOR_RERUN):
+    elif event.changed:
         # With no account of the edit, all of it may be the agent's, and any of it may be a person's.
         edit.changes.append(Change(before=event.before, after=event.after, files=event.changed, named=False))
 
@@ -81,7 +83,7 @@ def round_judged(state: State, event: RoundJudged) -> None:
         bug.stop, bug.shelved = (None, hold) if event.outcome == "void" else (hold, None)
     if event.outcome == "accepted":
         state.accepted = state.news.seq
-        bug.landed += edit.changes
+        bug.landed += [change for change in edit.changes if not change.disputed]
         bug.undone = 0
         bug.spent = bug.spent if architect else 0
         bug.design_patched |= architect

@@ -44,6 +44,8 @@ def report_read(state: State, event: ReportRead) -> None:
 
 def check_requested(state: State, event: CheckRequested) -> None:
     hold_tree(state, event)
+    if event.skipped and event.bug:
+        state.bugs[event.bug].rounds[-1].skipped = event.skipped
     if event.purpose != "focused":
         state.doubt = 0
 
@@ -53,6 +55,8 @@ def check_finished(state: State, event: CheckFinished) -> None:
     state.seen.update(event.reports)
     state.written = [*state.written, *event.written][-WRITTEN_FILES:]
     state.moved = event.moved
+    if request.purpose in ("focused", "verify") and request.bug and (edit := state.bugs[request.bug].edit):
+        edit.credit_person(event.findings)
     if event.moved:
         no_result(state, request, f"these files changed during each check: {', '.join(event.moved[:5])}")
     if event.moved or event.dropped:
@@ -89,7 +93,7 @@ def _note_check(state: State, request: CheckRequested, event: CheckFinished) -> 
         if (bug := state.bugs[name]).since > request.seq:
             continue
         if not failing.isdisjoint(bug.tests):
-            bug.checked, bug.failed_on = "failed", event.tree
+            bug.checked, bug.failed_on = "failed", bug.failed_on if bug.unaccepted else event.tree
         else:
             bug.checked = "passed" if passed.issuperset(bug.tests) else "absent"
         bug.checked_by = event.seq

@@ -67,7 +67,7 @@ class Trial:
             outcome=outcome,
             why=why,
             wait=wait,
-            disputed=Change(before=before, after=after, files=files, named=False) if files else None,
+            disputed=Change(before=before, after=after, files=files, named=False, disputed=True) if files else None,
             because=(self.result.seq, self.edit.baseline_seq, check.seq if check else 0, self.round.vouched),
         )
 
@@ -195,7 +195,8 @@ def tests_did_not_run(trial: Trial) -> RoundJudged | None:
     passed = set(check.passed)
     tests = [*(test for test in trial.edit.targets if test not in passed), *check.missing]
     # A person who accepts a change to the tests may mean some to go, but then the check must be green.
-    meant = check.green and any(path in trial.edit.waived for path in trial.round.findings.protected)
+    changed = set(trial.round.findings.protected) - {"mendloop.toml"}
+    meant = trial.round.vouched and check.green and not changed.isdisjoint(trial.edit.waived)
     return trial.refuse(f"Skipped or missing: {listing(tests)}.") if tests and not meant else None
 
 

@@ -26,7 +26,9 @@ def listing(names: list[str] | tuple[str, ...], most: int = 3) -> str:
 
 
 def may_call(state: State, bug: Bug) -> bool:
-    return bool(bug.consent) or state.policy.calls_agent
+    # With no daemon, a `fix` that is still outstanding must not make `run --mode repair-loop` call the agent.
+    dry_run = state.run and state.run.mode == "repair-loop" and not state.configured.attended
+    return bool(bug.consent and not dry_run) or state.policy.calls_agent
 
 
 def calls_this_hour(state: State) -> int:

@@ -1,7 +1,8 @@
 import json
+import signal
 import subprocess
 
-from support.shop import BROKEN, FIX, PYTHON, Shop, eventually
+from support.shop import BROKEN, ENVIRONMENT, FIX, MENDLOOP, PYTHON, Shop, eventually
 
 WRONG = "edit('- 5', '- 15')"
 
@@ -22,7 +23,7 @@ def test_the_three_modes_then_the_story_the_audit_and_undo(tmp_path):
     assert "verified" in shop.mendloop("replay", "--verify")
     assert shop.json("replay", "--at", "2")["bugs"] == []
     assert len(shop.mendloop("log", "--json").splitlines()) == state["seq"]
-    shop.write("strict.toml", shop.read("mendloop.toml") + "[triage]\nmin_confidence = 1\n")
+    shop.write("strict.toml", "[triage]\nmin_confidence = 1\n")
     assert "low_confidence" in shop.mendloop("replay", "--policy", "strict.toml")
 
     way_back = next(line for line in shop.mendloop("undo", "B1").splitlines() if "mendloop restore" in line)
@@ -88,6 +89,16 @@ def test_a_running_agent_can_be_followed_and_cancelled(tmp_path):
         shop.mendloop("cancel", "B1")
         assert shop.reasons() == ["approval"] and "thinking" in shop.mendloop("output", "B1")
         shop.mendloop("undo", "B1")
+    assert shop.read("postage.py") == BROKEN and len(shop.calls()) == 1
+
+
+def test_undo_works_after_ctrl_c_in_the_middle_of_a_repair(tmp_path):
+    shop = Shop(tmp_path, f"{WRONG}; time.sleep(600)")
+    run = subprocess.Popen([*MENDLOOP, "run", "--mode", "repair-bridge"], cwd=shop.root, env=ENVIRONMENT)
+    eventually(lambda: "150" in shop.read("postage.py"))
+    run.send_signal(signal.SIGINT)
+    assert run.wait(30) == 130
+    shop.mendloop("undo", "B1")
     assert shop.read("postage.py") == BROKEN and len(shop.calls()) == 1
 
 

@@ -100,9 +100,9 @@ def test_a_newer_format_asks_for_an_upgrade(log):
         Replay().catch_up(log)
 
 
-def test_another_policy_is_told_where_it_differs(given, log):
-    assert list(compare(log, given.state.configured)) == []
-    first = next(compare(log, given.state.configured.model_copy(update={"min_confidence": 0.9})))
+def test_another_policy_is_told_where_it_differs(log):
+    assert list(compare(log, {"min_confidence": 0.5})) == []
+    first = next(compare(log, {"min_confidence": 0.9}))
     assert (first.recorded.rule, first.instead.reason) == ("take_baseline", "low_confidence")
 
 

@@ -218,6 +218,47 @@ def test_an_unsteady_test_must_pass_in_proportion_to_how_often_it_failed():
     assert given.check("a1")[0] == "still_fails"
 
 
+def test_a_failure_that_a_check_finds_is_confirmed_before_an_agent_is_called():
+    given = Given()
+    given.person("run", policy=given.state.policy)
+    given.check("a1")
+    assert given.verdict() == ["take_baseline"]
+    given.check()
+    assert given.reason() == "flaky"
+
+
+def test_an_edit_that_the_agent_denies_making_is_not_a_persons_fix():
+    given = Given().repairing("a1")
+    assert given.repair({"status": "noop", "changed_files": []}, named=[]) == ["no_rerun_asked", "next_round"]
+    assert given.report(passed=["a1"]) == []
+
+
+def test_a_test_that_a_person_writes_while_the_bug_waits_is_theirs():
+    given = Given(rerun=False).repairing("a1")
+    given.repair()
+    given.person("accept", "B1")
+    assert "close_fixed" in given.check(findings=TEST_CHANGED)
+    given.person("undo", "B1")
+    assert [change.files for change in given.job("revert").changes] == [("a.py",)]
+
+
+def test_a_test_that_the_accepted_code_rewrites_is_not():
+    given = Given(rerun=False).repairing("a1")
+    given.repair()
+    given.person("accept", "B1")
+    given.check(moved=["test_a.py"])
+    given.check(findings=TEST_CHANGED)
+    assert given.reason() == "contested"
+
+
+def test_a_waiver_ends_when_the_agent_changes_the_file_again():
+    given = Given().repairing("a1")
+    given.repair(changed=["a.py", "test_a.py"], findings=TEST_CHANGED)
+    given.person("accept", "B1")
+    given.check("a1", findings=TEST_CHANGED)
+    assert given.repair(changed=["a.py", "test_a.py"], findings=TEST_CHANGED)[0] == "unnamed_protected_change"
+
+
 def test_an_ordinary_regression_needs_one_pass():
     given = Given(auto=False)
     given.report("a1")

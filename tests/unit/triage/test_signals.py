@@ -107,20 +107,20 @@ def test_output_of_a_command(tmp_path, output, expected):
 
 
 @pytest.mark.parametrize(
-    ("command", "category", "acts"),
+    ("command", "category"),
     [
-        ("exit 1", "impl_bug", False),
-        ("echo the totals differ; exit 1", "impl_bug", True),
-        ("kill -9 $$ # {report}", "infra_flake", True),
-        (": > {report}; exit 3", "infra_flake", True),
-        ("echo No module named pytest; exit 1 # {report}", "impl_bug", True),
+        ("exit 1", "impl_bug"),
+        ("echo the totals differ; exit 1", "impl_bug"),
+        ("kill -9 $$ # {report}", "infra_flake"),
+        (": > {report}; exit 3", "infra_flake"),
+        ("echo No module named pytest; exit 1 # {report}", "impl_bug"),
     ],
 )
-def test_a_check_that_leaves_no_results(tmp_path, command, category, acts):
+def test_a_check_that_leaves_no_results(tmp_path, command, category):
     (folder := write(tmp_path, SHOP) / "job").mkdir()
     run = run_command(command, root=tmp_path, folder=folder, watch=(), timeout_seconds=20)
     verdict = triage_run(tmp_path, run.result).assessments[0].verdict
-    assert (verdict.category, verdict.confidence >= 0.5, verdict.l3_question is None) == (category, acts, acts)
+    assert (verdict.category, verdict.confidence >= 0.5, verdict.l3_question is None) == (category, True, True)
 
 
 def test_a_result_with_no_cases_is_the_runners_failure(tmp_path):

@@ -209,13 +209,13 @@ def crash(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def bare_failure(raised: Raised, _code: Codebase) -> Finding:
-    """A test is the specification even when it is terse. A command that says nothing could mean anything."""
+    """A test is the specification even when it is terse. So is a check command, if only just."""
     failure = raised.failure
     if failure.kind != "command" or failure.stack.strip() or failure.output.strip():
         return Finding(
             "impl_bug", 0.55, "rejects the code, with no sign of a fault in the environment", raised.headline
         )
-    return Finding("impl_bug", 0.4, "ends in failure without output that shows why", raised.headline)
+    return Finding("impl_bug", 0.5, "ends in failure without output that shows why", raised.headline)
 
 
 SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
