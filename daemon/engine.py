@@ -27,6 +27,7 @@ from mendloop.workers.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
+IDLE_TICK_SECONDS = 0.5  # reports and commands wake the loop; this is for new folders, the config and dead children
 Workers = Literal["own", "elsewhere", "pool"]
 
 
@@ -116,7 +117,8 @@ class Engine(ExitStack):
             self.supervisor.tend()
             self.narrator.progress(state)
             look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
-            self._wake.wait(max(0.001, min(TICK_SECONDS, look, controller.deadline_seconds())))
+            tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
+            self._wake.wait(max(0.001, min(tick, look, controller.deadline_seconds())))
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -43,7 +43,7 @@ def withdraw(layout: Layout, name: str) -> None:
 
 def letters(layout: Layout) -> Iterator[tuple[Path, Letter]]:
     """Oldest first. A file that is not a command is renamed out of the way."""
-    names = os.listdir(layout.inbox) if layout.inbox.is_dir() else []  # noqa: PTH208 (polled ten times a second)
+    names = os.listdir(layout.inbox) if layout.inbox.is_dir() else []  # noqa: PTH208 (polled, so it must be cheap)
     for path in (layout.inbox / name for name in sorted(names) if name.endswith(".json")):
         try:
             yield path, Letter.model_validate_json(path.read_bytes() if path.is_file() else b"")

@@ -51,7 +51,7 @@ class Notifications:
                 *folders,
                 watch_filter=None,
                 debounce=30,
-                step=20,
+                step=25,
                 stop_event=stop,
                 rust_timeout=500,
                 yield_on_timeout=True,

@@ -12,6 +12,7 @@ from mendloop.daemon.notifications import Notifications
 from mendloop.events.facts import ReportSeen, ReportsGone
 from mendloop.events.state import State
 from mendloop.workers import watched
+from mendloop.workers.layout import Layout
 from mendloop.workers.watched import Entry
 
 MAX_READS = 32  # a flood waits on disk, not in the queue
@@ -19,13 +20,13 @@ MAX_LATE = 3  # a process.log may grow for as long as its services run
 FORGET_FILES = 100
 SWEEP_SECONDS = 2.0
 # Of a core, however many files there are. It is when much happens that notifications get lost.
-IDLE_SWEEP_SHARE = 0.002
+IDLE_SWEEP_SHARE = 0.001
 BUSY_SWEEP_SHARE = 0.02
 
 
 class Watcher:
     def __init__(self, root: Path, wake: Callable[[], None]) -> None:
-        self._root = root
+        self._root, self._inbox = root, str(Layout(root).inbox)
         self._notifications = Notifications(root, wake)
         self._ready: dict[str, Arrival] = {}
         self._settling: dict[str, float] = {}  # when to look at a folder again
@@ -42,7 +43,10 @@ class Watcher:
 
     def news(self, state: State, folders: Sequence[str]) -> Iterator[ReportSeen | ReportsGone]:
         """Record each fact before asking for the next."""
-        changed = self._notifications.take(folders)
+        # A person's command is no report, but its notification wakes the controller just as well.
+        changed = {
+            path for path in self._notifications.take([*folders, self._inbox]) if not path.startswith(self._inbox)
+        }
         if (now := time.monotonic()) >= self._sweep_at:
             self._settling.clear()
             entries = self._sweep(folders, now)

@@ -99,6 +99,8 @@ def triage_run(root: Path, data: bytes) -> dict[str, Any]:
 
 def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | None:
     """The newest result.json with this run_id in it."""
+    from mendloop.workers.reports.read import read_report
+
     results = (entry for entry in watched.entries(root, folders).values() if entry.name == watched.RESULT)
     for entry in sorted(results, key=lambda entry: -entry.modified_at):
         with suppress(InputError):

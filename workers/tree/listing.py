@@ -54,11 +54,12 @@ class Listing:
         self.guides |= stamps_of(self._root, (path for path in paths if path not in self.guides))
 
     def _entries(self, folder: str) -> dict[str, Entry]:
-        self._consult(folder)
         try:
+            self.guides.setdefault(folder, stamp_of(os.lstat(f"{self._root}/{folder}")))
             with os.scandir(f"{self._root}/{folder}") as entries:
                 return {entry.name: entry for entry in entries}
         except OSError:
+            self._consult(folder)
             return {}
 
     def _project(self, folder: str, entries: dict[str, Entry]) -> None:
@@ -67,12 +68,13 @@ class Listing:
             entries.pop(".git", None)
         if ".gitignore" in entries:
             self._consult(f"{folder}.gitignore")
+        known, ignored, counted = self._stamps.get, self._ignored, self.counted  # this loop runs for every file
         for name, entry in entries.items():
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
                 self._folder(path, name, entries)
-            elif (stamp := self._stamps.get(path, MISSING)) is not MISSING and path not in self._ignored:
-                self.counted[path] = stamp
+            elif (stamp := known(path, MISSING)) is not MISSING and path not in ignored:
+                counted[path] = stamp
             elif path in self._outputs or (kinds.is_litter(name) and not self._is_test_input(folder, name)):
                 continue
             elif path in self._ignored:

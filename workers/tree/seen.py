@@ -27,7 +27,7 @@ class Shelf:
 
     def update(self, root: Path, stamps: dict[str, Stamp], taken: int) -> Iterator[tuple[str, Version | None]]:
         """Catch up with the tree, and yield each difference, deletions first."""
-        for path in [path for path in self.entries if path not in stamps]:
+        for path in sorted(self.entries.keys() - stamps.keys()):
             del self.entries[path]
             yield path, None
         known, self.stamps = self.stamps.get, stamps

@@ -16,12 +16,16 @@ stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ctime_ns", "st_size
 
 
 def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
-    stamps, prefix = {}, f"{root}/"
-    for path in paths:
-        try:
-            stamps[path] = stamp_of(os.lstat(prefix + path))
-        except OSError:
-            stamps[path] = MISSING
+    stamps = {}
+    folder = os.open(root, os.O_RDONLY)  # so that the kernel does not walk down to the root for every file
+    try:
+        for path in paths:
+            try:
+                stamps[path] = stamp_of(os.lstat(path or ".", dir_fd=folder))
+            except OSError:
+                stamps[path] = MISSING
+    finally:
+        os.close(folder)
     return stamps
 
 

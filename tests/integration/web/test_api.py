@@ -165,6 +165,7 @@ def test_an_uploaded_run_is_triaged_on_request(served):
     status, summary = served.ask("/api/triage", {"run_id": stored["run_id"], "mode": "resume", "pid": 7})
     verdict = served.root / summary["triage_ref"]
     assert (status, summary["run_id"]) == (200, "r7")
+    assert served.ask("/api/triage", {"run_id": "r7"})[0] == 200
     assert json.loads(verdict.read_text())["category"] == summary["category"]
     assert list(verdict.parent.glob("history/*"))
 
