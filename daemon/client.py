@@ -10,7 +10,7 @@ from mendloop.daemon import inbox
 from mendloop.daemon.inbox import Letter
 from mendloop.daemon.journal import Journal, load
 from mendloop.daemon.narrator import Narrator
-from mendloop.daemon.signals import exit_if_asked
+from mendloop.daemon.signals import rest
 from mendloop.events.base import InputError
 from mendloop.events.envelope import Envelope
 from mendloop.events.facts import HumanActed
@@ -60,14 +60,13 @@ class Client(ExitStack):
 
     def wait(self, until: Callable[[State], bool]) -> State:
         while not self.engine:
-            exit_if_asked()
             for event in self._replay.follow(self.layout.log):
                 self._note(event, self.state)
                 self.narrator.tell(event, self.state)
             if not decide(self.state) and until(self.state):
                 return self.state
             self.narrator.progress(self.state)
-            time.sleep(POLL_SECONDS)
+            rest(POLL_SECONDS)
             self._take_over()
         return self.engine.run(until)
 

@@ -1,7 +1,6 @@
 """The one place that wires everything together, and the loop that drives it."""
 
 import errno
-import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -18,7 +17,7 @@ from mendloop.daemon.narrator import Narrator
 from mendloop.daemon.notify import Notifier
 from mendloop.daemon.queues import Delivery, LocalDelivery, RedisDelivery
 from mendloop.daemon.retention import Housekeeper
-from mendloop.daemon.signals import exit_if_asked
+from mendloop.daemon.signals import rest, wake
 from mendloop.daemon.supervisor import Supervisor
 from mendloop.daemon.watcher import Watcher
 from mendloop.events.base import InputError
@@ -40,7 +39,6 @@ class Engine(ExitStack):
         super().__init__()
         self.layout, self.narrator = journal.layout, narrator
         self._environment, self._attended = environment, attended
-        self._wake = threading.Event()
         self.callback(journal.close)
         with ExitStack() as on_error:
             on_error.push(self)
@@ -59,7 +57,7 @@ class Engine(ExitStack):
                 narrator.warn(broker.NO_SERVER)
             if journal.torn_tail:
                 narrator.warn(f"The log ended in half a line, which is now in {journal.torn_tail.name}.")
-            self.watcher = Watcher(self.layout.root, self._wake.set) if workers != "pool" else None
+            self.watcher = Watcher(self.layout.root, wake) if workers != "pool" else None
             if self.watcher:
                 self.callback(self.watcher.close)
             self.controller = Controller(journal, Dispatcher(self.layout, self.delivery), config, attended=attended)
@@ -91,7 +89,7 @@ class Engine(ExitStack):
             self.narrator.warn(f"{broker.trouble(url, error)}. Jobs wait until it does.")
 
     def _delivery(self, url: str | None, workers: int) -> Delivery:
-        wake, warn = self._wake.set, self.narrator.warn
+        warn = self.narrator.warn
         delivery = RedisDelivery(self.layout, url, wake, warn) if url else LocalDelivery(self.layout, workers, wake)
         self.callback(delivery.close)
         return delivery
@@ -100,8 +98,6 @@ class Engine(ExitStack):
         """`until` is asked before anything is dispatched, so what it stops at stays pending and unclaimed."""
         controller, state = self.controller, self.controller.state
         while True:
-            exit_if_asked()
-            self._wake.clear()
             try:
                 self._reload_config()
                 controller.step(self.watcher.news(state, controller.config.watch) if self.watcher else ())
@@ -113,12 +109,12 @@ class Engine(ExitStack):
                     raise
                 cause = error.strerror if error.errno == errno.ENOSPC else error  # one line, whatever the file
                 self.narrator.warn(f"{cause}. Nothing is lost; mendloop goes on when it can write again.")
-                time.sleep(1)
+                rest(1)
             self.supervisor.tend()
             self.narrator.progress(state)
             look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
             tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
-            self._wake.wait(max(0.001, min(tick, look, controller.deadline_seconds())))
+            rest(max(0.001, min(tick, look, controller.deadline_seconds())))
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -1,24 +1,43 @@
-"""Ctrl-C and its kin unwind the stack, so that every child is stopped."""
+"""Ctrl-C and its kin ask the main loop to stop, so that every child is stopped with it.
 
+The handler raises nothing. An exception that lands just anywhere can be swallowed by a finaliser, or leave a lock held.
+"""
+
+import os
+import queue
 import signal
 import sys
+import time
+from contextlib import suppress
 
-_asked: list[int] = []
+PATIENCE_SECONDS = 3
+_asked: list[tuple[int, float]] = []
+_wakes: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, it is safe to use in a handler
 
 
 def exit_on_signals(code: int) -> None:
-    def stop(*_: object) -> None:
-        if not _asked:  # a second signal must not cut the clean-up short
-            _asked.append(code)
-            sys.exit(code)
+    def ask(*_: object) -> None:
+        _asked.append((code, time.monotonic()))
+        if _asked[-1][1] - _asked[0][1] > PATIENCE_SECONDS:
+            os._exit(code)  # asked again, and still here: the watchdogs stop the children
+        wake()
 
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, ask)
+    signal.signal(signal.SIGTERM, ask)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signal.signal(signal.SIGHUP, stop)
+        signal.signal(signal.SIGHUP, ask)
 
 
-def exit_if_asked() -> None:
-    """For loops to call: Python swallows an exit that is raised inside a finaliser."""
+def wake() -> None:
+    """End the main loop's rest, from any thread."""
+    _wakes.put(None)
+
+
+def rest(seconds: float) -> None:
+    """Wait until woken, at most this long. Exits if a signal has asked for that."""
+    with suppress(queue.Empty):
+        _wakes.get(timeout=seconds)
+        while True:
+            _wakes.get_nowait()
     if _asked:
-        sys.exit(_asked[0])
+        sys.exit(_asked[0][0])

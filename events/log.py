@@ -85,13 +85,15 @@ def seal(event: E, position: Position, at: datetime) -> tuple[E, bytes]:
 
 def read(path: Path, position: Position) -> Iterator[Event]:
     """The events after the position, which moves along. A last line with no newline is not yet an event."""
-    with path.open("rb") as file:
+    EVENT.rebuild()
+    validate = EVENT.validator.validate_json  # the adapter's own method adds a tenth to a replay
+    with path.open("rb", buffering=1 << 16) as file:
         file.seek(position.offset)
         for line in file:
             if not line.endswith(b"\n"):
                 return
             try:
-                event = EVENT.validate_json(line)
+                event: Event = validate(line)
             except ValidationError as error:
                 raise DamagedLogError(position.seq + 1, _unreadable(line, error)) from None
             if event.seq != position.seq + 1:

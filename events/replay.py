@@ -35,7 +35,8 @@ class Replay:
             raise DamagedLogError(event.seq, f"this {event.type} does not fit the events before it ({error})") from None
 
     def catch_up(self, log: Path, until: int | None = None) -> "Replay":
-        for event in () if until == 0 else self.follow(log):
+        for event in read(log, self.position) if until != 0 and log.exists() else ():
+            self.apply(event)
             if event.seq == until:
                 break
         return self

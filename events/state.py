@@ -137,7 +137,7 @@ class State:
         return next((phase for phase in plan if phase.id == self.phase), plan[-1])
 
     def is_completed(self, phase: str) -> bool:
-        return self.completed.get(phase) == self.policy.commands(phase)
+        return phase in self.completed and self.completed[phase] == self.policy.commands(phase)
 
     @property
     def fresh_check(self) -> Check | None:

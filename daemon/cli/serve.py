@@ -112,14 +112,14 @@ def broker(project: ProjectOption = None) -> None:
     """
     from mendloop.daemon import broker as redis
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.signals import exit_on_signals
+    from mendloop.daemon.signals import exit_on_signals, rest
 
     root = find_root(project)
-    exit_on_signals(0)
     if url := load_config(root).queue.url:
         _stand_by(f"The queue is {redis.describe(url)}, so no private one is needed.")
     if not redis.server_program():
         _stand_by(redis.NO_SERVER)
+    exit_on_signals(0)
     if not (server := redis.PrivateServer(root)).is_ours:
         raise InputError("this project's Redis is already running")
     try:
@@ -127,7 +127,8 @@ def broker(project: ProjectOption = None) -> None:
             child = server.start()
             print(f"Redis listens on {server.url}", flush=True)
             try:
-                child.process.wait()
+                while child.process.poll() is None:
+                    rest(1)
             finally:
                 child.end()
     finally:
@@ -136,6 +137,7 @@ def broker(project: ProjectOption = None) -> None:
 
 def _stand_by(reason: str) -> None:
     """A process manager stops everything when one part exits, so a part with nothing to do stays."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     print(reason, flush=True)
     while True:
         signal.pause()

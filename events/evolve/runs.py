@@ -38,7 +38,7 @@ def report_read(state: State, event: ReportRead) -> None:
     state.news.passed = event.passed
     _note_passes(state, event.passed)
     unproven = not (state.live or state.check or state.tree_job or state.is_completed(state.phase))
-    if any(group.covered for group in run.groups) or (unproven and run.total and not run.red):
+    if any(group.covered for group in run.groups) if run.red else unproven and run.total:
         state.doubt = event.seq
 
 
@@ -131,8 +131,10 @@ def note_failure(state: State, bug: Bug, sighting: Sighting, group: Group) -> No
 def _note_passes(state: State, tests: Iterable[str]) -> None:
     for test in tests:
         state.muted.pop(test, None)
-        if test in state.history:
-            remember(state, state.history[test].target, "P")
+        if history := state.history.get(test):
+            history.outcomes = (history.outcomes + "P")[-HISTORY_LENGTH:]
+            if "F" not in history.outcomes:
+                del state.history[test]
         if bug := state.owner(test):
             state.news.bugs[bug.id] = None
 
@@ -144,11 +146,8 @@ def note_unsteady(state: State, tests: Iterable[str]) -> None:
 
 def remember(state: State, target: Target, outcomes: str) -> None:
     """Follow the tests that failed most recently, until they have passed for a while."""
-    history = state.history.get(target.test) or History(target)
+    history = state.history.pop(target.test, None) or History(target)
     history.outcomes = (history.outcomes + outcomes)[-HISTORY_LENGTH:]
-    if "F" in outcomes or "F" not in history.outcomes:
-        state.history.pop(target.test, None)
-    if "F" in outcomes:
-        state.history[target.test] = history
+    state.history[target.test] = history
     if len(state.history) > HISTORY_TESTS:
         del state.history[next(iter(state.history))]
