@@ -115,6 +115,8 @@ def _account(
     own_account = named if reply and not reply.unattributed else []
     patch = blobs.put(tree.patch(start.before, after, changed)) if changed else ""
     output = clean(decode(process.tail(folder.output, OUTPUT_TAIL_BYTES)))
+    # A file that a program keeps rewriting may be caught empty, which is no loss.
+    lost = vanished(tree, start.uncommitted, start.before, after, own_account)
     return RepairFinished(
         before=start.before,
         after=after,
@@ -123,7 +125,7 @@ def _account(
         reply=Reply.model_validate(mask_value(reply.model_dump(mode="json"))) if reply else None,
         problem=ending.problem,
         findings=found,
-        vanished=tuple(vanished(tree, start.uncommitted, start.before, after, own_account)),
+        vanished=tuple(path for path in lost if path not in order.written or not (layout.root / path).exists()),
         patch=patch,
         total_patch=patch if first == start.before else blobs.put(tree.patch(first, after, total)) if total else "",
         request=start.request,

@@ -99,7 +99,8 @@ def test_accept_closes_a_bug_that_waits_with_a_patch(tmp_path, reason, script, r
     assert garage.decide("accept").reasons == ["fixed"]
     assert garage.is_green
     garage.decide("undo")
-    assert (garage.read(FEES), garage.read(TESTS)) == (PY[FEES], PY[TESTS])
+    # A change that the agent did not name, and that the person said should stay, is the person's.
+    assert (garage.read(FEES), garage.read(TESTS) == PY[TESTS]) == (PY[FEES], reason != "contested")
 
 
 def test_an_accepted_patch_still_has_to_pass(tmp_path):
@@ -140,7 +141,7 @@ def test_the_daemon_repairs_beside_a_program_that_keeps_writing_a_file(tmp_path)
             garage.sh(f"{PYTEST.format(report='test-results/run.xml')}; true")
             began = time.monotonic()
             while not any(bug.closed for bug in garage.reload().state.bugs.values()):
-                assert time.monotonic() < began + 240, garage.reasons
+                assert time.monotonic() < began + 90, garage.reasons
                 garage.write({"hits.txt": str(time.time())})
                 time.sleep(0.05)
         finally:
