@@ -38,7 +38,9 @@ def report_read(state: State, event: ReportRead) -> None:
     state.news.passed = event.passed
     _note_passes(state, event.passed)
     unproven = not (state.live or state.check or state.tree_job or state.is_completed(state.phase))
-    if any(group.covered for group in run.groups) if run.red else unproven and run.total:
+    left_to_check = run.red and any(group.covered for group in run.groups)
+    first_green = unproven and not run.red and run.total
+    if left_to_check or first_green:
         state.doubt = event.seq
 
 
@@ -55,8 +57,9 @@ def check_finished(state: State, event: CheckFinished) -> None:
     state.seen.update(event.reports)
     state.written = [*state.written, *event.written][-WRITTEN_FILES:]
     state.moved = event.moved
-    if request.purpose in ("focused", "verify") and request.bug and (edit := state.bugs[request.bug].edit):
-        edit.credit_person(event.findings)
+    judged = state.bugs[request.bug] if request.bug and request.purpose in ("focused", "verify") else None
+    if judged and judged.edit:
+        judged.edit.credit_person(event.findings)
     if event.moved:
         no_result(state, request, f"these files changed during each check: {', '.join(event.moved[:5])}")
     if event.moved or event.dropped:
@@ -65,12 +68,12 @@ def check_finished(state: State, event: CheckFinished) -> None:
     for name in event.edits_gone:
         if not (bug := state.bugs[name]).round:
             drop_edit(state, bug)
-    if request.purpose in ("focused", "verify") and request.bug and (current := state.bugs[request.bug].round):
+    if judged and (current := judged.round):
         current.check, current.findings, current.checked = event, event.findings, True
         current.focused, current.red_runs = True, tuple(run.blob for run in event.runs if run.red)
         current.passes += request.purpose == "verify"
         if current.passes > 1:
-            note_unsteady(state, event.failing().intersection(state.bugs[request.bug].tests))
+            note_unsteady(state, event.failing().intersection(judged.tests))
     if request.purpose != "focused":
         _note_check(state, request, event)
 
