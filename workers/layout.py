@@ -4,6 +4,7 @@ import os
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 CONFIG_NAME = "mendloop.toml"
@@ -14,54 +15,54 @@ HOME_NAME = ".mendloop"
 class Layout:
     root: Path
 
-    @property
+    @cached_property
     def home(self) -> Path:
         return self.root / HOME_NAME
 
-    @property
+    @cached_property
     def log(self) -> Path:
         return self.home / "events.ndjson"
 
-    @property
+    @cached_property
     def store(self) -> Path:
         """Holds the snapshots' repository, so `git clean -fdx` in the project spares everything in it."""
         return self.home / "store"
 
-    @property
+    @cached_property
     def checkpoint(self) -> Path:
         return self.store / "checkpoint.json"
 
-    @property
+    @cached_property
     def blobs(self) -> Path:
         return self.store / "blobs"
 
-    @property
+    @cached_property
     def jobs(self) -> Path:
         return self.store / "jobs"
 
-    @property
+    @cached_property
     def inbox(self) -> Path:
         return self.store / "inbox"
 
-    @property
+    @cached_property
     def writer_lock(self) -> Path:
         return self.store / "writer.lock"
 
-    @property
+    @cached_property
     def tree_lock(self) -> Path:
         return self.store / "tree.lock"
 
-    @property
+    @cached_property
     def run_lock(self) -> Path:
         """Held by `mendloop run`, whose overrides end when it is free."""
         return self.store / "run.lock"
 
-    @property
+    @cached_property
     def verdicts(self) -> Path:
         """triage.json of reports that have no run folder."""
         return self.home / "triage"
 
-    @property
+    @cached_property
     def log_link(self) -> Path:
         """A second name for the log, inside the store."""
         return self.store / "events.link"

@@ -13,6 +13,7 @@ from mendloop.events.rules import limits
 from mendloop.events.rules.limits import listing
 from mendloop.events.state import State
 
+_CONFIG = "mendloop.toml"
 _NO_REPLY = Reply(status="", summary="", changed_files=())
 
 
@@ -49,6 +50,23 @@ class Trial:
     @property
     def proven(self) -> bool:
         return self.round.passes >= self.round.request.passes_needed and self.round.check is not None
+
+    @property
+    def not_run(self) -> list[str]:
+        """The target tests, and those that passed at baseline, that the whole check skipped or no longer has."""
+        if not (check := self.round.check) or not self.round.passes:
+            return []
+        passed = set(check.passed)
+        return [*(test for test in self.edit.targets if test not in passed), *check.missing]
+
+    @property
+    def tests_may_go(self) -> bool:
+        """A person changed or accepted the tests, or changed the check, and vouches for a tree that is green."""
+        if not ((check := self.round.check) and check.green and self.round.vouched):
+            return False
+        other_tests = (set(self.round.findings.protected) - {_CONFIG}).intersection(self.edit.waived)
+        other_check = set(self.edit.baseline).difference(run.source for run in check.runs)
+        return bool(other_tests or (other_check and _CONFIG not in self.edit.files()))
 
     def judge(
         self,
@@ -190,14 +208,8 @@ def breaks_something(trial: Trial) -> RoundJudged | None:
 
 def tests_did_not_run(trial: Trial) -> RoundJudged | None:
     """A target test, or one that passed at baseline, was skipped or is missing."""
-    if not (check := trial.round.check) or not trial.round.passes:
-        return None
-    passed = set(check.passed)
-    tests = [*(test for test in trial.edit.targets if test not in passed), *check.missing]
-    # A person who accepts a change to the tests may mean some to go, but then the check must be green.
-    changed = set(trial.round.findings.protected) - {"mendloop.toml"}
-    meant = trial.round.vouched and check.green and not changed.isdisjoint(trial.edit.waived)
-    return trial.refuse(f"Skipped or missing: {listing(tests)}.") if tests and not meant else None
+    tests = trial.not_run
+    return trial.refuse(f"Skipped or missing: {listing(tests)}.") if tests and not trial.tests_may_go else None
 
 
 def needs_review(trial: Trial) -> RoundJudged | None:
@@ -212,10 +224,11 @@ def needs_review(trial: Trial) -> RoundJudged | None:
 
 
 def person_vouches(trial: Trial) -> RoundJudged | None:
-    """No check exercises the failure; the patch breaks nothing, and a person has accepted it."""
-    if trial.proven and not trial.edit.targets:
-        return trial.judge("accepted", "Nothing that passed has broken, and a person accepted the patch.")
-    return None
+    """No check exercises the failure, or a person let some tests go; nothing breaks, and they accepted the patch."""
+    if not trial.proven or (trial.edit.targets and not trial.not_run):
+        return None
+    gone = f" No longer run: {listing(trial.not_run)}." if trial.not_run else ""
+    return trial.judge("accepted", f"Nothing that passed has broken, and a person accepted the patch.{gone}")
 
 
 def passes_the_gate(trial: Trial) -> RoundJudged | None:

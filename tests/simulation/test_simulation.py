@@ -9,6 +9,8 @@ from mendloop.events.state import State
 from mendloop.workers.jobs.folder import JobFolder
 from support.simulator import memory_folder, simulate
 
+RARE = {"the check changes while a patch waits, and undo conflicts": 3807}
+
 
 @pytest.fixture
 def scratch():
@@ -20,6 +22,11 @@ def scratch():
 def test_every_promise_holds_through_a_storm(first, scratch):
     for seed in range(first, first + 50):
         assert simulate(seed, scratch).stat().st_size
+
+
+@pytest.mark.parametrize("seed", RARE.values(), ids=RARE)
+def test_a_rare_storm_is_weathered(seed, scratch):
+    assert simulate(seed, scratch).stat().st_size
 
 
 def without(table, rule):

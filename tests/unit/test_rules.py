@@ -7,7 +7,7 @@ from mendloop.events.policy import Phase, Rerun
 from mendloop.events.reply import Findings, Trick
 from mendloop.events.rules import explanations, limits
 from mendloop.events.verdict import Correction
-from support.given import Given
+from support.given import Given, observed
 from support.rules_page import RULES_PAGE, rules_table
 
 TRICK = Findings(tricks=[Trick(file="a.py", line=1, kind="exits_early", why="exits", code="os._exit(0)")])
@@ -299,6 +299,22 @@ def test_a_failure_that_no_check_shows_is_closed_only_by_a_person():
     assert given.check(skipped=["a1"])[0] == "needs_review"
     given.person("accept", "B1")
     assert given.check(skipped=["a1"]) == ["person_vouches", "close_fixed", "complete_phase"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "command", "rule"),
+    [
+        ("a.py", "pytest unit", "person_vouches"),
+        ("a.py", "pytest", "tests_did_not_run"),
+        ("mendloop.toml", "pytest unit", "tests_did_not_run"),
+    ],
+)
+def test_accept_lets_tests_go_only_if_the_person_took_them_out_of_the_check(changed, command, rule):
+    given = Given().repairing("a1")
+    given.repair(findings=TRICK, changed=[changed], named=[changed])
+    given.person("accept", "B1")
+    assert given.check(runs=[observed((), command)], missing=["b1"])[0] == rule
+    assert "b1" in given.bug().rounds[0].judged.why
 
 
 def test_an_interrupted_repair_is_surveyed_and_never_repeated():
