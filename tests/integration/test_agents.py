@@ -9,17 +9,10 @@ from mendloop.daemon.onboarding.trial import SAMPLE
 from mendloop.workers.agents.call import call_agent
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import ProtocolError
-from support.programs import private_path
 from support.stand_in_agents import OUTPUTS, stand_in
 
+pytestmark = pytest.mark.usefixtures("path")
 every_agent = pytest.mark.parametrize("name", OUTPUTS)
-
-
-@pytest.fixture(autouse=True)
-def path(tmp_path, monkeypatch):
-    folder = private_path(tmp_path / "bin")
-    monkeypatch.setenv("PATH", str(folder))
-    return folder
 
 
 @pytest.fixture

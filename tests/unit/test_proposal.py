@@ -7,19 +7,14 @@ import pytest
 from mendloop.daemon.config import read_config
 from mendloop.daemon.onboarding.proposal import propose
 from mendloop.events.base import InputError
-from support.programs import private_path, write_files, write_program
+from support.programs import write_files, write_program
+
+pytestmark = pytest.mark.usefixtures("path")
 
 PYTEST = "-m pytest -q --junitxml={report}"
 VITEST = "vitest run --reporter=default --reporter=junit --outputFile={report}"
 JEST = "--ci --json --outputFile={report}"
 MOCHA = "npx --no -- mocha --reporter xunit -O output={report}"
-
-
-@pytest.fixture(autouse=True)
-def path(tmp_path, monkeypatch):
-    folder = private_path(tmp_path / "bin")
-    monkeypatch.setenv("PATH", str(folder))
-    return folder
 
 
 @pytest.fixture

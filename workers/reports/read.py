@@ -12,7 +12,7 @@ from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX
 from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in
-from mendloop.workers.reports.sniff import might_be_report, named_like_report, without_waiting
+from mendloop.workers.reports.sniff import might_be_report, named_like_report
 from mendloop.workers.reports.tally import merge
 from mendloop.workers.text import decode
 
@@ -102,7 +102,7 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
 def _load(path: Path) -> str:
     if not stat.S_ISREG((status := path.stat()).st_mode):
         raise NotAReportError("not a regular file")
-    with open(path, "rb", opener=without_waiting) as file:
+    with path.open("rb") as file:
         head = file.read(4096)
         if b"\0\0" in head[:256].rstrip(b"\0") and not head.startswith(b"<"):  # UTF-16 text has them singly
             raise NotAReportError("a binary file")

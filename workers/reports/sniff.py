@@ -1,6 +1,5 @@
-"""What a file's name and first bytes tell, for a watcher that must stay light."""
+"""What a file's name and place tell, for a watcher that must stay light."""
 
-import os
 from pathlib import Path, PurePath
 
 _NEVER_REPORTS = """
@@ -23,24 +22,6 @@ def might_be_report(name: str) -> bool:
     if name.startswith("."):
         return name == ".report.json"  # where pytest-json-report writes by default
     return name != "triage.json" and not name.endswith(_NEVER_SUFFIXES)
-
-
-def declares_its_end(path: Path) -> bool:
-    """Whether a cut would always be noticed, as in XML or one JSON document, so nobody need wait for the writer."""
-    if path.suffix.lower() in (".log", ".txt", ".jsonl", ".ndjson"):
-        return False
-    try:
-        with open(path, "rb", buffering=0, opener=without_waiting) as file:
-            head = (file.read(512) or b"").replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    except OSError:
-        return False
-    is_go_stream = any(key in head for key in (b'"Time"', b'"Action"', b'"ImportPath"'))
-    return head.startswith(b"<") or (head.startswith(b"{") and len(head) > len(b'{"ImportPath"') and not is_go_stream)
-
-
-def without_waiting(path: str, flags: int) -> int:
-    """An opener for which a pipe with no writer does not block."""
-    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def are_run_folders(parent: str, folders: list[str]) -> bool:

@@ -11,7 +11,7 @@ from mendloop.workers.reports.limits import MAX_BYTES, STACK_CHARS, LimitError
 from mendloop.workers.reports.model import IncompleteError, NotAReportError
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.read import read_report
-from mendloop.workers.reports.sniff import declares_its_end, might_be_report
+from mendloop.workers.reports.sniff import might_be_report
 from support.report_samples import samples, suite
 
 RED, GREEN = samples(red=True), samples(red=False)
@@ -54,7 +54,6 @@ def test_other_files_are_no_reports(read, name, content):
 
 def test_a_pipe_hangs_nothing(tmp_path):
     os.mkfifo(tmp_path / "report.xml")
-    assert not declares_its_end(tmp_path / "report.xml")
     with pytest.raises(NotAReportError):
         read_report(tmp_path / "report.xml", tmp_path)
 
@@ -124,12 +123,9 @@ def test_paths_from_other_machines(project, tmp_path, written, meant):
     assert ProjectPaths(tmp_path).locate(written) == meant
 
 
-def test_what_the_watcher_can_tell_cheaply(tmp_path):
+def test_what_the_watcher_can_tell_cheaply():
     names = ["a.PNG", "trace.zip", "a.xml.tmp", ".hidden", "triage.json", "a.xml~", "a.xml", "report", ".report.json"]
     assert list(filter(might_be_report, names)) == ["a.xml", "report", ".report.json"]
-    for name, text in RED.items():
-        (tmp_path / name).write_text(text, "utf-16")
-    assert [name for name in RED if not declares_its_end(tmp_path / name)] == ["go-json", "tap"]
 
 
 def test_the_command_prints_a_line_for_each_path(read, tmp_path, monkeypatch):
