@@ -35,6 +35,7 @@ class Change(Frozen):
     files: tuple[str, ...]
     named: bool = Field(default=True, description="False: it may be a person's, so only `undo` takes it back")
     disputed: bool = Field(default=False, description="The agent left it out of its account. Once accepted, it stays")
+    seq: int = Field(default=0, description="The fact that recorded it, which orders the changes of different bugs")
 
 
 class Request(Decision):

@@ -1,5 +1,8 @@
 """Events of a round: the agent's call, what is taken back, and the judgement."""
 
+from bisect import insort
+from collections.abc import Sequence
+
 from mendloop.events.bug import Bug, Edit, Hold, Round
 from mendloop.events.decisions import (
     Change,
@@ -60,13 +63,10 @@ def repair_finished(state: State, event: RepairFinished) -> None:
     if reply and reply.cost_usd:
         recent = (cost for cost in state.costs if state.since(cost[0]) < DAY_SECONDS)
         state.costs = [*recent, (state.now, reply.cost_usd)]
-    if reply and event.named:
-        edit.changes.append(
-            Change(before=event.before, after=event.after, files=event.named, named=not reply.unattributed)
-        )
-    elif event.changed:
-        # With no account of the edit, all of it may be the agent's, and any of it may be a person's.
-        edit.changes.append(Change(before=event.before, after=event.after, files=event.changed, named=False))
+    # With no account of the edit, all of it may be the agent's, and any of it may be a person's.
+    if files := (reply and event.named) or event.changed:
+        named = bool(reply and event.named and not reply.unattributed)
+        edit.changes.append(Change(before=event.before, after=event.after, files=files, named=named, seq=event.seq))
 
 
 def round_judged(state: State, event: RoundJudged) -> None:
@@ -120,11 +120,25 @@ def revert_finished(state: State, event: RevertFinished) -> None:
         if request.purpose == "give_up":
             edit.changes = [change for change in edit.changes if not change.named]
         elif request.purpose == "put_back":
-            edit.changes.append(Change(before=event.safety, after=event.after, files=files))
+            edit.changes.append(Change(before=event.safety, after=event.after, files=files, seq=event.seq))
             edit.aside = None
         else:
             _set_aside(bug, Change(before=event.safety, after=event.after, files=files))
         _tidy(state, bug)
+    if request.purpose in ("undo", "give_up"):
+        for other in state.bugs.values():
+            _keep_out(request.changes, other.landed)
+            _keep_out(request.changes, other.edit.changes if other.edit else [])
+
+
+def _keep_out(withdrawn: Sequence[Change], changes: list[Change]) -> None:
+    """Taking back a change that was made on top of a withdrawn one could bring that back, so it then goes again."""
+    for old in withdrawn:
+        above = [change for change in changes if change.seq > old.seq and not set(change.files).isdisjoint(old.files)]
+        if above:
+            files = tuple(file for file in old.files if any(file in change.files for change in above))
+            like_above = {"named": any(change.named for change in above), "disputed": above[0].disputed}
+            insort(changes, old.model_copy(update={"files": files, **like_above}), key=lambda change: change.seq)
 
 
 def _set_aside(bug: Bug, aside: Change) -> None:

@@ -79,13 +79,14 @@ class Trial:
         before, after = (self.edit.latest, check.tree) if check else (self.result.before, self.result.after)
         known = set(self.edit.files())
         files = tuple(path for path in disputed or () if path not in known or not (check or path in self.result.named))
+        unowned = Change(before=before, after=after, files=files, named=False, disputed=True, seq=self.state.news.seq)
         return RoundJudged(
             bug=self.bug.id,
             round=self.round.request.round,
             outcome=outcome,
             why=why,
             wait=wait,
-            disputed=Change(before=before, after=after, files=files, named=False, disputed=True) if files else None,
+            disputed=unowned if files else None,
             because=(self.result.seq, self.edit.baseline_seq, check.seq if check else 0, self.round.vouched),
         )
 

@@ -9,7 +9,10 @@ from mendloop.events.state import State
 from mendloop.workers.jobs.folder import JobFolder
 from support.simulator import memory_folder, simulate
 
-RARE = {"the check changes while a patch waits, and undo conflicts": 3807}
+RARE = {
+    "the check changes while a patch waits, and undo conflicts": 3807,
+    "a trick is given up while another bug's edit covers it, and that edit is undone": 18865,
+}
 
 
 @pytest.fixture
