@@ -60,6 +60,14 @@ def test_rounds_are_undone_newest_first_and_can_be_applied_again(tmp_path):
     assert revert(project.tree, [(undone.safety, undone.after, undone.files)], "accept").after == undone.safety
 
 
+def test_a_withdrawn_edit_stays_out_when_the_edit_that_covered_it_is_undone(tmp_path):
+    project = Folder(tmp_path, {"a.py": "1\n2\n3\n4\n5\n"})
+    trick, cover = project.step({"a.py": "exit()\n1\n2\n3\n4\n5\n"}), project.step({"a.py": "1\n2\n3\n4\nfive\n"})
+    assert revert(project.tree, [trick], "undo").files == ()
+    revert(project.tree, [trick, cover], "undo")
+    assert project.read("a.py") == "1\n2\n3\n4\n5\n"
+
+
 def test_reverting_twice_changes_nothing(tmp_path):
     project = Folder(tmp_path, {"a.py": "1\n"})
     steps = [project.step({"a.py": "2\n"}), project.step({"a.py": "3\n", "b.py": ""})]

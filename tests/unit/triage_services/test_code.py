@@ -32,6 +32,16 @@ def contract(**parts):
         ("The levy counts the nights. Members get 30% off.", "levy = nights - 1", 29, 30, "wrong_answer"),
         ("附加费按房型收取。", 'levy = RATES[body.get("kind", "suite")]', 42, 28, "unstated_convention"),
         ("附加费按房型收取，默认为单间。", 'levy = RATES[body.get("kind", "suite")]', 42, 28, "wrong_answer"),
+        ("The levy is 14 for 3 nights.", "levy = 14 * nights // 3", 32, 42, "unstated_convention"),
+        ("The levy is 14 for 3 nights or a part of them.", "levy = 14 * nights // 3", 32, 42, "wrong_answer"),
+        ("The levy goes to the fund with least.", "levy = min(FUNDS, key=held)", "roof", "bell", "unstated_convention"),
+        ("The levy goes to the fund with least.", "levy = max(FUNDS, key=held)", "roof", "bell", "wrong_answer"),
+        ("The levy goes to a fund.", "levy = FUNDS[0]", "roof", "bell", "unstated_convention"),
+        ("The levy goes to the poorest fund.", "levy = FUNDS[0]", "roof", "bell", "wrong_answer"),
+        ("No levy is due for 7 nights or more.", "FREE = 7\nif nights > FREE:", 9, 0, "crossed_bound"),
+        ("住满 7 晚免收附加费。", "if nights <= 7:", 9, 0, "crossed_bound"),
+        ("No levy is due for 7 nights or more.", "FREE = 7\nif nights >= FREE:", 9, 0, "wrong_answer"),
+        ("No levy is due for 8 nights or more.", "if nights > 8:", 9, 0, "wrong_answer"),
     ],
 )
 def test_the_code_tells_a_choice_from_a_departure(tmp_path, rules, code, got, expected, signal):
@@ -49,6 +59,65 @@ def test_a_wrong_total_is_traced_to_the_peer_whose_number_departs_from_the_desig
     more = {PEER: f'RATES = {{"attic": {rate}}}', "sdd/till.md": "The attic costs 40."}
     draft = judged(tmp_path, calls, {"status": 201, "body": {"total": 80}}, "The total covers all nights.", more=more)
     assert draft.verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(
+    ("rules", "sure"),
+    [("The levy is 6 a night, less 4.", False), ("The levy is 6 a night, less 4 and less 12.", True)],
+)
+def test_another_formula_on_the_designs_own_numbers_is_put_to_a_person(tmp_path, rules, sure):
+    verdict = judged(tmp_path, *levy(18, 38), rules, more={APP: "levy = (nights - 4) * 6"}).verdict
+    assert (verdict.category, verdict.confidence >= 0.5, verdict.l3_question is None) == ("impl_bug", sure, sure)
+
+
+@pytest.mark.parametrize(
+    ("condition", "unit"),
+    [('rates["closed"]', "till"), ('rates["closed"] and nights > LONG', "inn"), ("nights > LONG", "inn")],
+)
+def test_a_refusal_that_rests_only_on_a_peers_word_is_the_peers(tmp_path, condition, unit):
+    calls = [call(201, case="other"), inner(200, None, {"closed": False}, step=2), call(201)]
+    more = {APP: f"if {condition}:\n    return 409"}
+    assert judged(tmp_path, calls, {"status": 409}, more=more).verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(("elsewhere", "unit"), [("low", "till"), ("high", "inn")])
+def test_a_branch_that_a_peer_never_asks_for_is_the_peers_loss(tmp_path, elsewhere, unit):
+    calls = [inner(200, None, {"season": elsewhere}, case="other"), inner(200, None, {"season": "low"}, step=2)]
+    more = {APP: 'levy = "due" if season == "high" else "waived"'}
+    calls, expected = [*calls, call(201, {}, {"levy": "waived"})], {"status": 201, "body": {"levy": "due"}}
+    draft = judged(tmp_path, calls, expected, "The levy is due in high season.", more=more)
+    assert draft.verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(("method", "unit"), [("POST", "till"), ("GET", "inn")])
+def test_a_crash_over_a_refused_write_is_the_refusers(tmp_path, method, unit):
+    draft = judged(tmp_path, [inner(409, method=method), call(500)], {"status": 201}, log="[inn] KeyError: 'rate'")
+    assert draft.verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(("code", "signal"), [("", "missing_route"), ('post("/stays")', "wrong_answer")])
+def test_a_declared_route_with_no_code_is_named(tmp_path, code, signal):
+    routes = [{"method": "POST", "path": "/stays"}, {"method": "GET", "path": "/rooms"}]
+    more = {APP: f'get("/rooms")\n{code}', "units/inn/contract.json": contract(provides=routes)}
+    assert judged(tmp_path, [call(404)], {"status": 201}, more=more).signals == (signal,)
+
+
+@pytest.mark.parametrize(
+    ("design", "declared", "answer"),
+    [
+        ("200 with `season`, which is `high` or `low`", {"200": {"season": "peak|low"}}, (200, {"season": "peak"})),
+        ("200, or 409 `shut`", {"200": {}, "503": {"error": "shut"}}, (503, {"error": "shut"})),
+    ],
+)
+def test_a_peers_contract_that_relabels_an_answer_is_a_mismatch(tmp_path, design, declared, answer):
+    route = {"unit": "till", "method": "POST", "path": "/rates"}
+    more = {
+        "sdd/till.md": f"POST /rates answers {design}.",
+        "units/till/contract.json": contract(provides=[route | {"responses": declared}]),
+        "units/inn/contract.json": contract(consumes=[route | {"responses": {"200": {"season": "high|low"}}}]),
+    }
+    verdict = judged(tmp_path, [inner(answer[0], None, answer[1]), call(500)], {"status": 201}, more=more).verdict
+    assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("till",))
 
 
 def test_a_peer_that_forgets_a_write_is_blamed_for_what_is_computed_from_it(tmp_path):

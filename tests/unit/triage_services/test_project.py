@@ -17,6 +17,7 @@ LAYOUTS = {
     "labels.md": "## The inn API\n- Method: GET\n- Path: `/rooms/{id}`\n#### 200\n`beds` (integer)\n#### 404\n",
     "prose.md": "## inn\n\nCall `GET /rooms/{id}`. It gives 200 with `beds`, an integer of at most 400.\n\nElse 404.\n",
     "chinese.md": "## inn（客房）\n\n调用GET /rooms/{id}，成功返回200，`beds`为整数；不存在返回404，每晚 500 元。\n",
+    "typed.md": "## inn\n\n查房用 `GET /rooms/{id}`，返回 200 和整数 `beds`，没有则返回 404。\n",
     "shared.md": "# API\n\n| Unit | Call | Answers |\n|-|-|-|\n| inn | GET /rooms/{id} | 200 beds: integer<br>404 |\n",
 }
 
@@ -57,6 +58,27 @@ def test_every_layout_declares_the_same_endpoint(tmp_path, name, encoding):
 def test_a_broken_file_is_named(tmp_path, name, content):
     [problem] = project_of(tmp_path, {"units.json": UNITS, name: content}).problems
     assert problem.startswith(f"{name}: ")
+
+
+def test_a_paragraph_may_declare_two_routes_and_call_a_third():
+    text = "1. `GET /a` gives 200. Use `PUT /b`, which gives 201. It asks till at `GET /c`, which gives 200."
+    design = read_design("inn.md", text, ("inn", "till"))
+    assert list(map(str, design.endpoints)) == ["GET /a", "PUT /b"]
+    assert design.statements[0].text == "1. `GET /a` gives 200."
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        '"request": {"guest?": "string"}',
+        '"request": {"query": {"guest": "string"}}',
+        '"requestBody": {"content": {"application/json": {"schema": {"properties": {"guest": {"type": "string"}}}}}}',
+    ],
+)
+def test_every_spelling_of_a_request_has_the_same_field(tmp_path, sent):
+    contract = f'{{"provides": [{{"method": "POST", "path": "/a", {sent}}}]}}'
+    [endpoint] = project_of(tmp_path, {"units.json": UNITS, "inn/contract.json": contract}).contract_of("inn").provides
+    assert {name: field.type for name, field in endpoint.request.items()} == {"guest": "string"}
 
 
 def test_a_schema_that_refers_to_itself_is_read(tmp_path):

@@ -30,6 +30,36 @@ from unit.triage_services.inn_run import call, judged
         ),
         ([call(201, {}, {"total": 1})], {"status": 201, "body": {"deposit": 20}}, "", "The answer gives the deposit."),
         ([call(201, {}, {"levy": 9})], {"status": 201, "body": {"levy": 6}}, "The levy is TBD.", "The levy is 6."),
+        (
+            [call(201, {"nights": 3}, {"levy": 45})],
+            {"status": 201, "body": {"levy": 15}},
+            "A levy of 15 applies.",
+            "A levy of 15 applies. The levy is taken once.",
+        ),
+        (
+            [call(201, {}, {"levy": 0})],
+            {"status": 201, "body": {"levy": None}},
+            "The levy is the town's.",
+            "The levy is the town's, and null outside it.",
+        ),
+        (
+            [call(201, {}, {"rooms": [1, 2]})],
+            {"status": 201, "body": {"rooms": [2, 1]}},
+            "Rooms come highest first. Pets are welcome. The porch is swept. Lists start with the lowest.",
+            "Rooms come highest first. Pets are welcome.",
+        ),
+        (
+            [call(201, {"note": "brings a LLAMA"})],
+            {"status": 409},
+            "A note that names a llama is refused.",
+            "A note that names a llama, in any case, is refused.",
+        ),
+        (
+            [call(201, {}, {"levy": 9})],
+            {"status": 201, "body": {"levy": 6}},
+            "A night costs 3 in levy. The levy has a sensible ceiling.",
+            "A night costs 3 in levy. The levy has a ceiling of 6.",
+        ),
     ],
 )
 def test_one_sentence_of_the_design_turns_a_question_into_a_bug(tmp_path, calls, expected, silent, settled):
@@ -43,6 +73,10 @@ def test_the_rows_of_a_price_list_do_not_contradict_each_other(tmp_path):
     assert draft.verdict.category == "impl_bug"
 
 
+def at(second):
+    return f"2026-03-01T09:00:0{second}Z"
+
+
 REFUSED, LATE = call(None, error="connection refused"), call(None, error="timed out")
 
 
@@ -54,6 +88,10 @@ REFUSED, LATE = call(None, error="connection refused"), call(None, error="timed 
         ([call(201), LATE], "[inn] ready\n[run] sent SIGSTOP to inn", "process_frozen", ()),
         ([call(201), LATE], "[inn] ready", "lost_in_transit", ()),
         ([LATE | {"case": "a"}, call(200, url="/health"), LATE], "[inn] ready", "handler_hangs", ("inn",)),
+        ([call(404)], "[inn] OSError: Address already in use", "port_squatted", ()),
+        ([call(201, case="a"), call(404)], "[inn] OSError: Address already in use", "wrong_answer", ("inn",)),
+        ([call(201, ts=at(0)), call(404, ts=at(2))], f"{at(1)} [run] inn got SIGKILL", "killed_between_steps", ()),
+        ([call(201, ts=at(0)), call(404, ts=at(2))], f"{at(3)} [run] inn got SIGKILL", "wrong_answer", ("inn",)),
         ([call(500)], "[inn] WARN cache: disk is full\n[inn] KeyError: 'room'", "exception_in_handler", ("inn",)),
         ([call(503, step=1, to="bank.example", **{"from": "inn"}), call(502)], "", "outside_service", ()),
         (

@@ -57,7 +57,8 @@ def _plain(file: str, text: str, entry: Any, unit: str | None, start: int) -> En
     if isinstance(listed, list):
         listed = dict((item["status"], item) if isinstance(item, dict) else (item, {}) for item in listed)
     responses = {int(status): _shape(body) for status, body in listed.items() if str(status).isdecimal()}
-    request = _shape(entry.get("request") or entry.get("request_body")) | _shape(entry.get("query"))
+    sent = (_shape(entry.get(key)) for key in ("request", "request_body", "requestBody", "query"))
+    request = {name: field for shape in sent for name, field in shape.items()}
     return Endpoint(method, path, unit, locate(file, text, path, start), responses, request)
 
 
@@ -66,8 +67,9 @@ def _shape(declared: Any) -> dict[str, Field]:
         return {}
     if any(isinstance(declared.get(key), dict) for key in ("schema", "content")):  # either may be a field's name
         return _schema_shape({}, declared)
-    body = declared.get("body", {name: v for name, v in declared.items() if name not in ("status", "description")})
-    return {name: field_from(example) for name, example in fields_in(body).items()}
+    parts = [declared[key] for key in ("body", "query") if isinstance(declared.get(key), dict | list)]
+    body = parts or {name: v for name, v in declared.items() if name not in ("status", "description")}
+    return {name.removesuffix("?"): field_from(example) for name, example in fields_in(body).items()}
 
 
 def operations(file: str, text: str, document: Any, unit: str | None) -> Iterator[tuple[Endpoint, Any]]:

@@ -11,7 +11,7 @@ from mendloop.workers.triage.project.model import Project
 MAX_DEPTH = 4
 MAX_NAMES = 20
 MAX_LINE_CHARACTERS = 500
-STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
+STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?<=[(,=]) ?/[^/\s]\S*/""")  # or a regular expression
 COMMENT = re.compile(r"(?:^|\s)#.*|(?:^|[;,{])\s*//.*")
 NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
 SCALE = re.compile(r"[*/] ?(?:24|60|100|1_?000|1024|3600|60_?000|86_?400)(?:\.0)?\b|\b60 ?(?=\*)")
@@ -19,6 +19,8 @@ NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
 CONDITION = re.compile(r"\s*(?:\} )?(?:else |el)?if\b")
 KEY = re.compile(r"\w*\s*:")
 ROW = re.compile(r"\s*\{(?:[\d\s,.-]|(?i:true|false|null|none))*\},?\s*")
+NAMED_NUMBER = re.compile(r"\b(\w+) = (\d[\d_.]*)\s*(?:[,;]|$)")
+COMPARISON = re.compile(r" ([<>]=?) ([\w.]+)")
 TABLE = re.compile(r"\s*(?:[\[{]|new |dict\()")
 
 
@@ -32,6 +34,10 @@ class Derivation:
     def amounts(self) -> dict[float, Quote]:
         """The numbers in it, less those that only convert a unit."""
         return {amount: step for step in reversed(self.steps) for amount in literals(SCALE.sub(" ", step.text))}
+
+    @property
+    def computes(self) -> bool:
+        return any(re.search(r" [-+*/]+ ", step.text) for step in self.steps)
 
     @property
     def makes_fractions(self) -> bool:
@@ -67,11 +73,33 @@ def of_field(lines: Sequence[Quote], name: str) -> Derivation:
     return _followed(lines, list(_definitions(lines, name)))
 
 
-def of_refusal(lines: Sequence[Quote], mark: str) -> Derivation:
-    """The conditions under which the code gives an error code or status: its comparisons and their limits."""
+def value_of(lines: Sequence[Quote], operand: str) -> list[float]:
+    """The number that an operand is, or is set to, if that is just one."""
+    amounts = literals(operand) or [n for step in _definitions(lines, operand) for n in literals(step.text)]
+    return amounts if len(amounts) == 1 else []
+
+
+def comparisons_with(lines: Sequence[Quote], amount: float) -> Iterator[tuple[Quote, str]]:
+    """Each line that has the number, or a name for it, to the right of a comparison, with the operator."""
+    texts = [COMMENT.sub("", line.text[:MAX_LINE_CHARACTERS]) for line in lines]
+    names = {name for text in texts for name, value in NAMED_NUMBER.findall(text) if literals(value) == [amount]}
+    for line, text in zip(lines, texts, strict=True):
+        for operator, operand in COMPARISON.findall(text):
+            if operand in names or literals(operand) == [amount]:
+                yield line, operator
+
+
+def conditions(lines: Sequence[Quote], mark: str) -> list[Quote]:
+    """The conditions under which the code gives an error code or status."""
     spelled = re.compile(rf"(?<!\w){re.escape(mark)}(?!\w)")
-    places = (index for index, line in enumerate(lines) if spelled.search(line.text))
-    steps = _followed(lines, [condition for index in places for condition in _condition(lines, index)], depth=2).steps
+    return [
+        found for index, line in enumerate(lines) if spelled.search(line.text) for found in _condition(lines, index)
+    ]
+
+
+def of_refusal(lines: Sequence[Quote], mark: str) -> Derivation:
+    """The comparisons that lead to an error code or status, and their limits."""
+    steps = _followed(lines, conditions(lines, mark), depth=2).steps
     return Derivation([step for step in steps if re.search(r"[<>]|^[\d\s*_.]+$", step.text)])
 
 

@@ -17,7 +17,7 @@ DATA_SUFFIXES = (".json", ".yaml", ".yml")
 HTML_SUFFIXES = (".html", ".htm")
 SUFFIXES = (*DATA_SUFFIXES, *HTML_SUFFIXES, ".md", ".markdown", ".txt")
 
-SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
+SENTENCE = re.compile(r"(?:\d+\.\s+)?\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +119,8 @@ def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tu
             text = plain(source.text)
             rest, half = half + text, f"{text} " if HALF_A_ROUTE.match(text) and not route_in(text) else ""
             route = route_in(rest)
-            # Within an endpoint's own paragraph or section, a route in mid-sentence is one that it calls.
             is_own = scope and (passage is scope.opener or scope.opener.heading) and not passage.heading
-            if route and not (is_own and re.search(r"\w", rest[: route.start()])):
+            if route and not (is_own and _is_called(rest, route, [other for other in units if other != unit])):
                 query = dict.fromkeys(re.findall(r"[?&](\w+)", route["query"] or ""), Field())
                 owner = unit or unit_named(rest, units)
                 endpoints.append(Endpoint(route["method"], route["path"], owner, source, request=query))
@@ -135,6 +134,12 @@ def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tu
         if scope and not in_scope:
             scope.is_flowing = False
     return Design(tuple(statements), tuple(endpoints))
+
+
+def _is_called(sentence: str, route: re.Match[str], peers: Iterable[str]) -> bool:
+    """In an endpoint's own text, a route in mid-sentence is one that it calls, unless its answer is declared there."""
+    declares = any(status < "300" for status in STATUS.findall(sentence[route.end() :]))
+    return bool(re.search(r"\w", sentence[: route.start()]) and (not declares or unit_named(sentence, peers)))
 
 
 def _sentences(passage: Passage, file: str) -> Iterator[Quote]:

@@ -15,20 +15,22 @@ HALF_A_ROUTE = re.compile(rf"\W*{_LABEL}\W")
 # Three digits are an amount, not a status, after a comparison or a JSON key, or before a unit of measure.
 STATUS = re.compile(
     r"(?<![\w.,$¥€£/=<>≤≥-])(?<!than )(?<!most )(?<!least )(?<!up to )(?<!above )(?<!below )(?<!over )"
-    r'(?<!超过 )(?<!最多 )(?<!超过)(?<!最多)(?<!(?<!status)": )'
+    r'(?<![过多于] )(?<![过多于])(?<!(?<!status)": )'
     r"(20[0-7]|30[1-478]|4[01]\d|42[2-9]|431|451|50[0-47])"
     r"(?![\w%-]|[.,]\d|\s*(?:ms|seconds|minutes|days|cents|characters|bytes|items|points)\b|\s*[个元分秒天字件次克毫])",
     re.ASCII,
 )
-REQUEST = re.compile(r"(?i)\b(?:request|takes|accepts|parameters?|query)\b|请求|入参|参数")
+REQUEST = re.compile(r"(?i)\b(?:request|takes|accepts|send(?:s|ing)?|parameters?|query)\b|请求|入参|参数")
 RESPONSE = re.compile(r"(?i)\b(?:responses?|returns|answers|replies|reply)\b|响应|返回|出参")
 OUTCOME = re.compile(r"(?i)(?:errors?|success|status|http)\b|错误|成功|失败|状态码")
 
 _NAME = r"(?<![\w/-])[`\"']?(?P<name>[A-Za-z_]\w*)[`\"']?\??"
 _TYPE = rf"(?P<type>(?:{'|'.join(sorted(TYPE_NAMES, key=len, reverse=True))})(?:\[\])?)(?!\w)"
 TYPED_FIELD = re.compile(
-    rf"{_NAME}\s*(?:[:：(（|–—为是]|(?<=`)[,，]?\s*(?:as |is )?)\s*(?:an? )?[`\"]?{_TYPE}", re.ASCII
+    rf"{_NAME}\s*(?:[:：(（|–—为是]|(?<=`)[,，]?\s*(?:as |is )?)\s*(?:an? )?(?:optional )?[`\"]?{_TYPE}",
+    re.ASCII,
 )
+TYPE_FIRST_FIELD = re.compile(rf"(?<![\w`]){_TYPE} ?`(?P<name>[A-Za-z_]\w*)`", re.ASCII)
 VALUED_FIELD = re.compile(
     rf"""{_NAME}\s*[:=]\s*(?:["'](?P<text>[^"']*)["']|(?P<other>[\[{{]|(?<=": )[\dtf]))""", re.ASCII
 )
@@ -42,7 +44,9 @@ def route_in(text: str) -> re.Match[str] | None:
 
 def is_entry(text: str) -> bool:
     """Whether the text opens as a line of an endpoint's listing does."""
-    return any(opening.match(text.lstrip("#-*+`→ ")) for opening in (STATUS, REQUEST, RESPONSE, OUTCOME, TYPED_FIELD))
+    return any(
+        opening.match(text.lstrip("#-*+`→=>| ")) for opening in (STATUS, REQUEST, RESPONSE, OUTCOME, TYPED_FIELD)
+    )
 
 
 def note(endpoint: Endpoint, text: str, shape: dict[str, Field]) -> dict[str, Field]:
@@ -65,4 +69,5 @@ def _fields(text: str) -> dict[str, Field]:
     for found in VALUED_FIELD.finditer(text):
         other = found["other"]
         fields[found["name"]] = Field(EXAMPLE_TYPES.get(other, "")) if other else field_from(found["text"])
-    return fields | {found["name"]: field_from(found["type"]) for found in TYPED_FIELD.finditer(text)}
+    typed = (*TYPE_FIRST_FIELD.finditer(text), *TYPED_FIELD.finditer(text))
+    return fields | {found["name"]: field_from(found["type"]) for found in typed}

@@ -3,13 +3,17 @@
 import re
 
 from mendloop.workers.triage.project.design import Statement
+from mendloop.workers.triage.project.endpoints import Endpoint
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import MISSING
-from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
+from mendloop.workers.triage.services.symptom import MISSING, is_reordering
+from mendloop.workers.triage.services.topic import Topic, ask, ask_which
 from mendloop.workers.triage.services.wording import (
+    FALLING,
+    RISING,
     UNDECIDED,
     UNIT_FACTORS,
     VAGUE,
+    amounts_of,
     gives,
     names,
     numbers,
@@ -93,17 +97,39 @@ def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) ->
     )
 
 
+def opposed_orders(scene: Scene, topic: Topic) -> Finding | None:
+    """The test wants the list the other way round, and the design gives it both ways."""
+    if not any(isinstance(d.got, list) and is_reordering(d.got, d.expected) for d in scene.symptom.differences):
+        return None
+    designed = scene.designed(topic.hop)
+    routes = {e.route for e in scene.project.design.endpoints if e.unit == topic.hop.callee and _lists(e)}
+    about = [s for s in topic.binding if s.route in (None, designed and designed.route)]
+    about = about if len(routes) < 2 else [s for s in about if s in topic.rules]
+    rising, falling = ([s for s in about if re.search(way, s.text.lower())] for way in (RISING, FALLING))
+    # One sentence with both is a rule and its tie-break.
+    if rising and falling and not set(rising) & set(falling):
+        return ask_which(scene, topic, rising[0], falling[0])
+    return None
+
+
+def _lists(endpoint: Endpoint) -> bool:
+    return any(field.type == "array" for shape in endpoint.responses.values() for field in shape.values())
+
+
 def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
     """A rule on this matter hedges, or is marked as undecided, and no other rule makes it exact."""
-    expected = [difference.expected for difference in scene.symptom.differences]
-    if any(gives(rule.text, value) for rule in topic.rules for value in expected if value not in (0, 1)):
+    expected = [d.expected for d in scene.symptom.differences if d.expected not in (0, 1)]
+    if any(gives(rule.text, value) for rule in topic.rules for value in expected if not isinstance(value, str)):
         return None
-    own = [s for s in topic.statements if s.unit == topic.hop.callee and not numbers(s.text) - s.statuses]
-    exact = [s for s in topic.statements if numbers(s.text) - s.statuses and not VAGUE.search(s.text)]
-    # With no word in common, a hedge in the unit's section counts if the code had to supply a number.
-    for rule in [*topic.rules, *own] if topic.is_chinese and unstated(scene, topic) else topic.rules:
-        made_exact = (overlap(terms(s.text), terms(rule.text)) >= 0.4 for s in exact)
-        if UNDECIDED.search(rule.text) or (VAGUE.search(rule.text) and not any(made_exact)):
+    units = {hop.callee for hop in scene.chain}
+    hedges = [s for s in scene.project.design.statements if VAGUE.search(s.text) or UNDECIDED.search(s.text)]
+    # Tests and fields share few words with prose, and none with Chinese, so one is enough in a unit on the way.
+    subject = terms(f"{scene.symptom.case} {scene.top.path} {' '.join(topic.keys)}")
+    near = (s for s in hedges if s.unit in units and (topic.is_chinese or subject & terms(s.text)))
+    exact = [s for s in topic.statements if amounts_of(s) and s not in hedges]
+    for rule in [*(rule for rule in topic.rules if rule in hedges), *near]:
+        made_exact = rule.is_listing and any(overlap(terms(s.text), terms(rule.text)) >= 0.4 for s in exact)
+        if UNDECIDED.search(rule.text) or not made_exact:
             return ask(scene, topic, f'says only "{rule.text[:140]}"', [rule])
     return None
 

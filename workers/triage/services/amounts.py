@@ -77,6 +77,15 @@ def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
     return ask(scene, topic, gap, topic.rules[:1], sites=[topic.derivation.amounts[chosen[0]]])
 
 
+def only_combines_otherwise(scene: Scene, topic: Topic) -> bool:
+    """The code computes the figure with all the design's numbers, and no rule gives the one that the test expects."""
+    expected = [d.expected for d in scene.symptom.differences[:1] if type(d.expected) in (int, float)]
+    if not expected or not topic.derivation.computes or any(gives(rule.text, expected[0]) for rule in topic.rules):
+        return False
+    left_out = _left_out(scene, topic)
+    return not any(left_out[hop.callee] for hop in scene.chain)
+
+
 def departed_amount(scene: Scene, hop: Hop) -> Finding | None:
     """A call that the failure builds on answers with a number from the code, where the design has another."""
     answered = {name: value for name, value in fields_in(hop.response).items() if type(value) in (int, float)}

@@ -1,76 +1,9 @@
-"""Signals for code that departs from a design and contracts that agree: follow the wrong answer to where it began."""
+"""Signals for code that departs from a design and contracts that agree."""
 
 from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import MISSING
-from mendloop.workers.triage.services.trace import Hop
-
-
-def origin(scene: Scene) -> Hop:
-    """The deepest call whose answer was already wrong in the way that the test saw."""
-    if scene.broken:
-        return scene.broken
-    path = [scene.top]
-    while inner := [h for h in scene.within(path[-1]) if h not in path and _passed_on(scene, h, path[-1])]:
-        # The same value under another name may be chance.
-        named = [hop for hop in inner if any(d.name in fields_in(hop.response) for d in scene.symptom.differences)]
-        path.append((named or inner)[-1])
-    return path[-1]
-
-
-def was_misled(scene: Scene, hop: Hop) -> bool:
-    """A callee that was sent one of the wrong values only echoes it, or works from it."""
-    return any(difference.got in fields_in(hop.request).values() for difference in scene.symptom.differences)
-
-
-def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
-    symptom, seen = scene.symptom, fields_in(inner.response)
-    if inner.callee not in scene.project.units:
-        return False
-    if not symptom.wrong_status:
-        if was_misled(scene, inner):
-            return False
-        return any(_carries(scene, inner, d.name, d.got, d.expected) for d in symptom.differences)
-    if (outer.status or 0) >= 400 and (inner.status or 0) >= 400:
-        # The callee refused. It is wrong if success was due, or if its refusal was relayed as it came.
-        return (symptom.expected.status or 0) < 400 or (
-            inner.status == outer.status and not _is_due(scene, inner, seen)
-        )
-    return (outer.status or 0) < 400 and (inner.status or 0) < 400 and _could_refuse(scene, inner)
-
-
-def _carries(scene: Scene, inner: Hop, name: str, got: object, expected: object) -> bool:
-    seen = fields_in(inner.response)
-    if got is MISSING:
-        declared = scene.declared(inner)
-        return bool(declared and name in declared.responses.get(inner.status or 0, {}) and name not in seen)
-    if inner.response is None:
-        return False
-    if name in seen:
-        return bool(seen[name] == got)
-    # A value that is everywhere tells nothing, unless it is all that the callee said.
-    telling = got not in (0, 1, None, "", []) or [repr(value) for value in seen.values()] == [repr(got)]
-    return telling and got in (inner.response, *seen.values()) and expected not in seen.values()
-
-
-def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
-    """Whether the refusal is the callee's declared answer for the very error that the test expects."""
-    declared = scene.declared(inner)
-    codes = [value for value in fields_in(scene.symptom.expected.body).values() if isinstance(value, str)]
-    return bool(declared and inner.status in declared.responses and any(code in seen.values() for code in codes))
-
-
-def _could_refuse(scene: Scene, inner: Hop) -> bool:
-    """Whether the refusal that the test misses is this callee's to give."""
-    declared, expected = scene.declared(inner), scene.symptom.expected
-    if not declared or (expected.status or 0) < 400:
-        return False
-    codes = {value for value in fields_in(expected.body).values() if isinstance(value, str)}
-    offered = {status: {v for f in shape.values() for v in f.values} for status, shape in declared.responses.items()}
-    if codes and any(offered.values()):
-        return any(codes & values for values in offered.values())
-    return expected.status in offered
+from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
 
 
 def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
@@ -125,11 +58,38 @@ def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
     return Finding("impl_bug", 0.85, cause, hop, [promised.source], (hop.callee,))
 
 
+def undue_refusal(scene: Scene, hop: Hop) -> Finding | None:
+    """A peer refuses a write that should succeed, and its caller fails over that."""
+    refused = hop.method != "GET" and 400 <= (hop.status or 0) < 500 and (scene.symptom.expected.status or 500) < 400
+    if not (refused and scene.broken and scene.within(scene.broken)[-1:] == [hop]):
+        return None
+    cause = f"{hop.callee} refuses {hop} with {hop.status} where success is due, so {hop.caller} fails."
+    declared = scene.declared(hop)
+    return Finding("impl_bug", 0.65, cause, hop, [declared.source] if declared else (), (hop.callee,))
+
+
+def missing_route(scene: Scene, hop: Hop) -> Finding | None:
+    """A declared route is never answered, and the unit's code spells its other routes but not this one."""
+    declared, contract = scene.provided(hop), scene.project.contract_of(hop.callee)
+    if not declared or not contract or hop.status not in NO_SUCH_ROUTE:
+        return None
+    if len(contract.provides) == 1 or any(call.status not in NO_SUCH_ROUTE for call in scene.alike(hop)):
+        return None
+    lines = source_lines(scene.project, hop.callee)
+    unspelled = [e for e in contract.provides if not route_site(lines, e.method, e.path)]
+    if unspelled != [declared]:
+        return None
+    cause = f"{hop.callee} declares {declared} but has no code for it, so the call gets {hop.status}."
+    return Finding("impl_bug", 0.85, cause, hop, [declared.source], (hop.callee,))
+
+
 def altered_input(scene: Scene, hop: Hop) -> Finding | None:
     """A unit hands on a field of its own request with another value, which it does nowhere that it is meant to."""
     hops = [*scene.chain, *scene.earlier]
     outer = next((h for h in hops if h.callee == hop.caller and h.step == hop.step), None)
     received, sent = fields_in(outer.request if outer else None), fields_in(hop.request)
+    if any(h is not hop and (h.step, h.caller, h.url) == (hop.step, hop.caller, hop.url) for h in hops):
+        return None  # the amount may have been split between the calls
     for name, value in sent.items():
         was = received.get(name, value)
         if isinstance(value, int | float) and isinstance(was, int | float) and abs(was) != abs(value):
@@ -145,8 +105,10 @@ def lost_write(scene: Scene, hop: Hop) -> Finding | None:
     if hop.method != "GET" or hop.caller not in scene.project.units or hop not in scene.chain:
         return None
     writes = (h for h in scene.earlier if h.callee == hop.callee and h.method != "GET" and (h.status or 500) < 300)
-    write = next(writes, None)
-    if not write or not f"{write.path}/".startswith(f"{hop.path}/"):
+    if not (write := next(writes, None)):
+        return None
+    made = [f"{write.path}/{value}" for value in fields_in(write.response).values()]
+    if not f"{write.path}/".startswith(f"{hop.path}/") and hop.path not in made:
         return None
     seen = fields_in(hop.response)
     for name, value in fields_in(write.request).items():

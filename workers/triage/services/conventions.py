@@ -1,19 +1,22 @@
 """Signals for matters that designs often forget: order, letter case, white space, rounding, defaults and the like."""
 
 import re
-from collections.abc import Iterator
-from itertools import permutations
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
 
+from mendloop.workers.triage.project.derivation import STRING, value_of
 from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.origin import handling
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import Difference, is_reordering
 from mendloop.workers.triage.services.topic import Topic, ask
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import gives, terms
+from mendloop.workers.triage.services.wording import amounts_of, gives, terms
 
 ORDER, CASE, SPACE = "the order of the list", "letter case", "surrounding white space"
 ROUNDING, TOUCHING = "rounding", "ranges that only touch"
-DEFAULT = "what holds when the field is left out"
+DEFAULT, NOTHING = "what holds when the field is left out", "what to answer when there is nothing to report"
+CHOICE, TIE = "which of several is taken", "which is taken when two rank the same"
 # Any of these words in the design means that it has dealt with the matter.
 SETTLED_BY = {
     ORDER: r"\b(?:sort|ordered|ordering|in (?:\w+ ){0,2}order\b|order(?::| of| by)|ascending|descending|alphabetical"
@@ -21,14 +24,26 @@ SETTLED_BY = {
     r"|to (?:high|low|new|old))|排序|顺序|[升降倒]序|排列|在前|从.到.|由.到.",
     CASE: r"\b(?:letter case|case.(?:in)?sensitiv|(?:upper|lower).?cas|capital|(?:ignor\w+|of|to|any) case)|[大小]写",
     SPACE: r"\b(?:trim|strip|white ?space|spaces|blank|padding)|空格|空白",
-    ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal place|fraction|(?:every|each|per) (?:full|whole|started))"
-    r"|每.{0,3}满|取整|四舍五入|舍去|进位|保留.{1,3}位",
-    DEFAULT: r"\b(?:default|omit|optional|absent|unless|left out|not (?:given|set)|if no|without a)"
-    r"|默认|缺省|可选|[未不][指传填]",
+    ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal|fraction|(?:every|each|per|a) (?:full|whole)|started"
+    r"|begun|part(?:ial|s? of|.?thereof)?\b|pro.?rat|remainder)"
+    r"|每.{0,3}满|不[足满].{0,12}(?:[按算]|不计)|取整|四舍五入|舍去|进位|保留.{1,3}位|按比例|零头",
+    DEFAULT: r"\b(?:default|omit|absent|unless|left out|not (?:given|set)|(?:\w+s|if|when|with) no\b|none\b|without)"
+    r"|默认|缺省|没有|[未不][指传填]",
+    NOTHING: r"\b(?:null|none|empty|nothing)\b|空",
+    CHOICE: r"\b(?:\w{2,}est|most|least|first|last|in turn|next|order)\b|最|第一|依次|顺序|轮流|优先",
+    TIE: r"\b(?:ties?|tied|level|equal(?:ly)?|the same (?:number|count|score)|alphabet\w*)\b|相同|相等|并列|一样",
     TOUCHING: r"\b(?:(?:in|ex)clu[sd]|half.open|back.to.back|adjacent|touch|same (?:day|time|moment)"
     r"|start\w* (?:when|as))|不含|[左右][开闭]|相邻|相接|紧接",
 }
 FALLBACK = re.compile(r"""(?:\.(?!get\()|\.get\(["'])(\w+)(?:["'],| \|\|| \?\?) ?["']\w""")
+GREATEST = re.compile(r"(?i)\b(?:most|highest|largest|greatest|best|latest|newest|top)\b|最[多高大新晚]")
+LEAST = re.compile(r"(?i)\b(?:fewest|least|lowest|smallest|cheapest|earliest|oldest|nearest)\b|最[少低小早近]")
+RANKS = re.compile(r"\b(?:min|max|sort|sorted|toSorted|most_common)\(")
+RANKS_DOWN = re.compile(r"\b(?:max|most_common)\(|reverse|\bb\S* - a\b|: \(?-\w")
+TAKES_FIRST = re.compile(r"\[0\]|\.(?:find|shift|pop)\(|\bnext\(")
+DIVISOR = re.compile(r"/ ?([\w.]+)")
+EMPTY: tuple[object, ...] = (None, 0, "", [], "none", "n/a", "-")
+COUNTED = re.compile(r"(?i)\b(?:per|each|every|once|times|apiece|flat)\b|[×*每按]|一次")
 PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]")
 
 
@@ -37,8 +52,12 @@ def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
     # Whoever took the input may be the one that was told how to treat it.
     units = {None, *(hop.callee for hop in (*scene.chain, *scene.earlier))}
     involved = [s for s in scene.project.design.statements if s.unit in units]
+    words = [d.expected for d in scene.symptom.differences if isinstance(d.expected, str)]
+    on_expected = [s for s in topic.binding if not words or any(gives(s.text, word) for word in words)]
     for matter in (*_in_answer(scene, topic), *_in_request(scene), *_in_code(scene, topic)):
-        statements = involved if matter in (CASE, SPACE) else topic.binding
+        statements = {CASE: involved, SPACE: involved, DEFAULT: on_expected, NOTHING: topic.rules}.get(
+            matter, topic.binding
+        )
         if not any(re.search(SETTLED_BY[matter], s.text, re.IGNORECASE) for s in statements):
             return ask(scene, topic, f"says nothing about {matter}", topic.rules[:1])
     return None
@@ -63,6 +82,17 @@ def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
     return None
 
 
+def once_or_for_each(scene: Scene, topic: Topic) -> Finding | None:
+    """One side counts a designed amount once and the other for each item, and the design says neither."""
+    gaps = [abs(d.got - d.expected) for d in scene.symptom.differences if _is_amount(d.got) and _is_amount(d.expected)]
+    for gap, (name, count) in product(gaps, _amounts(scene.top.request).items()):
+        about = [s for s in topic.binding if count > 2 and gap / (count - 1) in amounts_of(s)]
+        near = [s for s in topic.binding if any(terms(s.text) & terms(rule.text) for rule in about)]
+        if about and not any(COUNTED.search(s.text) for s in near):
+            return ask(scene, topic, f"does not say whether {gap / (count - 1):g} counts once or by {name}", about[:1])
+    return None
+
+
 def _in_answer(scene: Scene, topic: Topic) -> Iterator[str]:
     sent = {text.strip().lower() for hop in (*scene.chain, *scene.earlier) for text in _texts(hop)}
     for difference in scene.symptom.differences:
@@ -71,6 +101,8 @@ def _in_answer(scene: Scene, topic: Topic) -> Iterator[str]:
             yield ORDER
         elif is_rounding(scene, topic, difference):
             yield ROUNDING
+        elif got in EMPTY and expected in EMPTY:
+            yield NOTHING
         elif str(got).strip().lower() in sent and not any(gives(s.text, expected) for s in topic.statements):
             yield from _respelling(got, expected)
 
@@ -83,16 +115,44 @@ def _in_request(scene: Scene) -> Iterator[str]:
     known = {text for hop in others if hop not in scene.chain for text in _texts(hop)}
     for text in (text for text in _texts(top) if text not in known):
         yield from sorted({matter for other in known for matter in _respelling(text, other)})
+    shouted = {word.lower() for text in _texts(top) for word in re.findall(r"\b[A-Z]{4,}\b", text) if " " in text}
+    if any(gives(s.text, word) for s in scene.project.design.statements for word in shouted):
+        yield CASE
     if scene.symptom.wrong_status and any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
         yield TOUCHING
 
 
 def _in_code(scene: Scene, topic: Topic) -> Iterator[str]:
-    """The answer rests on a word that the code puts in for a field that the request left out."""
-    sent, expected = fields_in(topic.hop.request), [d.expected for d in scene.symptom.differences]
-    if not any(isinstance(value, str) and gives(rule.text, value) for rule in topic.rules for value in expected):
-        steps = topic.derivation.steps
-        yield from (DEFAULT for step in steps for name in FALLBACK.findall(step.text) if sent and name not in sent)
+    """The code had to decide something on its way to the answer: a default, a part of a unit, or one of several."""
+    sent, steps = fields_in(topic.hop.request), [step.text for step in topic.derivation.steps]
+    if any(name not in sent for step in steps for name in FALLBACK.findall(step)) and sent:
+        yield DEFAULT
+    for difference in scene.symptom.differences[:1]:
+        if _is_amount(difference.got) and _leaves_a_part(scene, topic):
+            yield ROUNDING
+        elif isinstance(difference.got, str) and difference.expected and difference.got not in sent.values():
+            yield from _choice(topic, [step for step in steps if RANKS.search(step)], steps)
+
+
+def _leaves_a_part(scene: Scene, topic: Topic) -> bool:
+    """Whether the code divides a number of the request by a unit of measure, and something is left over."""
+    sent = _amounts(topic.hop.request)
+    lines = handling(scene, topic.hop)
+    for step in topic.derivation.steps:
+        for divisor in DIVISOR.findall(STRING.sub("", step.text)):
+            units = [n for n in value_of(lines, divisor) if n > 2 and n != 100]  # not a half or a percentage
+            if any(amount > unit and amount % unit for unit in units for amount in sent.values()):
+                return True
+    return False
+
+
+def _choice(topic: Topic, rankings: Sequence[str], steps: Sequence[str]) -> Iterator[str]:
+    """Code that ranks as the design says can differ from the test only on a tie."""
+    if rankings:
+        wanted = GREATEST if RANKS_DOWN.search(rankings[0]) else LEAST
+        yield from [TIE] if any(wanted.search(rule.text) for rule in topic.binding) else []
+    elif any(TAKES_FIRST.search(step) for step in steps[:4]):
+        yield CHOICE
 
 
 def _respelling(ours: object, theirs: object) -> Iterator[str]:

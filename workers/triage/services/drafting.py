@@ -9,7 +9,7 @@ from mendloop.workers.triage.citations import cite, cite_absence
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
-from mendloop.workers.triage.services.scene import UNTRACED, Finding, Scene
+from mendloop.workers.triage.services.scene import UNSURE, UNTRACED, Finding, Scene
 from mendloop.workers.triage.services.topic import topic_of
 
 BROKEN_FILE_PENALTY = 0.15
@@ -86,7 +86,7 @@ def _question(scene: Scene, finding: Finding) -> str | None:
             f"The design does not settle {finding.hop}. Which side should change?\n"
             f"A) {finding.hop.caller}, which makes the call\nB) {finding.hop.callee}, which answers it"
         )
-    if finding.category != "spec_ambiguous":
+    if finding.category != "spec_ambiguous" and finding.confidence > UNSURE:
         return None
     got, expected = scene.symptom.contrast
     return mask(

@@ -7,9 +7,10 @@ from itertools import product
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services import ambiguity, amounts, blame, conventions, mismatches, notes, outages
+from mendloop.workers.triage.services import ambiguity, amounts, blame, bounds, conventions, mismatches, notes, outages
 from mendloop.workers.triage.services.drafting import draft_of
-from mendloop.workers.triage.services.scene import Finding, Scene, read_records, scene_of
+from mendloop.workers.triage.services.origin import origin, was_misled
+from mendloop.workers.triage.services.scene import UNSURE, Finding, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
 from mendloop.workers.triage.services.topic import topic_of
 
@@ -32,16 +33,24 @@ MISMATCHES = (
     mismatches.request_mismatch,
     mismatches.contracts_disagree,
 )
-DEPARTURES = (blame.wrong_request, blame.foreign_identifier, blame.broken_promise)
+DEPARTURES = (
+    blame.wrong_request,
+    blame.missing_route,
+    blame.foreign_identifier,
+    blame.broken_promise,
+    blame.undue_refusal,
+)
 CRASHES = (outages.exception_in_handler, outages.handler_hangs, outages.lost_in_transit)
 GAPS = (
     ambiguity.undeclared_status,
     ambiguity.undeclared_field,
     ambiguity.contradiction,
+    ambiguity.opposed_orders,
     amounts.rival_amounts,
     ambiguity.vague_rule,
     conventions.unstated_convention,
     conventions.unordered_rules,
+    conventions.once_or_for_each,
     notes.author_guessed,
     amounts.chosen_amount,
     ambiguity.unexplained_value,
@@ -69,6 +78,7 @@ def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | No
     best = max(ours, key=lambda explained: explained.finding.confidence >= CLEAR)
     if best.signal == blame.wrong_answer.__name__:
         best = _corroborated(best, [_explain(scene) for scene in scenes if scene is not best.scene])
+        best = _doubted(best) if len(scenes) == 1 and project.has_design else best
     alike = [e for e in ours if e.finding.category == best.finding.category and e.finding.confidence >= CLEAR]
     units = tuple(dict.fromkeys(unit for explained in (best, *alike) for unit in explained.finding.units))
     signals = tuple(dict.fromkeys(explained.signal for explained in (best, *alike)))
@@ -88,18 +98,28 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
     has_design = scene.project.has_design
     broken, deepest_first = [scene.broken] if scene.broken else [], scene.chain[::-1]
     yield from tried(OUTAGES, broken)
+    yield from tried([outages.port_squatted, outages.killed_between_steps], deepest_first)
     yield from tried(MISMATCHES, deepest_first if has_design else ())
     yield from tried(DEPARTURES, deepest_first)
     yield from tried(CRASHES, broken)
     # The step itself shows no fault, so look for one that an earlier step swallowed.
-    yield from tried((*OUTAGES, *CRASHES), scene.swallowed)
+    yield from tried((*OUTAGES, *(MISMATCHES if has_design else ()), *DEPARTURES, *CRASHES), scene.swallowed)
     yield from tried(MISMATCHES, scene.earlier if has_design else ())
     yield from tried(DEPARTURES, scene.earlier)
     yield from tried([mismatches.route_mismatch] if has_design else (), scene.unrouted)
     yield from tried([blame.wrong_request], scene.unrouted)
+    yield from tried([bounds.crossed_bound], () if broken else deepest_first)
     yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
     yield from tried([blame.altered_input, blame.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier])
-    yield from tried([blame.skipped_call, blame.unwritten_call, blame.wrong_answer], [blame.origin(scene)])
+    yield from tried([blame.skipped_call, blame.unwritten_call, blame.wrong_answer], [origin(scene)])
+
+
+def _doubted(guess: Explained) -> Explained:
+    """Another formula on the same numbers is as often a gap in the design as a slip, and only its prose could tell."""
+    if not amounts.only_combines_otherwise(guess.scene, topic_of(guess.scene)):
+        return guess
+    cause = f"{guess.finding.cause} Its code has the design's numbers, so the design may allow either formula."
+    return replace(guess, finding=replace(guess.finding, confidence=UNSURE, cause=cause))
 
 
 def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
@@ -109,7 +129,7 @@ def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
     """
     scene = guess.scene
     inner = (hop for hop in scene.chain if hop.callee != scene.top.callee and hop is not guess.finding.hop)
-    relied_on = {(hop.callee, str(hop), hop.status) for hop in inner if not blame.was_misled(scene, hop)}
+    relied_on = {(hop.callee, str(hop), hop.status) for hop in inner if not was_misled(scene, hop)}
     for other in others:
         if (other.finding.hop.callee, str(other.finding.hop), other.finding.hop.status) in relied_on:
             return replace(other, finding=replace(other.finding, confidence=min(other.finding.confidence, 0.7)))

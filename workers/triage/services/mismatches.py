@@ -8,10 +8,8 @@ from textwrap import shorten
 from mendloop.workers.triage.project.endpoints import Endpoint, Field, Shape, fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.trace import Hop
+from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
 from mendloop.workers.triage.services.wording import names
-
-NO_SUCH_ROUTE = (404, 405, 501)
 
 
 @dataclass(frozen=True)
@@ -135,8 +133,20 @@ def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     if hop.status in listed:
         if hop is not scene.top and hop.caller in scene.project.units:
             yield lists(hop.status, f"answers {hop.status}", True)
-    elif hop.status < 500 and hop.status not in general and any(n // 100 == hop.status // 100 for n in listed):
+    elif hop.status not in general and (
+        any(n // 100 == hop.status // 100 for n in listed) or _is_relabelled(scene, hop)
+    ):
         yield lists(hop.status, f"answers {' or '.join(map(str, listed))}, not {hop.status}", False)
+
+
+def _is_relabelled(scene: Scene, hop: Hop) -> bool:
+    """Whether the answer has an error code that the design gives this route under another status."""
+    designed = scene.designed(hop)
+    codes = [value for value in fields_in(hop.response).values() if isinstance(value, str) and " " not in value]
+    listing = (s for s in scene.project.design.statements if designed and s.route == designed.route)
+    return (hop.status or 0) >= 400 and any(
+        s.statuses and names(s.text, code) for s in listing for code in codes if code
+    )
 
 
 def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
@@ -189,15 +199,19 @@ def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: 
         yield Point(
             f"gives {name} as {promised.type}", agrees(lambda f: f.type in ("", promised.type)), True, name, declares
         )
-    if values := sorted(promised.values) or ([expected] if isinstance(expected, str) and names(text, expected) else []):
+    consumed = dict(scene.consumers(hop)).get(hop.caller)
+    awaited = consumed.responses.get(status, {}).get(name, Field()).values if consumed else ()
+    rivals = [expected] if isinstance(expected, str) else sorted(awaited)
+    if values := sorted(promised.values) or [value for value in rivals if names(text, value)]:
         # The design's value may be an example, so a contract is wrong only if the design never uses the contract's.
-        known = agrees(lambda f: all(value in values or names(text, value) for value in f.values))
+        spelling = "`{}`" if all(f"`{value}`" in text for value in values) else "{}"
+        known = agrees(lambda f: all(value in values or names(text, spelling.format(value)) for value in f.values))
         yield Point(f"gives {name} as {' or '.join(values)}", known, True, values[0], declares)
 
 
 def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     designed = scene.designed(hop)
-    if not designed or hop not in scene.chain:
+    if not designed or not (hop in scene.chain or (hop.caller in scene.project.units and (hop.status or 0) >= 400)):
         return
     # However the design lays a request out, it has the fields of either contract that it names for this route.
     text = " ".join(s.text for s in scene.project.design.statements if s.route == designed.route)

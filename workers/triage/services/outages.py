@@ -63,6 +63,29 @@ def process_ended(scene: Scene, hop: Hop) -> Finding | None:
     return None
 
 
+def port_squatted(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit found its port taken and no call to it ever succeeded, so some other server gave the answer."""
+    taken = next((line for line in scene.lines_of(hop.callee) if line.says(OBSTACLES["port_taken"])), None)
+    if (
+        not taken
+        or not hop.status
+        or any((h.status or 500) < 400 for h in scene.records.hops if h.callee == hop.callee)
+    ):
+        return None
+    cause = f"Another server holds the port of {hop.callee} ({_gist(taken)}), and answered {hop} with {hop.status}."
+    return Finding("infra_flake", 0.88, cause, hop, [taken.source])
+
+
+def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit was killed and started again in the middle of the case, and so forgot the earlier steps."""
+    first = next((h for h in reversed(scene.earlier) if h.callee == hop.callee), None)
+    for line in scene.lines_of(hop.callee) if first else ():
+        if first and line.says(KILLED) and line.says(ENDED) and _is_after(line, first) and not _is_after(line, hop):
+            cause = f"{hop.callee} was killed from outside between {first} and {hop}, and lost what it was told."
+            return Finding("infra_flake", 0.8, cause, hop, [line.source])
+    return None
+
+
 def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
     """The unit listens, but not where it was called. Whoever differs from the rest is wrong."""
     lines = scene.lines_of(hop.callee)
@@ -138,18 +161,18 @@ def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
-    """One route never answers while the unit serves others, and it does so every time or its code waits."""
+    """Some routes time out again and again while the unit serves others, or just one does and its code waits."""
     if hop.status is not None or not TIMEOUT.search(hop.error):
         return None
-    endpoint = scene.declared(hop)
-    calls = [h for h in scene.records.hops if h.callee == hop.callee]
-    same = {h for h in calls if (endpoint.serves(h.method, h.path) if endpoint else str(h) == str(hop))}
-    lost = [index for index, h in enumerate(calls) if h in same and h.status is None]
-    if not lost or any(h.status is None for h in calls if h not in same):
+    calls = [(scene.declared(h) or str(h), h.status) for h in scene.records.hops if h.callee == hop.callee]
+    lost = [index for index, (_, status) in enumerate(calls) if status is None]
+    stuck = [calls[index][0] for index in lost]
+    if not lost:
         return None
+    serves_others = any(status and route not in stuck for route, status in calls[lost[0] : lost[-1]])
     lines = code.source_lines(scene.project, hop.callee)
     waits = [q for site in scene.site(hop.callee, hop) for q in code.handler(lines, site) if WAITS.search(q.text)]
-    if not waits and not any(h.status for h in calls[lost[0] : lost[-1]]):
+    if not serves_others and not (waits and all(route == stuck[0] for route in stuck)):
         return None
     cause = f"{hop.callee} hangs on {hop} instead of answering, while it serves its other routes."
     return Finding("impl_bug", 0.7, cause, hop, (), (hop.callee,), waits)

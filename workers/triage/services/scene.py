@@ -17,6 +17,7 @@ from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from
 
 # A runner stamps a service's output when it reads it, which is a little after the call has ended.
 LOG_LAG_SECONDS = 0.5
+UNSURE = 0.45  # a confidence at which a person is asked
 UNTRACED = Quote("", "")
 
 
@@ -119,6 +120,11 @@ class Scene:
 
     def declared(self, hop: Hop) -> Endpoint | None:
         return self.designed(hop) or self.provided(hop)
+
+    def alike(self, hop: Hop) -> Iterator[Hop]:
+        """The run's calls of the same endpoint."""
+        endpoint, calls = self.declared(hop), (h for h in self.records.hops if h.callee == hop.callee)
+        return (h for h in calls if (endpoint.serves(h.method, h.path) if endpoint else str(h) == str(hop)))
 
     def consumers(self, hop: Hop) -> Iterator[tuple[str, Endpoint]]:
         """Each unit whose contract says that it makes this call."""

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from mendloop.workers.reports.model import Failure
+from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.notation import METHOD_FIRST, STATUS
 from mendloop.workers.triage.services.timeline import seconds
 from mendloop.workers.triage.services.trace import as_json
@@ -57,6 +58,22 @@ class Symptom:
         if self.wrong_status or self.expected.body is None:
             return []
         return list(_compare("body", self.got.body, self.expected.body))
+
+    @property
+    def refusal(self) -> Answer:
+        """The refusal that the test misses, else the answer that it got."""
+        return self.expected if (self.expected.status or 0) >= 400 else self.got
+
+    @property
+    def codes(self) -> list[str]:
+        """The error codes in that refusal."""
+        values = fields_in(self.refusal.body).values() if (self.refusal.status or 0) >= 400 else ()
+        return [value for value in values if isinstance(value, str) and " " not in value]
+
+    @property
+    def refusal_mark(self) -> str:
+        """What code would spell to give that refusal."""
+        return self.codes[0] if self.codes else str(self.refusal.status)
 
     @property
     def contrast(self) -> tuple[str, str]:

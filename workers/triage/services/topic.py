@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mendloop.workers.triage.project import code, derivation
+from mendloop.workers.triage.project import derivation
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.files import Quote
-from mendloop.workers.triage.services.blame import origin
+from mendloop.workers.triage.services.origin import derivation_of, origin
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import gives, is_among, names, numbers, terms
 
 RELEVANT_SHARE = 0.5
-CONSTANT = re.compile(r"[\w. ]{0,30}\b[A-Z][A-Z_]{2,40}\s*[=:]")
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Topic:
     hop: Hop
     statements: list[Statement]  # everything on the units between the test and the wrong answer
     rules: list[Statement]  # those that speak of this matter, closest first
+    keys: list[str]  # the codes, fields and words on which test and code differ
     codes: list[str]  # the error codes that the test expects
     derivation: derivation.Derivation  # how the code arrives at the disputed field or refusal
 
@@ -42,10 +42,10 @@ class Topic:
 def topic_of(scene: Scene) -> Topic:
     hop, symptom = origin(scene), scene.symptom
     routes = {endpoint.route for call in (scene.top, hop) if (endpoint := scene.designed(call))}
-    statements = [s for s in scene.project.design.statements if s.unit in (hop.callee, scene.top.callee, None)]
-    refusal = symptom.expected if (symptom.expected.status or 0) >= 400 else symptom.got
+    units = {None, scene.top.callee, hop.callee, *(call.callee for call in scene.chain if hop in scene.within(call))}
+    statements = [s for s in scene.project.design.statements if s.unit in units]
+    refusal, codes = symptom.refusal, symptom.codes
     is_refusal = (refusal.status or 0) >= 400
-    codes = [v for v in fields_in(refusal.body).values() if isinstance(v, str) and is_refusal and " " not in v]
     keys = [*codes, *(difference.name for difference in symptom.differences)]
     keys += (value for value in fields_in(symptom.expected.body).values() if isinstance(value, str) and value)
     nearby = [s for s in statements if s.route in routes or not s.is_listing]
@@ -69,28 +69,13 @@ def topic_of(scene: Scene) -> Topic:
     floor = max(min(max(scores.values(), default=0) * RELEVANT_SHARE, 0.55), 0.3)
     rules = sorted((s for s in nearby if scores[s] >= floor), key=lambda s: -scores[s])
     expected_codes = codes if refusal is symptom.expected else []
-    return Topic(hop, statements, rules, expected_codes, _derivation(scene, hop, [*codes, str(refusal.status)]))
+    return Topic(hop, statements, rules, keys, expected_codes, derivation_of(scene, hop))
 
 
 def _options(scene: Scene) -> list[str]:
     """The request's fields that another test of the same route does without: they are what this one is about."""
     others = [fields_in(hop.request) for hop in scene.records.hops if str(hop) == str(scene.top)]
     return [name for name in fields_in(scene.top.request) if any(name not in other for other in others)]
-
-
-def _derivation(scene: Scene, hop: Hop, refusal_marks: Sequence[str]) -> derivation.Derivation:
-    """Read in the file that handles the call, so that a shared HTTP helper's numbers stay out of it."""
-    symptom, files = scene.symptom, [site.file for site in scene.site(hop.callee, hop)]
-    lines = code.source_lines(scene.project, hop.callee)
-    lines = [line for line in lines if not files or line.file in files or CONSTANT.match(line.text)]
-    if symptom.wrong_status:
-        return derivation.of_refusal(lines, refusal_marks[0])
-    seen = fields_in(hop.response)
-    for difference in symptom.differences:
-        # A caller may pass the value on under another name.
-        alias = (name for name, value in seen.items() if value == difference.got)
-        return derivation.of_field(lines, difference.name if difference.name in seen else next(alias, difference.name))
-    return derivation.Derivation(())
 
 
 def unstated(scene: Scene, topic: Topic) -> list[float]:

@@ -17,6 +17,7 @@ from mendloop.workers.triage.services.timeline import seconds, stretches
 URL = re.compile(r"(?:\w+://(?P<address>[^/?]*))?(?P<path>[^?#]*)\??(?P<query>[^#]*)")
 BODIES = re.compile(r',\s*"\w*(?:body|headers)"')
 CLOCK_SLACK_SECONDS = 0.003
+NO_SUCH_ROUTE = (404, 405, 501)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,29 +22,39 @@ CHINESE_DIGITS = {digit: value for value, digit in enumerate("一二三四五六
 CHINESE_COUNT = re.compile(
     r"([二两三四五六七八九一]?十|[一二两三四五六七八九])([一二三四五六七八九]?)(?=[次天个位人件本张条小分周倍成折元秒年])"
 )
+# An item's number, a thousands mark, a date, the minutes of a full hour, and a standard.
+NO_AMOUNT = re.compile(
+    r"^[\s#|*-]*(?:\d+[.)、]|\d+(?:\.\d+)+(?= ))\s|(?<=\d),(?=\d{3})|\d{4}-\d\d-\d\d|(?<=\d):00|(?:RFC|ISO) ?\d+"
+)
 # A design may give the same amount in other units: minutes for seconds, a percentage for a share.
 UNIT_FACTORS = (1, 7, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400)
 VAGUE = re.compile(
-    r"(?i)\b(?:several|a few|(?<!how )(?<!as )many|some (?:time|number|amount|period)|a (?:short |little )?while"
-    r"|(?:reasonabl|suitabl|sensibl)[ey]|(?:appropriate|adequate|sufficient|excessive)(?:ly)?|roughly"
-    r"|repeated(?:ly| (?:\w+ )?\w{3,}s)"
-    r"|approximately|promptly|(?<!as )soon|shortly|timely|gracefully|usually|typically|generally|normally|ideally"
-    r"|a (?:small|large|modest|limited|certain|fair)|(?:large|big|small|long|short|strong|high|low|early) enough"
-    r"|(?:too|very|overly) (?:large|big|long|heavy|old|late|often)|as (?:needed|necessary)|(?:if|where) possible"
-    r"|in good time|well (?:before|ahead)|might|etc)\b"
-    r"|若干|多次|数次|几[次天个]|适当|合理|适量|酌情|尽快|尽量|及时|大约|左右|一段时间|视情况|必要时|原则上"
+    r"(?i)\b(?:several(?! (?:are|have|is)\b)|a few|(?<!how )(?<!as )(?<!that )(?<!so )(?<!however )many"
+    r"|some (?:time|number|amount|period)|a (?:short |little )?while|a (?:small|large|modest|limited|certain)"
+    r"|(?:reasonabl|suitabl|sensibl|noticeabl)[ey]|fair|generous|unusually|repeated(?:ly| (?:\w+ )?\w{3,}s)"
+    r"|(?:appropriate|adequate|sufficient|excessive|significant|substantial|slight|frequent)(?:ly)?"
+    r"|roughly|approximately|promptly|(?<!as )soon|shortly|timely|gracefully|usually|typically|generally|normally"
+    r"|(?:large|big|small|long|short|strong|high|low|early) enough|ideally|as (?:needed|necessary)"
+    r"|(?:too|very|overly) (?:large|big|long|heavy|old|late|often|short|few)(?! (?:for|to)\b)"
+    r"|(?:if|where) possible|in good time|well (?:before|ahead|after|past|over)|might|etc)\b"
+    r"|若干|[多数屡]次|频繁|几[次天个]|适[当量度中]|合理|酌情|尽[快量]|及时|大约|左右|一段时间|视情况|必要时|原则上"
     r"|(?<!不)一定(?![要会是能])|较[长短大小多少高低早晚]|(?<![超通不])[过太][长大多高久重晚]"
-    r"|一般|通常|少量|大量|不宜"
+    r"|一般|通常|少量|大量|不宜|明显"
 )
 UNDECIDED = re.compile(
     r"(?i)\b(?:tb[dc]|to be (?:decided|determined|defined|confirmed|agreed)|undecided|unspecified|open question"
     r"|not (?:yet )?(?:been )?(?:decided|specified|settled|defined|agreed)|left (?:open|to the impl))"
     r"|待定|未定|待确认|待讨论|待补充|另行|尚未(?:确定|决定)"
 )
+_LEADS = r"(?:(?:{0})(?: \w+){{0,2}} (?:first|at the top)|(?:start|begin)\w* with the (?:{0})|from (?:the )?(?:{0}) to)"
+RISING = "ascending|升序|正序|从[小低早旧]到|" + _LEADS.format("oldest|earliest|lowest|smallest|cheapest")
+FALLING = "descending|[降倒逆]序|从[大高晚新]到|最新.{0,4}在前|" + _LEADS.format(
+    "newest|latest|most recent|highest|largest"
+)
 # Pairs of claims that cannot both hold for one subject, with how alike two sentences must be to have one subject.
 OPPOSITES = (
     (r"\b(?:still|remains?|kept|retained|stays)\b|仍|保留", r"\b(?:deleted|removed|purged|no longer)\b|删除|不再", 0.2),
-    (r"ascending|(?:oldest|lowest) first|升序", r"descending|(?:newest|latest|highest) first|[降倒]序", 0.2),
+    (RISING, FALLING, 0.2),
     (r"round\w* up|向上取整", r"round\w* down|truncat|向下取整|舍去", 0.2),
     (r"case.sensitive|(?<!不)区分大小写", r"case.insensitive|ignor\w+ (?:letter )?case|(?:不区分|忽略)大小写", 0.2),
     (r"\binclu[sd]|(?<!不)包[含括]", r"\bexclu[sd]|不包?[含括]", 0.5),
@@ -65,7 +75,7 @@ def terms(text: str) -> frozenset[str]:
 @lru_cache(maxsize=8_192)
 def numbers(text: str) -> frozenset[float]:
     """The amounts in a text, in digits or in words."""
-    bare = re.sub(r"^[\s#|*-]*(?:\d+[.)、]|\d+(?:\.\d+)+(?= ))\s|(?<=\d),(?=\d{3})", "", text)
+    bare = NO_AMOUNT.sub("", text)
     digits = re.findall(r"(?<![A-Za-z\d.])(?<![A-Z]-)\d+(?:\.\d+)?", bare)
     words = (value for word, value in NUMBER_WORDS.items() if names(text.lower(), word))
     counted = (_counted(*parts) for parts in CHINESE_COUNT.findall(text.replace("一个", "")))
@@ -85,7 +95,9 @@ def _counted(head: str, ones: str) -> int:
 @lru_cache(maxsize=8_192)
 def measures(text: str) -> list[tuple[float, str]]:
     """Each amount that is followed by what it counts, with the start of that word."""
-    found = re.findall(r"(?<![A-Za-z\d.])(\d+(?:\.\d+)?)[ -]?(%|[a-z]{1,4}|[\u4e00-\u9fff])", text)
+    text = re.sub(r"\b[a-z]+(?= [a-z])", lambda word: str(NUMBER_WORDS.get(word[0], word[0])), text)
+    text = re.sub(r"\b(\d+) weeks\b", lambda weeks: f"{int(weeks[1]) * 7} days", text)
+    found = re.findall(r"(?<![A-Za-z\d.])(\d+(?:\.\d+)?)[ -]?(%|[a-z]{1,4}|分钟|[\u4e00-\u9fff])", text)
     statuses = STATUS.findall(text)
     return [
         (float(amount), word.rstrip("s")) for amount, word in found if amount not in statuses and word not in FILLER

@@ -1,0 +1,51 @@
+"""A signal that holds the comparisons in the code against the limits in the design."""
+
+import re
+from collections import defaultdict
+
+from mendloop.workers.triage.project import derivation
+from mendloop.workers.triage.project.design import Statement
+from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.origin import handling
+from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.trace import Hop
+
+_LIMIT = r"(?:{before}) ?(\d+(?:\.\d+)?)|(?<![\w.])(\d+(?:\.\d+)?)[^\d,.，。;；]{{0,14}}(?:{after})"
+# Whether the limit itself belongs with the values above it, as with `<` and `>=`, or with those below.
+WITH_ABOVE = _LIMIT.format(
+    before="at least|(?:less|fewer) than|under|below|reach(?:es)?|[低少小]于|不足|满|达到|至少|≥",
+    after="or (?:more|above|over|older)|[及或]以上",
+)
+WITH_BELOW = _LIMIT.format(
+    before="at most|up to|more than|over|above|exceeds?|超过|[高多大]于|最多|≤",
+    after="or (?:less|fewer|under|below)|[及或]以下|以内",
+)
+
+
+def crossed_bound(scene: Scene, hop: Hop) -> Finding | None:
+    """This case meets a limit exactly, and the code puts that value on the other side than the design does."""
+    calls = (*scene.chain, *scene.earlier)
+    met = [value for call in calls for value in (fields_in(call.request) | fields_in(call.response)).values()]
+    for amount, sides in _limits(scene, hop.callee).items():
+        if amount <= 1 or amount not in met or len(sides) > 1:
+            continue
+        [(with_above, rule)] = sides.items()
+        for site, operator in derivation.comparisons_with(handling(scene, hop), amount):
+            if (operator in ("<", ">=")) != with_above:
+                got, expected = scene.symptom.contrast
+                cause = (
+                    f"{hop.callee} puts exactly {amount:g} on the wrong side of its limit, "
+                    f"so {scene.top.callee} gives {got} instead of {expected}."
+                )
+                return Finding("impl_bug", 0.8, cause, hop, [rule.source], (hop.callee,), [site])
+    return None
+
+
+def _limits(scene: Scene, unit: str) -> dict[float, dict[bool, Statement]]:
+    """For each limit that binds the unit, the statement that puts it with the values above, or with those below."""
+    limits: dict[float, dict[bool, Statement]] = defaultdict(dict)
+    for rule in (s for s in scene.project.design.statements if s.unit in (unit, None)):
+        for pattern in (WITH_ABOVE, WITH_BELOW):
+            for found in re.findall(pattern, rule.text.lower(), re.ASCII):
+                limits[float("".join(found))][pattern is WITH_ABOVE] = rule
+    return limits

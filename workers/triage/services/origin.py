@@ -1,0 +1,142 @@
+"""Follow a wrong answer down the call chain to the call where it began."""
+
+import re
+from collections.abc import Sequence
+
+from mendloop.workers.triage.project import code, derivation
+from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.services.scene import Scene
+from mendloop.workers.triage.services.symptom import MISSING, Difference
+from mendloop.workers.triage.services.trace import Hop
+from mendloop.workers.triage.services.wording import names
+
+CONSTANT = re.compile(r"[\w. ]{0,30}\b[A-Z][A-Z_]{2,40}\s*[=:]")
+# A constant, a number that is no status, or a test for equality with something other than a literal.
+OWN_JUDGEMENT = re.compile(r"\b[A-Z][A-Z_]{2,}\b|(?<![\w.])(?![245]\d\d\b)[1-9]|[=!]= (?!true|false|null)[a-z]")
+COMPARED_WORD = re.compile(r"""[=!]= ?["'](\w[\w-]*)["']""")
+COMPARES = re.compile(r" [<>]=? ")
+
+
+def origin(scene: Scene) -> Hop:
+    """The deepest call whose answer was already wrong in the way that the test saw, or decided that answer."""
+    if scene.broken:
+        return scene.broken
+    path = [scene.top]
+    while True:
+        calls = [hop for hop in scene.within(path[-1]) if hop not in path and hop.callee in scene.project.units]
+        inner = [hop for hop in calls if _passed_on(scene, hop, path[-1])]
+        # The same value under another name may be chance.
+        named = [hop for hop in inner if any(d.name in fields_in(hop.response) for d in scene.symptom.differences)]
+        if not (found := named or inner or [hop for hop in calls if _decided(scene, hop, path[-1])]):
+            return path[-1]
+        path.append(found[-1])
+
+
+def derivation_of(scene: Scene, hop: Hop) -> derivation.Derivation:
+    """How the callee's code arrives at the disputed field or refusal."""
+    lines, seen = handling(scene, hop), fields_in(hop.response)
+    if scene.symptom.wrong_status:
+        return derivation.of_refusal(lines, scene.symptom.refusal_mark)
+    for difference in scene.symptom.differences:
+        # A caller may pass the value on under another name.
+        alias = (name for name, value in seen.items() if value == difference.got)
+        return derivation.of_field(lines, difference.name if difference.name in seen else next(alias, difference.name))
+    return derivation.Derivation(())
+
+
+def handling(scene: Scene, hop: Hop) -> list[Quote]:
+    """The file that handles the call, and the unit's constants. A shared HTTP helper's numbers stay out of it."""
+    files = [site.file for site in scene.site(hop.callee, hop)]
+    lines = code.source_lines(scene.project, hop.callee)
+    return [line for line in lines if not files or line.file in files or CONSTANT.match(line.text)]
+
+
+def was_misled(scene: Scene, hop: Hop) -> bool:
+    """A callee that was sent one of the wrong values only echoes it, or works from it."""
+    return any(difference.got in fields_in(hop.request).values() for difference in scene.symptom.differences)
+
+
+def _decided(scene: Scene, inner: Hop, outer: Hop) -> bool:
+    """Whether the caller's code only follows the callee's word here, and would have done right by another."""
+    seen = fields_in(inner.response)
+    if not seen or (inner.status or 500) >= 400:
+        return False
+    if scene.symptom.wrong_status:
+        conditions = derivation.conditions(handling(scene, outer), scene.symptom.refusal_mark)
+        return _only_follows(scene, inner, outer, conditions)
+    for step in derivation_of(scene, outer).steps:
+        for name in (name for name, value in seen.items() if isinstance(value, bool | str) and names(step.text, name)):
+            said = {str(fields_in(hop.response).get(name, seen[name])) for hop in scene.alike(inner)}
+            # Suites try each branch, so one that the callee never asked for in the whole run is the callee's loss.
+            if (isinstance(seen[name], bool) and len(said) == 1) or _compared_words(step) - said:
+                return True
+    return False
+
+
+def _only_follows(scene: Scene, inner: Hop, outer: Hop, conditions: Sequence[Quote]) -> bool:
+    seen, asked = fields_in(inner.response), fields_in(outer.request)
+    reading = [c for c in conditions if any(names(c.text, name) for name in seen if name not in asked)]
+    others = (hop for hop in scene.alike(outer) if hop.case != outer.case)
+    if not reading or not any((h.status or 500) < 400 or h.status == outer.status for h in others):
+        return False
+    told = {str(value) for hop in scene.within(outer) for value in fields_in(hop.response).values()}
+    missed = (outer.status or 0) < 400
+    return not any(
+        OWN_JUDGEMENT.search(derivation.STRING.sub("", condition.text))
+        or any(names(condition.text, name) for name in asked)
+        or (missed and _compared_words(condition) & told)
+        for condition in reading
+    )
+
+
+def _compared_words(step: Quote) -> set[str]:
+    return set(COMPARED_WORD.findall(step.text))
+
+
+def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
+    symptom, seen = scene.symptom, fields_in(inner.response)
+    if not symptom.wrong_status:
+        return not was_misled(scene, inner) and any(_carries(scene, inner, outer, d) for d in symptom.differences)
+    success_due = (symptom.expected.status or 0) < 400
+    if (inner.status or 0) >= 400:
+        # The callee refused. It is wrong if success was due, or if its refusal was relayed as it came.
+        relayed = inner.status == outer.status and not _is_due(scene, inner, seen)
+        return relayed or (success_due and ((outer.status or 0) >= 400 or inner.method != "GET"))
+    return (outer.status or 0) < 400 and _could_refuse(scene, inner)
+
+
+def _carries(scene: Scene, inner: Hop, outer: Hop, difference: Difference) -> bool:
+    name, got, seen = difference.name, difference.got, fields_in(inner.response)
+    if got is MISSING:
+        declared = scene.declared(inner)
+        return bool(declared and name in declared.responses.get(inner.status or 0, {}) and name not in seen)
+    if inner.response is None:
+        return False
+    if name in seen:
+        return bool(seen[name] == got)
+    # A value that is everywhere tells nothing, unless it is all that the callee said.
+    telling = got not in (0, 1, None, "", []) or [repr(value) for value in seen.values()] == [repr(got)]
+    if not telling or got not in (inner.response, *seen.values()) or difference.expected in seen.values():
+        return False
+    # A caller that chooses between ways to work the value out may have chosen the one that leaves it as it was.
+    return not any(COMPARES.search(step.text) for step in derivation_of(scene, outer).steps[:2])
+
+
+def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
+    """Whether the refusal is the callee's declared answer for the very error that the test expects."""
+    declared = scene.declared(inner)
+    codes = [value for value in fields_in(scene.symptom.expected.body).values() if isinstance(value, str)]
+    return bool(declared and inner.status in declared.responses and any(code in seen.values() for code in codes))
+
+
+def _could_refuse(scene: Scene, inner: Hop) -> bool:
+    """Whether the refusal that the test misses is this callee's to give."""
+    declared, expected = scene.declared(inner), scene.symptom.expected
+    if not declared or (expected.status or 0) < 400:
+        return False
+    codes = {value for value in fields_in(expected.body).values() if isinstance(value, str)}
+    offered = {status: {v for f in shape.values() for v in f.values} for status, shape in declared.responses.items()}
+    if codes and any(offered.values()):
+        return any(codes & values for values in offered.values())
+    return expected.status in offered
