@@ -48,6 +48,12 @@ def test_the_code_tells_a_choice_from_a_departure(tmp_path, rules, code, got, ex
     assert judged(tmp_path, *levy(got, expected), rules, more={APP: code}).signals == (signal,)
 
 
+def test_a_limit_that_the_design_puts_on_both_sides_is_a_question(tmp_path):
+    rules = f"Stays of 7 nights or more are free. {FILLER} The levy is waived above 7."
+    draft = judged(tmp_path, *levy(9, 0), rules, more={APP: "if nights > 7:"})
+    assert (draft.signals, draft.verdict.category) == (("crossed_bound",), "spec_ambiguous")
+
+
 def test_a_word_that_nobody_sent_in_another_letter_case_is_a_slip(tmp_path):
     calls, expected = [call(201, {}, {"state": "Held"})], {"status": 201, "body": {"state": "held"}}
     assert judged(tmp_path, calls, expected, "The state tells whether it is paid.").verdict.category == "impl_bug"
@@ -118,6 +124,28 @@ def test_a_peers_contract_that_relabels_an_answer_is_a_mismatch(tmp_path, design
     }
     verdict = judged(tmp_path, [inner(answer[0], None, answer[1]), call(500)], {"status": 201}, more=more).verdict
     assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("till",))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "unit"),
+    [
+        ([inner(200, {"sum": 30}), call(409)], "inn"),
+        ([inner(200, {"sum": 30}), call(201, {}, {"total": 20})], "inn"),
+        ([inner(200, method="DELETE"), inner(200, method="DELETE", step=2), call(201)], "inn"),
+        ([inner(200, {"sum": 20}), call(201, {}, {"total": 20})], "till"),
+    ],
+    ids=["for a refused request", "with another amount", "twice", "as it should"],
+)
+def test_a_wrong_state_is_the_writers_if_it_wrote_amiss(tmp_path, earlier, unit):
+    calls = [*earlier, call(200, None, {"owed": 30}, to="till", method="GET", url="/owed")]
+    assert judged(tmp_path, calls, {"status": 200, "body": {"owed": 20}}).verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(("condition", "unit"), [("stay.is_paid", "inn"), ("answer.status == 409", "till")])
+def test_a_missed_refusal_is_the_callers_if_its_own_code_decides_it(tmp_path, condition, unit):
+    more = {APP: f'if {condition}:\n    return "paid"', "sdd/till.md": "POST /rates answers 200 or 409."}
+    draft = judged(tmp_path, [inner(200), call(201)], {"status": 409, "body": {"error": "paid"}}, more=more)
+    assert draft.verdict.affected_units == (unit,)
 
 
 def test_a_peer_that_forgets_a_write_is_blamed_for_what_is_computed_from_it(tmp_path):

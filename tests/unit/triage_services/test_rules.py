@@ -31,12 +31,6 @@ from unit.triage_services.inn_run import call, judged
         ([call(201, {}, {"total": 1})], {"status": 201, "body": {"deposit": 20}}, "", "The answer gives the deposit."),
         ([call(201, {}, {"levy": 9})], {"status": 201, "body": {"levy": 6}}, "The levy is TBD.", "The levy is 6."),
         (
-            [call(201, {"nights": 3}, {"levy": 45})],
-            {"status": 201, "body": {"levy": 15}},
-            "A levy of 15 applies.",
-            "A levy of 15 applies. The levy is taken once.",
-        ),
-        (
             [call(201, {}, {"levy": 0})],
             {"status": 201, "body": {"levy": None}},
             "The levy is the town's.",

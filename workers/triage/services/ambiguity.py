@@ -125,6 +125,7 @@ def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
     hedges = [s for s in scene.project.design.statements if VAGUE.search(s.text) or UNDECIDED.search(s.text)]
     # Tests and fields share few words with prose, and none with Chinese, so one is enough in a unit on the way.
     subject = terms(f"{scene.symptom.case} {scene.top.path} {' '.join(topic.keys)}")
+    subject |= terms(" ".join(step.text for step in topic.derivation.steps))
     near = (s for s in hedges if s.unit in units and (topic.is_chinese or subject & terms(s.text)))
     exact = [s for s in topic.statements if amounts_of(s) and s not in hedges]
     for rule in [*(rule for rule in topic.rules if rule in hedges), *near]:

@@ -83,41 +83,6 @@ def missing_route(scene: Scene, hop: Hop) -> Finding | None:
     return Finding("impl_bug", 0.85, cause, hop, [declared.source], (hop.callee,))
 
 
-def altered_input(scene: Scene, hop: Hop) -> Finding | None:
-    """A unit hands on a field of its own request with another value, which it does nowhere that it is meant to."""
-    hops = [*scene.chain, *scene.earlier]
-    outer = next((h for h in hops if h.callee == hop.caller and h.step == hop.step), None)
-    received, sent = fields_in(outer.request if outer else None), fields_in(hop.request)
-    if any(h is not hop and (h.step, h.caller, h.url) == (hop.step, hop.caller, hop.url) for h in hops):
-        return None  # the amount may have been split between the calls
-    for name, value in sent.items():
-        was = received.get(name, value)
-        if isinstance(value, int | float) and isinstance(was, int | float) and abs(was) != abs(value):
-            cause = (
-                f"{hop.caller} passes {name} {value} to {hop.callee} in {hop} instead of the {was} that it was given."
-            )
-            return Finding("impl_bug", 0.7, cause, hop, [outer.source] if outer else (), (hop.caller,))
-    return None
-
-
-def lost_write(scene: Scene, hop: Hop) -> Finding | None:
-    """A peer reads a field back with another value than the case last wrote there, and its caller works from that."""
-    if hop.method != "GET" or hop.caller not in scene.project.units or hop not in scene.chain:
-        return None
-    writes = (h for h in scene.earlier if h.callee == hop.callee and h.method != "GET" and (h.status or 500) < 300)
-    if not (write := next(writes, None)):
-        return None
-    made = [f"{write.path}/{value}" for value in fields_in(write.response).values()]
-    if not f"{write.path}/".startswith(f"{hop.path}/") and hop.path not in made:
-        return None
-    seen = fields_in(hop.response)
-    for name, value in fields_in(write.request).items():
-        if str(seen.get(name, value)).strip().lower() != str(value).strip().lower():
-            cause = f"{hop.callee} answers {hop} with another {name} than {write} last gave it."
-            return Finding("impl_bug", 0.65, cause, hop, [write.source], (hop.callee,))
-    return None
-
-
 def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
     """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out."""
     declared = scene.declared(hop)
@@ -135,36 +100,6 @@ def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
             if is_identifier and used not in map(str, fields_in(made.request).values()):
                 cause = f"{hop.caller} calls {hop} with {used} instead of the {name} that {hop.callee} gave it."
                 return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
-    return None
-
-
-def skipped_call(scene: Scene, reader: Hop) -> Finding | None:
-    """The state that the test reads is stale, and a unit used earlier never makes the write that it declares."""
-    for step in (hop for hop in scene.earlier if hop.method != "GET" and hop.callee != reader.callee):
-        unit = scene.project.units.get(step.callee)
-        made = [hop for hop in scene.records.hops if hop.caller == step.callee]
-        if any((hop.case, hop.step, hop.callee) == (step.case, step.step, reader.callee) for hop in made):
-            continue
-        for write in unit.contract.consumes if unit and unit.contract else ():
-            unused = not any(write.serves(hop.method, hop.path) for hop in made)
-            if write.unit == reader.callee and write.method != "GET" and unused:
-                cause = f"{step.callee} answers {step} without calling {write} on {write.unit}, so {reader} is stale."
-                return Finding("impl_bug", 0.75, cause, step, [write.source], (step.callee,))
-    return None
-
-
-def unwritten_call(scene: Scene, reader: Hop) -> Finding | None:
-    """A unit declares a write to the one whose state is wrong, but neither the run nor its code has that call."""
-    for unit in scene.project.units.values():
-        for write in unit.contract.consumes if unit.contract and not scene.broken else ():
-            if write.unit != reader.callee or write.method == "GET":
-                continue
-            if any(hop.caller == unit.id and write.serves(hop.method, hop.path) for hop in scene.records.hops):
-                continue
-            lines = source_lines(scene.project, unit.id)
-            if lines and not route_site(lines, write.method, write.path):
-                cause = f"{unit.id} never calls {write} on {write.unit} as it declares, so {reader} is stale."
-                return Finding("impl_bug", 0.7, cause, reader, [write.source], (unit.id,))
     return None
 
 

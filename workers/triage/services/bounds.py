@@ -8,6 +8,7 @@ from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.services.origin import handling
 from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.topic import ask_which, topic_of
 from mendloop.workers.triage.services.trace import Hop
 
 _LIMIT = r"(?:{before}) ?(\d+(?:\.\d+)?)|(?<![\w.])(\d+(?:\.\d+)?)[^\d,.，。;；]{{0,14}}(?:{after})"
@@ -23,28 +24,35 @@ WITH_BELOW = _LIMIT.format(
 
 
 def crossed_bound(scene: Scene, hop: Hop) -> Finding | None:
-    """This case meets a limit exactly, and the code puts that value on the other side than the design does."""
+    """This case meets a limit exactly, and the code puts that value on the other side than the design does.
+
+    If the design puts it on both sides, that is the fault.
+    """
     calls = (*scene.chain, *scene.earlier)
     met = [value for call in calls for value in (fields_in(call.request) | fields_in(call.response)).values()]
-    for amount, sides in _limits(scene, hop.callee).items():
-        if amount <= 1 or amount not in met or len(sides) > 1:
+    for amount, sides in _limits(scene).items():
+        if amount <= 1 or amount not in met:
             continue
-        [(with_above, rule)] = sides.items()
         for site, operator in derivation.comparisons_with(handling(scene, hop), amount):
-            if (operator in ("<", ">=")) != with_above:
+            with_above = operator in ("<", ">=")
+            if (broken := sides.get(not with_above)) and (followed := sides.get(with_above)):
+                if scene.project.design.are_apart(broken, followed):
+                    return ask_which(scene, topic_of(scene), broken, followed)
+            elif broken and broken.unit in (hop.callee, None):
                 got, expected = scene.symptom.contrast
                 cause = (
                     f"{hop.callee} puts exactly {amount:g} on the wrong side of its limit, "
                     f"so {scene.top.callee} gives {got} instead of {expected}."
                 )
-                return Finding("impl_bug", 0.8, cause, hop, [rule.source], (hop.callee,), [site])
+                return Finding("impl_bug", 0.8, cause, hop, [broken.source], (hop.callee,), [site])
     return None
 
 
-def _limits(scene: Scene, unit: str) -> dict[float, dict[bool, Statement]]:
-    """For each limit that binds the unit, the statement that puts it with the values above, or with those below."""
+def _limits(scene: Scene) -> dict[float, dict[bool, Statement]]:
+    """For each limit on the call's way, the statement that puts it with the values above, or with those below."""
     limits: dict[float, dict[bool, Statement]] = defaultdict(dict)
-    for rule in (s for s in scene.project.design.statements if s.unit in (unit, None)):
+    units = {None, *(hop.callee for hop in scene.chain)}
+    for rule in (s for s in scene.project.design.statements if s.unit in units):
         for pattern in (WITH_ABOVE, WITH_BELOW):
             for found in re.findall(pattern, rule.text.lower(), re.ASCII):
                 limits[float("".join(found))][pattern is WITH_ABOVE] = rule

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations, product
+from itertools import permutations
 
 from mendloop.workers.triage.project.derivation import STRING, value_of
 from mendloop.workers.triage.project.endpoints import fields_in
@@ -11,7 +11,7 @@ from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import Difference, is_reordering
 from mendloop.workers.triage.services.topic import Topic, ask
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import amounts_of, gives, terms
+from mendloop.workers.triage.services.wording import gives, terms
 
 ORDER, CASE, SPACE = "the order of the list", "letter case", "surrounding white space"
 ROUNDING, TOUCHING = "rounding", "ranges that only touch"
@@ -43,7 +43,6 @@ RANKS_DOWN = re.compile(r"\b(?:max|most_common)\(|reverse|\bb\S* - a\b|: \(?-\w"
 TAKES_FIRST = re.compile(r"\[0\]|\.(?:find|shift|pop)\(|\bnext\(")
 DIVISOR = re.compile(r"/ ?([\w.]+)")
 EMPTY: tuple[object, ...] = (None, 0, "", [], "none", "n/a", "-")
-COUNTED = re.compile(r"(?i)\b(?:per|each|every|once|times|apiece|flat)\b|[×*每按]|一次")
 PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]")
 
 
@@ -79,17 +78,6 @@ def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
         if indirect and about and not any(PRECEDENCE.search(s.text) for s in about):
             gap = f"does not say whether {switched[0]} is worked out before or after {options[0]}"
             return ask(scene, topic, gap, about[:1])
-    return None
-
-
-def once_or_for_each(scene: Scene, topic: Topic) -> Finding | None:
-    """One side counts a designed amount once and the other for each item, and the design says neither."""
-    gaps = [abs(d.got - d.expected) for d in scene.symptom.differences if _is_amount(d.got) and _is_amount(d.expected)]
-    for gap, (name, count) in product(gaps, _amounts(scene.top.request).items()):
-        about = [s for s in topic.binding if count > 2 and gap / (count - 1) in amounts_of(s)]
-        near = [s for s in topic.binding if any(terms(s.text) & terms(rule.text) for rule in about)]
-        if about and not any(COUNTED.search(s.text) for s in near):
-            return ask(scene, topic, f"does not say whether {gap / (count - 1):g} counts once or by {name}", about[:1])
     return None
 
 

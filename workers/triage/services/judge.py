@@ -7,7 +7,17 @@ from itertools import product
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.model import Project
-from mendloop.workers.triage.services import ambiguity, amounts, blame, bounds, conventions, mismatches, notes, outages
+from mendloop.workers.triage.services import (
+    ambiguity,
+    amounts,
+    blame,
+    bounds,
+    conventions,
+    mismatches,
+    notes,
+    outages,
+    writes,
+)
 from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.origin import origin, was_misled
 from mendloop.workers.triage.services.scene import UNSURE, Finding, Scene, read_records, scene_of
@@ -50,7 +60,6 @@ GAPS = (
     ambiguity.vague_rule,
     conventions.unstated_convention,
     conventions.unordered_rules,
-    conventions.once_or_for_each,
     notes.author_guessed,
     amounts.chosen_amount,
     ambiguity.unexplained_value,
@@ -110,8 +119,12 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
     yield from tried([blame.wrong_request], scene.unrouted)
     yield from tried([bounds.crossed_bound], () if broken else deepest_first)
     yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
-    yield from tried([blame.altered_input, blame.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier])
-    yield from tried([blame.skipped_call, blame.unwritten_call, blame.wrong_answer], [origin(scene)])
+    yield from tried(
+        [writes.altered_input, writes.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier]
+    )
+    yield from tried(
+        [writes.skipped_call, writes.unwritten_call, writes.stray_write, blame.wrong_answer], [origin(scene)]
+    )
 
 
 def _doubted(guess: Explained) -> Explained:

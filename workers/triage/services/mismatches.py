@@ -116,7 +116,7 @@ def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
             if status in endpoint.responses:
                 return True
             # A consumer may leave out what it does not handle. It is wrong if it expects something else instead.
-            rival = endpoint.responses.keys() - listed - general - {500, 502, 503, 504}
+            rival = endpoint.responses.keys() - listed - general - ({500, 502, 503, 504} - {hop.status})
             tripped = endpoint is consumed and status == hop.status and hop in scene.chain and symptom.wrong_status
             return False if endpoint.responses and (endpoint is provided or rival or tripped) else None
 
@@ -211,7 +211,7 @@ def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: 
 
 def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     designed = scene.designed(hop)
-    if not designed or not (hop in scene.chain or (hop.caller in scene.project.units and (hop.status or 0) >= 400)):
+    if not designed or not (hop in scene.chain or hop.caller in scene.project.units):
         return
     # However the design lays a request out, it has the fields of either contract that it names for this route.
     text = " ".join(s.text for s in scene.project.design.statements if s.route == designed.route)
@@ -224,7 +224,8 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
                 return not kind or endpoint.request[name].type in ("", kind) or (hop.status or 0) < 400
             return False if endpoint.request.keys() - stated.keys() else None
 
-        if name in fields_in(hop.request) or name in hop.url_part("query") or hop is not scene.top:
+        sent = name in fields_in(hop.request) or name in hop.url_part("query")
+        if sent if hop is scene.top else hop in scene.chain or not sent or (hop.status or 0) >= 400:
             yield Point(
                 f"takes {name}{promised.type and f' as {promised.type}'}",
                 holds,

@@ -15,6 +15,7 @@ CONSTANT = re.compile(r"[\w. ]{0,30}\b[A-Z][A-Z_]{2,40}\s*[=:]")
 # A constant, a number that is no status, or a test for equality with something other than a literal.
 OWN_JUDGEMENT = re.compile(r"\b[A-Z][A-Z_]{2,}\b|(?<![\w.])(?![245]\d\d\b)[1-9]|[=!]= (?!true|false|null)[a-z]")
 COMPARED_WORD = re.compile(r"""[=!]= ?["'](\w[\w-]*)["']""")
+READS_A_STATUS = re.compile(r"\b[245]\d\d\b|\.ok\b|(?i:err|code|reason)")
 COMPARES = re.compile(r" [<>]=? ")
 
 
@@ -65,11 +66,12 @@ def _decided(scene: Scene, inner: Hop, outer: Hop) -> bool:
     if scene.symptom.wrong_status:
         conditions = derivation.conditions(handling(scene, outer), scene.symptom.refusal_mark)
         return _only_follows(scene, inner, outer, conditions)
+    is_figure = any(type(d.expected) in (int, float) for d in scene.symptom.differences)
     for step in derivation_of(scene, outer).steps:
         for name in (name for name, value in seen.items() if isinstance(value, bool | str) and names(step.text, name)):
             said = {str(fields_in(hop.response).get(name, seen[name])) for hop in scene.alike(inner)}
             # Suites try each branch, so one that the callee never asked for in the whole run is the callee's loss.
-            if (isinstance(seen[name], bool) and len(said) == 1) or _compared_words(step) - said:
+            if (isinstance(seen[name], bool) and len(said) == 1) or (not is_figure and _compared_words(step) - said):
                 return True
     return False
 
@@ -84,7 +86,7 @@ def _only_follows(scene: Scene, inner: Hop, outer: Hop, conditions: Sequence[Quo
     missed = (outer.status or 0) < 400
     return not any(
         OWN_JUDGEMENT.search(derivation.STRING.sub("", condition.text))
-        or any(names(condition.text, name) for name in asked)
+        or any(re.search(rf"\b{re.escape(name)}\b(?![.\[])", condition.text) for name in asked)
         or (missed and _compared_words(condition) & told)
         for condition in reading
     )
@@ -103,7 +105,7 @@ def _passed_on(scene: Scene, inner: Hop, outer: Hop) -> bool:
         # The callee refused. It is wrong if success was due, or if its refusal was relayed as it came.
         relayed = inner.status == outer.status and not _is_due(scene, inner, seen)
         return relayed or (success_due and ((outer.status or 0) >= 400 or inner.method != "GET"))
-    return (outer.status or 0) < 400 and _could_refuse(scene, inner)
+    return (outer.status or 0) < 400 and _could_refuse(scene, inner) and not _refuses_by_itself(scene, outer)
 
 
 def _carries(scene: Scene, inner: Hop, outer: Hop, difference: Difference) -> bool:
@@ -128,6 +130,12 @@ def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
     declared = scene.declared(inner)
     codes = [value for value in fields_in(scene.symptom.expected.body).values() if isinstance(value, str)]
     return bool(declared and inner.status in declared.responses and any(code in seen.values() for code in codes))
+
+
+def _refuses_by_itself(scene: Scene, hop: Hop) -> bool:
+    """Whether the callee's code gives the missed error code only on conditions that read no peer's status."""
+    conditions = derivation.conditions(handling(scene, hop), scene.symptom.refusal_mark) if scene.symptom.codes else []
+    return bool(conditions) and not any(READS_A_STATUS.search(condition.text) for condition in conditions)
 
 
 def _could_refuse(scene: Scene, inner: Hop) -> bool:

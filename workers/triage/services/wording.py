@@ -35,7 +35,7 @@ VAGUE = re.compile(
     r"|(?:appropriate|adequate|sufficient|excessive|significant|substantial|slight|frequent)(?:ly)?"
     r"|roughly|approximately|promptly|(?<!as )soon|shortly|timely|gracefully|usually|typically|generally|normally"
     r"|(?:large|big|small|long|short|strong|high|low|early) enough|ideally|as (?:needed|necessary)"
-    r"|(?:too|very|overly) (?:large|big|long|heavy|old|late|often|short|few)(?! (?:for|to)\b)"
+    r"|(?:too|very|overly) (?:large|big|long|heavy|old|late|often)(?! (?:for|to)\b)"
     r"|(?:if|where) possible|in good time|well (?:before|ahead|after|past|over)|might|etc)\b"
     r"|若干|[多数屡]次|频繁|几[次天个]|适[当量度中]|合理|酌情|尽[快量]|及时|大约|左右|一段时间|视情况|必要时|原则上"
     r"|(?<!不)一定(?![要会是能])|较[长短大小多少高低早晚]|(?<![超通不])[过太][长大多高久重晚]"
