@@ -130,15 +130,16 @@ def test_a_peers_contract_that_relabels_an_answer_is_a_mismatch(tmp_path, design
     ("earlier", "unit"),
     [
         ([inner(200, {"sum": 30}), call(409)], "inn"),
-        ([inner(200, {"sum": 30}), call(201, {}, {"total": 20})], "inn"),
+        ([inner(200, {"sum": 30}), call(201, {}, {"total": 20, "levy": 0})], "inn"),
         ([inner(200, method="DELETE"), inner(200, method="DELETE", step=2), call(201)], "inn"),
-        ([inner(200, {"sum": 20}), call(201, {}, {"total": 20})], "till"),
+        ([inner(200, {"sum": 20}), call(201, {}, {"total": 20, "levy": 0})], "till"),
     ],
     ids=["for a refused request", "with another amount", "twice", "as it should"],
 )
 def test_a_wrong_state_is_the_writers_if_it_wrote_amiss(tmp_path, earlier, unit):
     calls = [*earlier, call(200, None, {"owed": 30}, to="till", method="GET", url="/owed")]
-    assert judged(tmp_path, calls, {"status": 200, "body": {"owed": 20}}).verdict.affected_units == (unit,)
+    draft = judged(tmp_path, calls, {"status": 200, "body": {"owed": 20}})
+    assert (draft.verdict.affected_units, "stray_write" in draft.signals) == ((unit,), unit == "inn")
 
 
 @pytest.mark.parametrize(("condition", "unit"), [("stay.is_paid", "inn"), ("answer.status == 409", "till")])
