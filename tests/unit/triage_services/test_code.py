@@ -54,6 +54,20 @@ def test_a_limit_that_the_design_puts_on_both_sides_is_a_question(tmp_path):
     assert (draft.signals, draft.verdict.category) == (("crossed_bound",), "spec_ambiguous")
 
 
+@pytest.mark.parametrize(("elsewhere", "signal"), [("Guests over 18 may book.", "rival_limits"), ("", "wrong_answer")])
+def test_a_limit_that_the_code_takes_from_another_statement_is_a_question(tmp_path, elsewhere, signal):
+    rules, more = f"A guest is at least 21. {FILLER} {elsewhere}", {APP: "if age < 18:\n    return 409"}
+    assert judged(tmp_path, [call(201)], {"status": 409}, rules, more=more).signals == (signal,)
+
+
+@pytest.mark.parametrize(("expected", "unit"), [(50, "till"), (75, "inn")])
+def test_a_wrong_sum_of_a_peers_figures_is_the_peers_unless_a_term_is_left_out(tmp_path, expected, unit):
+    calls = [inner(200, None, {"bed": 40, "meal": 20, "tax": 15}), call(201, {}, {"total": 60})]
+    more = {APP: 'total = bill["bed"] + bill["meal"]'}
+    draft = judged(tmp_path, calls, {"status": 201, "body": {"total": expected}}, "The total is the bill.", more=more)
+    assert draft.verdict.affected_units == (unit,)
+
+
 def test_a_word_that_nobody_sent_in_another_letter_case_is_a_slip(tmp_path):
     calls, expected = [call(201, {}, {"state": "Held"})], {"status": 201, "body": {"state": "held"}}
     assert judged(tmp_path, calls, expected, "The state tells whether it is paid.").verdict.category == "impl_bug"

@@ -79,6 +79,7 @@ REFUSED, LATE = call(None, error="connection refused"), call(None, error="timed 
     [
         ([REFUSED], "[inn] listening on port 4100", "wrong_address", ("inn",)),
         ([REFUSED], "[inn] FileNotFoundError: rates.csv\n[run] inn exited with code 1", "process_ended", ("inn",)),
+        ([REFUSED], "[inn] SyntaxError: bad\n[run] inn never became ready", "process_ended", ("inn",)),
         ([call(201), LATE], "[inn] ready\n[run] sent SIGSTOP to inn", "process_frozen", ()),
         ([call(201), LATE], "[inn] ready", "lost_in_transit", ()),
         ([LATE | {"case": "a"}, call(200, url="/health"), LATE], "[inn] ready", "handler_hangs", ("inn",)),

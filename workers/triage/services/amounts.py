@@ -28,6 +28,7 @@ from mendloop.workers.triage.services.wording import (
 )
 
 MAX_RULES = 20
+FEW = 3  # prose counts its own parts up to about here
 
 
 def rival_amounts(scene: Scene, topic: Topic) -> Finding | None:
@@ -57,6 +58,21 @@ def rival_amounts(scene: Scene, topic: Topic) -> Finding | None:
     return None
 
 
+def rival_limits(scene: Scene, topic: Topic) -> Finding | None:
+    """A limit in the unit's section is not in its code, which refuses by one from a distant statement in like words."""
+    if not scene.symptom.wrong_status:
+        return None
+    unit = topic.hop.callee
+    lacking, coded = {n for n in _left_out(scene, topic)[unit] if n > FEW}, amounts_in(scene.project, unit)
+    used = {n for n in topic.derivation.amounts if n > FEW and coded.count(n) == 1}
+    rules = [s for s in topic.binding if s.unit == unit and amounts_of(s) & lacking][:MAX_RULES]
+    for rule, twin in product(rules, (s for s in topic.binding if amounts_of(s) & used)):
+        alike = terms(rule.text) & terms(twin.text) and amounts_of(rule).isdisjoint(amounts_of(twin))
+        if alike and scene.project.design.are_apart(rule, twin):
+            return ask_which(scene, topic, rule, twin)
+    return None
+
+
 def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
     """The answer rests on a number that the design never gives, and that replaces none that it does give."""
     chosen, differences = unstated(scene, topic), scene.symptom.differences
@@ -71,7 +87,8 @@ def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
         return None
     left_out = _left_out(scene, topic)
     for rule in topic.binding:
-        if any(rule in topic.rules or _could_replace(chosen, n) for n in amounts_of(rule) & left_out[rule.unit]):
+        lacking = amounts_of(rule) & left_out[rule.unit]
+        if any(rule in topic.rules or (rule.unit and _could_replace(chosen, n)) for n in lacking):
             return None
     gap = f"does not give the {chosen[0]:g} that the code uses, or any amount in its place"
     return ask(scene, topic, gap, topic.rules[:1], sites=[topic.derivation.amounts[chosen[0]]])

@@ -57,6 +57,7 @@ GAPS = (
     ambiguity.contradiction,
     ambiguity.opposed_orders,
     amounts.rival_amounts,
+    amounts.rival_limits,
     ambiguity.vague_rule,
     conventions.unstated_convention,
     conventions.unordered_rules,

@@ -21,11 +21,13 @@ SPEAKER = re.compile(
 )
 PREFIX = re.compile(r".{0,20}\d\d:\d\d:\d\d|\[[\w.-]+\] |[\w.-]+ +\| ")
 READY = re.compile(
-    r"listen(?:ing\b|\b(?! e| tcp|'))|(?<!not )\bready\b|serving|accepting|running (?:on|at)|监听|就绪|启动完成|已启动"
+    r"^(?!.*(?:\b(?:not|never|waiting|until)\b|n't|[未没]))"
+    r".*(?:listen(?:ing\b|\b(?! e| tcp|'))|\bready\b|serving|accepting|running (?:on|at)|监听|就绪|启动完成|已启动)"
 )
 LAUNCHED = re.compile(r"\b(?:start(?:ed|ing)?|spawn\w*|launch\w*)\b.*\bpid\b|启动")
 ENDED = re.compile(
     r"(?<![/\w.])(?:exit(?:ed|s|ing)?|(?:exit|return)[_ ]?code|killed|terminated|died|crashed"
+    r"|(?:ended|stopped|finished|gone)\W+(?:with )?(?:code|status|signal|rc)"
     r"|sig(?:kill|term|segv|abrt))\b(?![/(])"
     r"|进程.{0,20}(?:退出|终止|杀死|结束)|退出码|(?:退出|结束).{0,3}返回码"
 )

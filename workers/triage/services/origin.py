@@ -1,7 +1,7 @@
 """Follow a wrong answer down the call chain to the call where it began."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mendloop.workers.triage.project import code, derivation
 from mendloop.workers.triage.project.endpoints import fields_in
@@ -66,14 +66,23 @@ def _decided(scene: Scene, inner: Hop, outer: Hop) -> bool:
     if scene.symptom.wrong_status:
         conditions = derivation.conditions(handling(scene, outer), scene.symptom.refusal_mark)
         return _only_follows(scene, inner, outer, conditions)
-    is_figure = any(type(d.expected) in (int, float) for d in scene.symptom.differences)
-    for step in derivation_of(scene, outer).steps:
+    steps = derivation_of(scene, outer).steps
+    figures = [d for d in scene.symptom.differences if type(d.got) in (int, float) and type(d.expected) in (int, float)]
+    if figures and steps and _only_adds(steps[0], seen):
+        return figures[0].expected - figures[0].got not in seen.values()  # else the caller left a term out
+    for step in steps:
         for name in (name for name, value in seen.items() if isinstance(value, bool | str) and names(step.text, name)):
             said = {str(fields_in(hop.response).get(name, seen[name])) for hop in scene.alike(inner)}
             # Suites try each branch, so one that the callee never asked for in the whole run is the callee's loss.
-            if (isinstance(seen[name], bool) and len(said) == 1) or (not is_figure and _compared_words(step) - said):
+            if (isinstance(seen[name], bool) and len(said) == 1) or (not figures and _compared_words(step) - said):
                 return True
     return False
+
+
+def _only_adds(step: Quote, fields: Collection[str]) -> bool:
+    """Whether the expression is a sum of these fields, and of nothing else."""
+    terms = [re.findall(r"\w+", term) for term in step.text.split(" + ")]
+    return len(terms) > 1 and all(len(words) <= 3 and words[-1:] and words[-1] in fields for words in terms)
 
 
 def _only_follows(scene: Scene, inner: Hop, outer: Hop, conditions: Sequence[Quote]) -> bool:

@@ -73,7 +73,7 @@ class Symptom:
     @property
     def refusal_mark(self) -> str:
         """What code would spell to give that refusal."""
-        return self.codes[0] if self.codes else str(self.refusal.status)
+        return max(self.codes, key=_specificity, default=str(self.refusal.status))
 
     @property
     def contrast(self) -> tuple[str, str]:
@@ -84,6 +84,11 @@ class Symptom:
             got = f"no {difference.name}" if difference.got is MISSING else f"{difference.name} {shown(difference.got)}"
             return got, f"{difference.name} {shown(difference.expected)}"
         return str(self.got) or "wrongly", f"what the test asserts ({' '.join(self.failure.message.split())[:120]})"
+
+
+def _specificity(code: str) -> tuple[bool, bool, int]:
+    """An error's code is an identifier of several words; beside it may stand a message, or a plain "fail"."""
+    return code.isascii(), not code.isalpha(), len(code)
 
 
 def shown(value: Any) -> str:

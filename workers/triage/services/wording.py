@@ -16,7 +16,8 @@ FILLER = frozenset(
 NUMBER_WORDS = {
     **{word: n for n, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 2)},
     **{"twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "fifty": 50},
-    **{"half": 0.5, "一半": 0.5, "twice": 2, "doubles": 2, "doubled": 2, "week": 7, "一周": 7},
+    **{"half": 0.5, "一半": 0.5, "twice": 2, "doubles": 2, "doubled": 2, "triples": 3},
+    **{"a third": 3, "a quarter": 4, "a fifth": 5, "a tenth": 10, "one week": 7, "in a week": 7, "一周": 7},
 }
 CHINESE_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
 CHINESE_COUNT = re.compile(
@@ -31,6 +32,7 @@ UNIT_FACTORS = (1, 7, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400)
 VAGUE = re.compile(
     r"(?i)\b(?:several(?! (?:are|have|is)\b)|a few|(?<!how )(?<!as )(?<!that )(?<!so )(?<!however )many"
     r"|some (?:time|number|amount|period)|a (?:short |little )?while|a (?:small|large|modest|limited|certain)"
+    r"|a (?:short|brief|long) (?:\w+ )?(?:period|time|delay|window|interval)"
     r"|(?:reasonabl|suitabl|sensibl|noticeabl)[ey]|fair|generous|unusually|repeated(?:ly| (?:\w+ )?\w{3,}s)"
     r"|(?:appropriate|adequate|sufficient|excessive|significant|substantial|slight|frequent)(?:ly)?"
     r"|roughly|approximately|promptly|(?<!as )soon|shortly|timely|gracefully|usually|typically|generally|normally"
@@ -39,7 +41,7 @@ VAGUE = re.compile(
     r"|(?:if|where) possible|in good time|well (?:before|ahead|after|past|over)|might|etc)\b"
     r"|若干|[多数屡]次|频繁|几[次天个]|适[当量度中]|合理|酌情|尽[快量]|及时|大约|左右|一段时间|视情况|必要时|原则上"
     r"|(?<!不)一定(?![要会是能])|较[长短大小多少高低早晚]|(?<![超通不])[过太][长大多高久重晚]"
-    r"|一般|通常|少量|大量|不宜|明显"
+    r"|一般|通常|少量|大量|不宜|明显|较为|临近"
 )
 UNDECIDED = re.compile(
     r"(?i)\b(?:tb[dc]|to be (?:decided|determined|defined|confirmed|agreed)|undecided|unspecified|open question"
@@ -96,6 +98,7 @@ def _counted(head: str, ones: str) -> int:
 def measures(text: str) -> list[tuple[float, str]]:
     """Each amount that is followed by what it counts, with the start of that word."""
     text = re.sub(r"\b[a-z]+(?= [a-z])", lambda word: str(NUMBER_WORDS.get(word[0], word[0])), text)
+    text = text.replace("one day", "24 hours").replace("one hour", "60 minutes")
     text = re.sub(r"\b(\d+) weeks\b", lambda weeks: f"{int(weeks[1]) * 7} days", text)
     found = re.findall(r"(?<![A-Za-z\d.])(\d+(?:\.\d+)?)[ -]?(%|[a-z]{1,4}|分钟|[\u4e00-\u9fff])", text)
     statuses = STATUS.findall(text)
