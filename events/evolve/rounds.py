@@ -56,7 +56,8 @@ def repair_finished(state: State, event: RepairFinished) -> None:
     current.result, current.findings = event, event.findings
     edit.latest = event.after
     edit.credit_person(event.findings)
-    edit.waived = [name for name in edit.waived if name not in event.changed]
+    # A person accepted what they saw, not what the agent makes of it or brings back later.
+    edit.waived = [name for name in event.findings.names() if name in edit.waived and name not in event.changed]
     if event.changed:
         state.check = None
     reply = event.reply

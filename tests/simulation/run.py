@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.simulator import memory_folder, simulate
 
 BATCH = 250
+PROGRESS = 1_000
 
 
 def failures(seeds):
@@ -28,9 +29,11 @@ def failures(seeds):
 def main(count, first=0):
     seeds, began, failed = range(first, first + count), time.monotonic(), 0
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        for found in pool.map(failures, (seeds[start : start + BATCH] for start in range(0, count, BATCH))):
+        batches = [seeds[start : start + BATCH] for start in range(0, count, BATCH)]
+        for batch, found in zip(batches, pool.map(failures, batches), strict=True):
             failed += len(found)
-            print("".join(f"{line}\n" for line in found), end="", flush=True)
+            progress = [f"done up to seed {batch.stop}"] * (batch.stop % PROGRESS < BATCH)
+            print("".join(f"{line}\n" for line in (*found, *progress)), end="", flush=True)
     print(f"{count - failed} passed, {failed} failed\nin {time.monotonic() - began:.0f} s")
     return bool(failed)
 

@@ -12,6 +12,8 @@ from support.simulator import memory_folder, simulate
 RARE = {
     "the check changes while a patch waits, and undo conflicts": 3807,
     "a trick is given up while another bug's edit covers it, and that edit is undone": 18865,
+    "a person accepts the change to the tests that another bug's agent makes too": 54291,
+    "an accepted trick is removed, and a later round brings it back": 56805,
 }
 
 

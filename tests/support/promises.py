@@ -63,6 +63,10 @@ class Promises:
                 self.doubtful[file] = self.repair.bug
         self.repair = None
 
+    def on_revert_finished(self, event):
+        if self.requests[event.job].purpose == "set_aside" and TESTS in event.files:
+            self.doubtful.pop(TESTS, None)  # only `accept` puts that back
+
     def on_round_judged(self, event):
         if event.outcome == "void" or (event.outcome == "accepted" and event.round):
             self.spent[event.bug] = max(self.spent[event.bug] - 1, 0) if event.outcome == "void" else 0
