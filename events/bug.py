@@ -48,6 +48,7 @@ class Edit:
     changes: list[Change] = field(default_factory=list)
     aside: Change | None = None  # the revert that took protected changes out
     waived: list[str] = field(default_factory=list)  # findings that a person has accepted
+    let_go: tuple[str, ...] = ()  # tests that a person knows to be gone
     before_wait: list[str] | None = None  # the protected changes when the bug began to wait for a person
 
     def credit_person(self, findings: Findings) -> None:

@@ -36,6 +36,7 @@ class Change(Frozen):
     named: bool = Field(default=True, description="False: it may be a person's, so only `undo` takes it back")
     disputed: bool = Field(default=False, description="The agent left it out of its account. Once accepted, it stays")
     seq: int = Field(default=0, description="The fact that recorded it, which orders the changes of different bugs")
+    without: tuple["Change", ...] = Field(default=(), description="Beneath it, and since withdrawn. They stay out")
 
 
 class Request(Decision):
@@ -163,6 +164,7 @@ class RoundJudged(Decision):
     why: str
     wait: WaitReason | None = None
     disputed: Change | None = Field(default=None, description="Unnamed changes that a person must rule on")
+    not_run: tuple[str, ...] = Field(default=(), description="Tests that an `accept` of this judgement lets go")
 
 
 class PhaseStarted(Decision):

@@ -90,6 +90,7 @@ def _accept(bug: Bug, seq: int) -> None:
         raise LookupError(f"{bug.id} has no edit to accept")
     last = bug.rounds[-1]
     bug.edit.waived += [*last.findings.names(), *(bug.edit.aside.files if bug.edit.aside else ())]
+    bug.edit.let_go = (last.judged and last.judged.not_run) or bug.edit.let_go
     bug.spent += bool(last.judged and last.judged.outcome == "void" and last.request.role == "agent")
     last.judged, last.vouched, last.passes, last.focused = None, seq, 0, True
     bug.stop = bug.shelved = bug.exhaustion = None

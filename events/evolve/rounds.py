@@ -1,6 +1,5 @@
 """Events of a round: the agent's call, what is taken back, and the judgement."""
 
-from bisect import insort
 from collections.abc import Sequence
 
 from mendloop.events.bug import Bug, Edit, Hold, Round
@@ -58,6 +57,7 @@ def repair_finished(state: State, event: RepairFinished) -> None:
     edit.credit_person(event.findings)
     # A person accepted what they saw, not what the agent makes of it or brings back later.
     edit.waived = [name for name in event.findings.names() if name in edit.waived and name not in event.changed]
+    edit.let_go = ()
     if event.changed:
         state.check = None
     reply = event.reply
@@ -128,18 +128,21 @@ def revert_finished(state: State, event: RevertFinished) -> None:
         _tidy(state, bug)
     if request.purpose in ("undo", "give_up"):
         for other in state.bugs.values():
-            _keep_out(request.changes, other.landed)
-            _keep_out(request.changes, other.edit.changes if other.edit else [])
+            other.landed = [_above(change, request.changes) for change in other.landed]
+            if other.edit:
+                other.edit.changes = [_above(change, request.changes) for change in other.edit.changes]
 
 
-def _keep_out(withdrawn: Sequence[Change], changes: list[Change]) -> None:
-    """Taking back a change that was made on top of a withdrawn one could bring that back, so it then goes again."""
-    for old in withdrawn:
-        above = [change for change in changes if change.seq > old.seq and not set(change.files).isdisjoint(old.files)]
-        if above:
-            files = tuple(file for file in old.files if any(file in change.files for change in above))
-            like_above = {"named": any(change.named for change in above), "disputed": above[0].disputed}
-            insort(changes, old.model_copy(update={"files": files, **like_above}), key=lambda change: change.seq)
+def _above(change: Change, withdrawn: Sequence[Change]) -> Change:
+    """Taking back a change that was made on top of a withdrawn one must not bring that back."""
+    beneath = [
+        old.model_copy(update={"without": ()})
+        for taken in withdrawn
+        for old in (*taken.without, taken)
+        if old.seq < change.seq and not set(change.files).isdisjoint(old.files)
+    ]
+    without = sorted(dict.fromkeys((*change.without, *beneath)), key=lambda old: old.seq)
+    return change.model_copy(update={"without": tuple(without)}) if beneath else change
 
 
 def _set_aside(bug: Bug, aside: Change) -> None:

@@ -13,7 +13,6 @@ from mendloop.events.rules import limits
 from mendloop.events.rules.limits import listing
 from mendloop.events.state import State
 
-_CONFIG = "mendloop.toml"
 _NO_REPLY = Reply(status="", summary="", changed_files=())
 
 
@@ -58,15 +57,6 @@ class Trial:
             return []
         passed = set(check.passed)
         return [*(test for test in self.edit.targets if test not in passed), *check.missing]
-
-    @property
-    def tests_may_go(self) -> bool:
-        """A person changed or accepted the tests, or changed the check, and vouches for a tree that is green."""
-        if not ((check := self.round.check) and check.green and self.round.vouched):
-            return False
-        other_tests = (set(self.round.findings.protected) - {_CONFIG}).intersection(self.edit.waived)
-        other_check = set(self.edit.baseline).difference(run.source for run in check.runs)
-        return bool(other_tests or (other_check and _CONFIG not in self.edit.files()))
 
     def judge(
         self,
@@ -208,9 +198,15 @@ def breaks_something(trial: Trial) -> RoundJudged | None:
 
 
 def tests_did_not_run(trial: Trial) -> RoundJudged | None:
-    """A target test, or one that passed at baseline, was skipped or is missing."""
-    tests = trial.not_run
-    return trial.refuse(f"Skipped or missing: {listing(tests)}.") if tests and not trial.tests_may_go else None
+    """A target test, or one that passed at baseline, was skipped or is missing. Only a person can let it go."""
+    check, tests = trial.round.check, trial.not_run
+    if not check or set(tests) <= set(trial.edit.let_go):
+        return None
+    other_check = set(trial.edit.baseline).difference(run.source for run in check.runs)
+    if not (trial.round.vouched and check.green and (other_check or trial.round.findings.protected)):
+        return trial.refuse(f"Skipped or missing: {listing(tests)}.")
+    why = f"The tests or the check changed, and these no longer run: {listing(tests)}. Should they go?"
+    return trial.judge("held", why, "approval").model_copy(update={"not_run": tuple(tests)})
 
 
 def needs_review(trial: Trial) -> RoundJudged | None:

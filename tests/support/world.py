@@ -182,10 +182,17 @@ class World:
             total_patch=after if self.changed(order.first, after) else "",
         )
 
+    def _without(self, snapshot, withdrawn):
+        tree = dict(self.snapshots[snapshot])
+        for old in reversed(withdrawn):
+            before, after = self.snapshots[old.before], self.snapshots[old.after]
+            tree |= {file: before[file] for file in old.files if tree[file] == after[file]}
+        return tree
+
     def _revert(self, name, order):
         safety, tree, conflicts = self.snapshot(), dict(self.tree), []
         for change in reversed(order.changes):
-            before, after = self.snapshots[change.before], self.snapshots[change.after]
+            before, after = (self._without(side, change.without) for side in (change.before, change.after))
             for file in change.files:
                 if tree[file] == after[file]:
                     tree[file] = before[file]

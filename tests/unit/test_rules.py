@@ -314,19 +314,22 @@ def test_a_failure_that_no_check_shows_is_closed_only_by_a_person():
 
 
 @pytest.mark.parametrize(
-    ("changed", "command", "rule"),
-    [
-        ("a.py", "pytest unit", "person_vouches"),
-        ("a.py", "pytest", "tests_did_not_run"),
-        ("mendloop.toml", "pytest unit", "tests_did_not_run"),
-    ],
+    ("command", "findings", "asked"),
+    [("pytest unit", Findings(), True), ("pytest", TEST_CHANGED, True), ("pytest", Findings(), False)],
 )
-def test_accept_lets_tests_go_only_if_the_person_took_them_out_of_the_check(changed, command, rule):
+def test_tests_go_only_after_a_person_has_been_told_which(command, findings, asked):
     given = Given().repairing("a1")
-    given.repair(findings=TRICK, changed=[changed], named=[changed])
+    given.repair(findings=TRICK)
     given.person("accept", "B1")
-    assert given.check(runs=[observed((), command)], missing=["b1"])[0] == rule
-    assert "b1" in given.bug().rounds[0].judged.why
+    lost = {"runs": [observed((), command)], "findings": findings}
+    assert given.check(missing=["b1"], **lost)[0] == "tests_did_not_run"
+    assert (given.reason() == "approval") == asked
+    if asked:
+        assert "b1" in given.bug().waiting.question
+        given.person("accept", "B1")
+        assert given.check(missing=["b1", "b2"], **lost)[0] == "tests_did_not_run"
+        given.person("accept", "B1")
+        assert given.check(missing=["b1", "b2"], **lost)[:2] == ["person_vouches", "close_fixed"]
 
 
 def test_an_interrupted_repair_is_surveyed_and_never_repeated():

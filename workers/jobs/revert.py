@@ -19,7 +19,8 @@ def take_back(layout: Layout, folder: JobFolder, order: RevertOrder) -> RevertFi
     differs = {snapshot: set(tree.modified_since(snapshot)) for snapshot in {start[file] for file in twice}}
     back = {file for file in twice if file not in differs[start[file]]}
     steps = [(c.before, c.after, [file for file in c.files if file not in back]) for c in order.changes]
-    done = revert(tree, steps, folder.path.name)
+    beneath = [[(old.before, old.after, old.files) for old in change.without] for change in order.changes]
+    done = revert(tree, steps, folder.path.name, beneath)
     patch = tree.patch(done.after, done.safety, done.files) if done.files and not done.conflicts else b""
     tree.drop_bytecode()
     return RevertFinished(

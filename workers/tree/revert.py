@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import zip_longest
 
 from mendloop.events.base import Frozen, InputError
 from mendloop.workers.tree import disk
@@ -24,12 +26,18 @@ class Reverted(Frozen):
     """If there are any, nothing was written."""
 
 
-def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
-    """Undo the steps, which are given oldest first, by reverse three-way merge: all of them or none."""
+def revert(tree: Tree, steps: Sequence[Step], label: str, beneath: Sequence[Sequence[Step]] = ()) -> Reverted:
+    """Undo the steps, which are given oldest first, by reverse three-way merge: all of them or none.
+
+    `beneath` has, for each step, older ones that are in its snapshots but have been withdrawn. They stay out.
+    """
     edits: dict[str, list[tuple[Version | None, Version | None]]] = {}
-    for before, after, files in reversed(steps):
-        old, new = tree.versions(before, files), tree.versions(after, files)
+    entangled: set[str] = set()
+    for (before, after, files), withdrawn in reversed(list(zip_longest(steps, beneath))):
+        old: Files = {**tree.versions(before, files)}
+        new: Files = {**tree.versions(after, files)}
         old |= _swept_spares(tree, before, [path for path in files if path not in old and path not in new])
+        entangled |= _take_out(tree, withdrawn or (), files, old, new)
         for path in {path for path in files if new.get(path) != old.get(path)}:
             later = edits.setdefault(path, [])
             # Steps with nobody's edit between them are one edit, which may be gone as a whole.
@@ -37,7 +45,7 @@ def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
             later.append((made, old.get(path)))
 
     def undo(files: Files) -> list[str]:
-        conflicts = []
+        conflicts = list(entangled)
         for path in edits:
             try:
                 for new, old in edits[path]:
@@ -47,6 +55,22 @@ def revert(tree: Tree, steps: Sequence[Step], label: str) -> Reverted:
         return conflicts
 
     return rewrite(tree, sorted(edits), undo, label)
+
+
+def _take_out(tree: Tree, withdrawn: Sequence[Step], paths: Sequence[str], old: Files, new: Files) -> set[str]:
+    """Rewrite both sides of a step as if the withdrawn ones had never been. Returns the files where that fails."""
+    entangled = set()
+    for before, after, files in reversed(withdrawn):
+        shared = [path for path in files if path in paths]
+        clean, edited = tree.versions(before, shared), tree.versions(after, shared)
+        for path in shared:
+            with suppress(Conflict):  # the step replaced those lines, so this side has none of them
+                new[path] = merge(edited.get(path), new.get(path), clean.get(path))
+            try:
+                old[path] = merge(edited.get(path), old.get(path), clean.get(path))
+            except Conflict:
+                entangled.add(path)
+    return entangled
 
 
 def _swept_spares(tree: Tree, snapshot: str, paths: Sequence[str]) -> dict[str, Version]:

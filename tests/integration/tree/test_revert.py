@@ -64,8 +64,18 @@ def test_a_withdrawn_edit_stays_out_when_the_edit_that_covered_it_is_undone(tmp_
     project = Folder(tmp_path, {"a.py": "1\n2\n3\n4\n5\n"})
     trick, cover = project.step({"a.py": "exit()\n1\n2\n3\n4\n5\n"}), project.step({"a.py": "1\n2\n3\n4\nfive\n"})
     assert revert(project.tree, [trick], "undo").files == ()
-    revert(project.tree, [trick, cover], "undo")
+    revert(project.tree, [cover], "undo", [[trick]])
     assert project.read("a.py") == "1\n2\n3\n4\n5\n"
+
+
+@pytest.mark.parametrize("mine", ["one", "uno"])
+def test_a_line_written_where_a_withdrawn_edit_was_survives_the_undo_of_a_later_one(tmp_path, mine):
+    project = Folder(tmp_path, {"a.py": "1\n2\n3\n4\n5\n"})
+    first, second = project.step({"a.py": "one\n2\n3\n4\n5\n"}), project.step({"a.py": "one\n2\n3\n4\nfive\n"})
+    revert(project.tree, [first], "undo")
+    project.write({"a.py": f"{mine}\n2\n3\n4\nfive\n"})
+    revert(project.tree, [second], "undo", [[first]])
+    assert project.read("a.py") == f"{mine}\n2\n3\n4\n5\n"
 
 
 def test_reverting_twice_changes_nothing(tmp_path):
