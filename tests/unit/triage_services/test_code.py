@@ -41,6 +41,8 @@ def contract(**parts):
         ("No levy is due for 7 nights or more.", "FREE = 7\nif nights > FREE:", 9, 0, "crossed_bound"),
         ("住满 7 晚免收附加费。", "if nights <= 7:", 9, 0, "crossed_bound"),
         ("No levy is due for 7 nights or more.", "FREE = 7\nif nights >= FREE:", 9, 0, "wrong_answer"),
+        ("每晚加收 4 元附加费。可以分多次付款。", "levy = nights * 4 - nights", 21, 28, "wrong_answer"),
+        ("每晚加收 4 元附加费。总额有合理的上限。", "levy = min(nights * 4, 21)", 21, 28, "vague_rule"),
         ("No levy is due for 8 nights or more.", "if nights > 8:", 9, 0, "wrong_answer"),
     ],
 )
@@ -161,6 +163,19 @@ def test_a_missed_refusal_is_the_callers_if_its_own_code_decides_it(tmp_path, co
     more = {APP: f'if {condition}:\n    return "paid"', "sdd/till.md": "POST /rates answers 200 or 409."}
     draft = judged(tmp_path, [inner(200), call(201)], {"status": 409, "body": {"error": "paid"}}, more=more)
     assert draft.verdict.affected_units == (unit,)
+
+
+@pytest.mark.parametrize(("listed", "unit"), [("high", "till"), ("low", "inn")])
+def test_a_peers_record_is_held_against_the_designs_list(tmp_path, listed, unit):
+    def looked_up(month, **more):
+        return inner(200, None, {"season": "low"}, method="GET", url=f"/months/{month}", **more)
+
+    more = {
+        "sdd/till.md": f"In jan it is low. In aug it is {listed}.\n\nGET /months/{{id}} answers 200.",
+        PEER: 'JAN = {"jan": "low"}\nAUG = {"aug": "low"}',
+    }
+    calls = [looked_up("jan", case="other"), looked_up("aug", step=2), call(201)]
+    assert judged(tmp_path, calls, {"status": 409}, more=more).verdict.affected_units == (unit,)
 
 
 def test_a_peer_that_forgets_a_write_is_blamed_for_what_is_computed_from_it(tmp_path):

@@ -4,16 +4,16 @@ import re
 
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import Endpoint
+from mendloop.workers.triage.services.amounts import drops_an_amount, is_authors_choice
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import MISSING, is_reordering
-from mendloop.workers.triage.services.topic import Topic, ask, ask_which
+from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
 from mendloop.workers.triage.services.wording import (
     FALLING,
     RISING,
     UNDECIDED,
     UNIT_FACTORS,
     VAGUE,
-    amounts_of,
     gives,
     names,
     numbers,
@@ -117,22 +117,29 @@ def _lists(endpoint: Endpoint) -> bool:
 
 
 def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
-    """A rule on this matter hedges, or is marked as undecided, and no other rule makes it exact."""
+    """A rule on this matter hedges, or is marked as undecided, and none gives the figure that the test expects."""
     expected = [d.expected for d in scene.symptom.differences if d.expected not in (0, 1)]
     if any(gives(rule.text, value) for rule in topic.rules for value in expected if not isinstance(value, str)):
         return None
-    units = {hop.callee for hop in scene.chain}
     hedges = [s for s in scene.project.design.statements if VAGUE.search(s.text) or UNDECIDED.search(s.text)]
-    # Tests and fields share few words with prose, and none with Chinese, so one is enough in a unit on the way.
-    subject = terms(f"{scene.symptom.case} {scene.top.path} {' '.join(topic.keys)}")
-    subject |= terms(" ".join(step.text for step in topic.derivation.steps))
-    near = (s for s in hedges if s.unit in units and (topic.is_chinese or subject & terms(s.text)))
-    exact = [s for s in topic.statements if amounts_of(s) and s not in hedges]
-    for rule in [*(rule for rule in topic.rules if rule in hedges), *near]:
-        made_exact = rule.is_listing and any(overlap(terms(s.text), terms(rule.text)) >= 0.4 for s in exact)
-        if UNDECIDED.search(rule.text) or not made_exact:
+    for rule in sorted(hedges, key=lambda rule: rule not in topic.rules):
+        if _leaves_it_open(scene, topic, rule):
             return ask(scene, topic, f'says only "{rule.text[:140]}"', [rule])
     return None
+
+
+def _leaves_it_open(scene: Scene, topic: Topic, hedge: Statement) -> bool:
+    if hedge.is_listing and not UNDECIDED.search(hedge.text):  # "410 if it is too late" leans on a rule elsewhere
+        return hedge in topic.rules and scene.symptom.wrong_status and bool(unstated(scene, topic))
+    if hedge in topic.rules:
+        return True
+    # Further afield, the code must show that it had to choose. Tests share few words with prose, and none with Chinese.
+    if hedge.unit is None or hedge.unit not in {hop.callee for hop in scene.chain}:
+        return False
+    subject = terms(" ".join([scene.symptom.case, *topic.keys, *(step.text for step in topic.derivation.steps)]))
+    if is_authors_choice(scene, topic, hedge.unit):
+        return topic.is_chinese or bool(subject & terms(hedge.text))
+    return bool(subject & terms(hedge.text)) and not drops_an_amount(scene, topic)
 
 
 def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:

@@ -11,6 +11,7 @@ from itertools import product
 from mendloop.workers.triage.project.code import source_lines
 from mendloop.workers.triage.project.derivation import amounts_in, literals
 from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.project.notation import STATUS
 from mendloop.workers.triage.services.conventions import is_rounding
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
@@ -23,6 +24,7 @@ from mendloop.workers.triage.services.wording import (
     is_among,
     measures,
     names,
+    numbers,
     overlap,
     terms,
 )
@@ -99,8 +101,22 @@ def only_combines_otherwise(scene: Scene, topic: Topic) -> bool:
     expected = [d.expected for d in scene.symptom.differences[:1] if type(d.expected) in (int, float)]
     if not expected or not topic.derivation.computes or any(gives(rule.text, expected[0]) for rule in topic.rules):
         return False
+    return not drops_an_amount(scene, topic)
+
+
+def drops_an_amount(scene: Scene, topic: Topic) -> bool:
     left_out = _left_out(scene, topic)
-    return not any(left_out[hop.callee] for hop in scene.chain)
+    return any(left_out[hop.callee] for hop in scene.chain)
+
+
+def is_authors_choice(scene: Scene, topic: Topic, unit: str) -> bool:
+    """Whether the unit's code has a number that the design does not give, and that stands in for none that it does."""
+    stated = {amount for statement in scene.project.design.statements for amount in numbers(statement.text)}
+    own = {n for n in amounts_in(scene.project, unit) if n > 1 and not STATUS.fullmatch(f"{n:g}")}
+    chosen = unstated(scene, topic) or [n for n in own if not any(is_among(amount, [n]) for amount in stated)]
+    left_out = _left_out(scene, topic)
+    lacking = [n for hop in scene.chain for n in left_out[hop.callee] if n > FEW]
+    return bool(chosen) and not any(n / 10 <= amount <= n * 10 for n, amount in product(lacking, chosen))
 
 
 def departed_amount(scene: Scene, hop: Hop) -> Finding | None:
@@ -116,8 +132,8 @@ def departed_amount(scene: Scene, hop: Hop) -> Finding | None:
         for rule, site in product(about, [line for line in named if values.intersection(literals(line.text))][:3]):
             coded = amounts_in(scene.project, hop.callee)
             lacking = [n for n in sorted(amounts_of(rule)) if not is_among(n, coded)]
-            foreign = [n for n in literals(site.text) if n in values and not is_among(n, amounts_of(rule))]
-            if lacking and foreign:
+            foreign = [n for n in literals(site.text) if n in values and not any(gives(s.text, n) for s in about)]
+            if lacking and foreign and not is_among(foreign[0], amounts_of(rule)):
                 got, expected = scene.symptom.contrast
                 cause = (
                     f"{hop.callee} answers {hop} with {foreign[0]:g} where the design has {lacking[0]:g}, "

@@ -21,7 +21,7 @@ CHOICE, TIE = "which of several is taken", "which is taken when two rank the sam
 SETTLED_BY = {
     ORDER: r"\b(?:sort|ordered|ordering|in (?:\w+ ){0,2}order\b|order(?::| of| by)|ascending|descending|alphabetical"
     r"|chronological|\w+(?:est|er|ent)(?: \w+)? first|comes? first|(?:listed|ranked|arranged) by"
-    r"|to (?:high|low|new|old))|排序|顺序|[升降倒]序|排列|在前|从.到.|由.到.",
+    r"|to (?:the )?(?:high|low|new|old|large|small))|排序|顺序|[升降倒]序|排列|在前|从.到.|由.到.",
     CASE: r"\b(?:letter case|case.(?:in)?sensitiv|(?:upper|lower).?cas|capital|(?:ignor\w+|of|to|any) case)|[大小]写",
     SPACE: r"\b(?:trim|strip|white ?space|spaces|blank|padding)|空格|空白",
     ROUNDING: r"\b(?:round|floor|ceil|truncat|nearest|decimal|fraction|(?:every|each|per|a) (?:full|whole)|started"

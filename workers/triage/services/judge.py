@@ -118,7 +118,7 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
     yield from tried(DEPARTURES, scene.earlier)
     yield from tried([mismatches.route_mismatch] if has_design else (), scene.unrouted)
     yield from tried([blame.wrong_request], scene.unrouted)
-    yield from tried([bounds.crossed_bound], () if broken else deepest_first)
+    yield from tried([bounds.crossed_bound, blame.misquoted_record], () if broken else deepest_first)
     yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
     yield from tried(
         [writes.altered_input, writes.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier]

@@ -46,7 +46,7 @@ VAGUE = re.compile(
 UNDECIDED = re.compile(
     r"(?i)\b(?:tb[dc]|to be (?:decided|determined|defined|confirmed|agreed)|undecided|unspecified|open question"
     r"|not (?:yet )?(?:been )?(?:decided|specified|settled|defined|agreed)|left (?:open|to the impl))"
-    r"|待定|未定|待确认|待讨论|待补充|另行|尚未(?:确定|决定)"
+    r"|待.{0,6}定|未定|待确认|待讨论|待补充|另行|尚未(?:确定|决定)"
 )
 _LEADS = r"(?:(?:{0})(?: \w+){{0,2}} (?:first|at the top)|(?:start|begin)\w* with the (?:{0})|from (?:the )?(?:{0}) to)"
 RISING = "ascending|升序|正序|从[小低早旧]到|" + _LEADS.format("oldest|earliest|lowest|smallest|cheapest")

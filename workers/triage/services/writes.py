@@ -1,5 +1,8 @@
 """Signals for a state that is wrong because of what was written to it, or never was."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
@@ -85,6 +88,15 @@ def stray_write(scene: Scene, reader: Hop) -> Finding | None:
     return None
 
 
+def _values(bodies: Iterable[object]) -> list[object]:
+    """Each value in the bodies, and each numeric field's total over them."""
+    fields = [field for body in bodies for field in fields_in(body).items()]
+    totals: dict[str, float] = defaultdict(int)
+    for name, value in fields:
+        totals[name] += value if type(value) in (int, float) else 0
+    return [*(value for _, value in fields), *totals.values()]
+
+
 def _fault_of(scene: Scene, writes: list[Hop]) -> str:
     """What is wrong with the latest write."""
     last, *before = writes
@@ -93,9 +105,9 @@ def _fault_of(scene: Scene, writes: list[Hop]) -> str:
         return f"for a request that it then refuses with {outer.status}"
     if last.method == "DELETE" and any(hop.url == last.url for hop in before):
         return "a second time"
-    sent = [value for hop in writes for value in fields_in(hop.request).values()]
-    known = [value for hop in scene.earlier if hop.callee == last.caller for value in fields_in(hop.response).values()]
+    sent = _values(hop.request for hop in writes)
+    known = _values(hop.response for hop in scene.earlier if hop.callee == last.caller)
     for d in (d for d in scene.symptom.differences if d.got not in (0, 1) and d.expected not in (0, 1, None)):
-        if d.got in fields_in(last.request).values() and d.expected in known and d.expected not in sent:
+        if d.got in sent and d.expected in known and d.expected not in sent:
             return f"with {shown(d.got)} where it had {shown(d.expected)}"
     return ""
