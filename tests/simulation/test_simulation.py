@@ -14,6 +14,7 @@ RARE = {
     "a trick is given up while another bug's edit covers it, and that edit is undone": 18865,
     "a person accepts the change to the tests that another bug's agent makes too": 54291,
     "an accepted trick is removed, and a later round brings it back": 56805,
+    "every survey of an interrupted repair dies": 72895,
 }
 
 

@@ -63,6 +63,10 @@ class Promises:
                 self.doubtful[file] = self.repair.bug
         self.repair = None
 
+    def on_job_failed(self, event):
+        if (job := self.requests[event.job]).type == "survey_requested" and not job.tries_left:
+            self.repair = None  # its worker is dead, and a person is asked what it left
+
     def on_revert_finished(self, event):
         if self.requests[event.job].purpose == "set_aside" and TESTS in event.files:
             self.doubtful.pop(TESTS, None)  # only `accept` puts that back

@@ -85,9 +85,13 @@ def test_a_wrong_total_is_traced_to_the_peer_whose_number_departs_from_the_desig
 
 @pytest.mark.parametrize(
     ("rules", "sure"),
-    [("The levy is 6 a night, less 4.", False), ("The levy is 6 a night, less 4 and less 12.", True)],
+    [
+        ("The levy is 6 a night, less 4.", False),
+        ("The levy is 6 a night, less 4 and less 12.", True),
+        ("The levy is 38.", True),
+    ],
 )
-def test_another_formula_on_the_designs_own_numbers_is_put_to_a_person(tmp_path, rules, sure):
+def test_a_value_that_nothing_in_the_design_sides_with_is_put_to_a_person(tmp_path, rules, sure):
     verdict = judged(tmp_path, *levy(18, 38), rules, more={APP: "levy = (nights - 4) * 6"}).verdict
     assert (verdict.category, verdict.confidence >= 0.5, verdict.l3_question is None) == ("impl_bug", sure, sure)
 

@@ -36,10 +36,6 @@ class Derivation:
         return {amount: step for step in reversed(self.steps) for amount in literals(SCALE.sub(" ", step.text))}
 
     @property
-    def computes(self) -> bool:
-        return any(re.search(r" [-+*/]+ ", step.text) for step in self.steps)
-
-    @property
     def makes_fractions(self) -> bool:
         return any(re.search(r"/|\d\.\d|(?i:round|floor|ceil)", STRING.sub("", step.text)) for step in self.steps)
 

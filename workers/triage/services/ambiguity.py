@@ -4,7 +4,7 @@ import re
 
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import Endpoint
-from mendloop.workers.triage.services.amounts import drops_an_amount, is_authors_choice
+from mendloop.workers.triage.services.amounts import dropped_amounts, is_authors_choice
 from mendloop.workers.triage.services.scene import Finding, Scene
 from mendloop.workers.triage.services.symptom import MISSING, is_reordering
 from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
@@ -139,7 +139,7 @@ def _leaves_it_open(scene: Scene, topic: Topic, hedge: Statement) -> bool:
     subject = terms(" ".join([scene.symptom.case, *topic.keys, *(step.text for step in topic.derivation.steps)]))
     if is_authors_choice(scene, topic, hedge.unit):
         return topic.is_chinese or bool(subject & terms(hedge.text))
-    return bool(subject & terms(hedge.text)) and not drops_an_amount(scene, topic)
+    return bool(subject & terms(hedge.text)) and not dropped_amounts(scene, topic)
 
 
 def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:

@@ -96,17 +96,10 @@ def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
     return ask(scene, topic, gap, topic.rules[:1], sites=[topic.derivation.amounts[chosen[0]]])
 
 
-def only_combines_otherwise(scene: Scene, topic: Topic) -> bool:
-    """The code computes the figure with all the design's numbers, and no rule gives the one that the test expects."""
-    expected = [d.expected for d in scene.symptom.differences[:1] if type(d.expected) in (int, float)]
-    if not expected or not topic.derivation.computes or any(gives(rule.text, expected[0]) for rule in topic.rules):
-        return False
-    return not drops_an_amount(scene, topic)
-
-
-def drops_an_amount(scene: Scene, topic: Topic) -> bool:
+def dropped_amounts(scene: Scene, topic: Topic) -> list[float]:
+    """The design's numbers that the units on the call's way have left out of their code."""
     left_out = _left_out(scene, topic)
-    return any(left_out[hop.callee] for hop in scene.chain)
+    return [amount for hop in scene.chain for amount in left_out[hop.callee] if amount > FEW]
 
 
 def is_authors_choice(scene: Scene, topic: Topic, unit: str) -> bool:
@@ -114,8 +107,7 @@ def is_authors_choice(scene: Scene, topic: Topic, unit: str) -> bool:
     stated = {amount for statement in scene.project.design.statements for amount in numbers(statement.text)}
     own = {n for n in amounts_in(scene.project, unit) if n > 1 and not STATUS.fullmatch(f"{n:g}")}
     chosen = unstated(scene, topic) or [n for n in own if not any(is_among(amount, [n]) for amount in stated)]
-    left_out = _left_out(scene, topic)
-    lacking = [n for hop in scene.chain for n in left_out[hop.callee] if n > FEW]
+    lacking = dropped_amounts(scene, topic)
     return bool(chosen) and not any(n / 10 <= amount <= n * 10 for n, amount in product(lacking, chosen))
 
 

@@ -23,6 +23,7 @@ from mendloop.workers.triage.services.origin import origin, was_misled
 from mendloop.workers.triage.services.scene import UNSURE, Finding, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
 from mendloop.workers.triage.services.topic import topic_of
+from mendloop.workers.triage.services.wording import gives
 
 MAX_FAILURES = 12
 CLEAR = 0.85
@@ -129,10 +130,12 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
 
 
 def _doubted(guess: Explained) -> Explained:
-    """Another formula on the same numbers is as often a gap in the design as a slip, and only its prose could tell."""
-    if not amounts.only_combines_otherwise(guess.scene, topic_of(guess.scene)):
+    """A lone test that wants another value is often a gap in the design, unless something there sides with it."""
+    scene, topic = guess.scene, topic_of(guess.scene)
+    stated = (gives(rule.text, difference.expected) for rule in topic.rules for difference in scene.symptom.differences)
+    if not scene.symptom.differences or any(stated) or amounts.dropped_amounts(scene, topic):
         return guess
-    cause = f"{guess.finding.cause} Its code has the design's numbers, so the design may allow either formula."
+    cause = f"{guess.finding.cause} No rule in the design gives that value, and the code has all its numbers."
     return replace(guess, finding=replace(guess.finding, confidence=UNSURE, cause=cause))
 
 

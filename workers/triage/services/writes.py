@@ -97,11 +97,21 @@ def _values(bodies: Iterable[object]) -> list[object]:
     return [*(value for _, value in fields), *totals.values()]
 
 
+def _is_question(scene: Scene, write: Hop) -> bool:
+    """The failing step makes the same call, so it may be a POST that only asks."""
+    return any(str(hop) == str(write) for hop in scene.chain)
+
+
 def _fault_of(scene: Scene, writes: list[Hop]) -> str:
     """What is wrong with the latest write."""
     last, *before = writes
     outer = next((hop for hop in scene.earlier if hop.callee == last.caller and hop.step == last.step), None)
-    if outer and 400 <= (outer.status or 0) < 500 and not any(hop.step == last.step for hop in before):
+    if (
+        outer
+        and 400 <= (outer.status or 0) < 500
+        and not any(hop.step == last.step for hop in before)
+        and not _is_question(scene, last)
+    ):
         return f"for a request that it then refuses with {outer.status}"
     if last.method == "DELETE" and any(hop.url == last.url for hop in before):
         return "a second time"
