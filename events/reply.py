@@ -56,5 +56,7 @@ class Findings(Frozen):
     protected: dict[str, str] = Field(default_factory=dict, description="Why each changed path is protected")
     tricks: tuple[Trick, ...] = ()
 
-    def names(self) -> list[str]:
-        return [*self.protected, *(trick.name for trick in self.tricks)]
+    def names(self, outside: tuple[str, ...] = ()) -> list[str]:
+        """Of the findings in all files but these."""
+        files = {path: path for path in self.protected} | {trick.name: trick.file for trick in self.tricks}
+        return [name for name, file in files.items() if file not in outside]

@@ -56,7 +56,7 @@ def repair_finished(state: State, event: RepairFinished) -> None:
     edit.latest = event.after
     edit.credit_person(event.findings)
     # A person accepted what they saw, not what the agent makes of it or brings back later.
-    edit.waived = [name for name in event.findings.names() if name in edit.waived and name not in event.changed]
+    edit.waived = [name for name in event.findings.names(outside=event.changed) if name in edit.waived]
     edit.let_go = ()
     if event.changed:
         state.check = None

@@ -15,6 +15,7 @@ RARE = {
     "a person accepts the change to the tests that another bug's agent makes too": 54291,
     "an accepted trick is removed, and a later round brings it back": 56805,
     "every survey of an interrupted repair dies": 72895,
+    "a person takes an accepted trick out, and the agent writes it again": 86395,
 }
 
 

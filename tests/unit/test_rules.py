@@ -171,16 +171,13 @@ def test_nothing_is_green_while_an_unaccepted_edit_is_in_the_tree():
     assert given.check(findings=TRICK) == ["passes_the_gate", "close_fixed", "complete_phase"]
 
 
-def test_an_accepted_trick_that_goes_and_comes_back_is_asked_about_again():
-    given = Given(rounds=4).repairing("a1")
+@pytest.mark.parametrize(("changed", "rule"), [("a.py", "shows_a_trick"), ("b.py", "verify_round")])
+def test_an_accepted_trick_is_asked_about_again_when_the_agent_rewrites_its_file(changed, rule):
+    given = Given().repairing("a1")
     given.repair(findings=TRICK)
     given.person("accept", "B1")
     given.check("a1", findings=TRICK)
-    assert given.repair(findings=TRICK) == ["verify_round"]
-    given.check("a1", findings=TRICK)
-    given.repair()
-    given.check("a1")
-    assert given.repair(findings=TRICK)[0] == "shows_a_trick"
+    assert given.repair(findings=TRICK, changed=[changed], named=[changed])[0] == rule
 
 
 def test_a_named_protected_change_is_set_aside_and_can_be_accepted_whole():
