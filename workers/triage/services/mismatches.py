@@ -8,6 +8,7 @@ from textwrap import shorten
 from mendloop.workers.triage.project.endpoints import Endpoint, Field, Shape, fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.symptom import Answer
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
 from mendloop.workers.triage.services.wording import names
 
@@ -141,12 +142,9 @@ def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
 
 def _is_relabelled(scene: Scene, hop: Hop) -> bool:
     """Whether the answer has an error code that the design gives this route under another status."""
-    designed = scene.designed(hop)
-    codes = [value for value in fields_in(hop.response).values() if isinstance(value, str) and " " not in value]
+    designed, codes = scene.designed(hop), Answer(hop.status, hop.response).codes
     listing = (s for s in scene.project.design.statements if designed and s.route == designed.route)
-    return (hop.status or 0) >= 400 and any(
-        s.statuses and names(s.text, code) for s in listing for code in codes if code
-    )
+    return any(s.statuses and names(s.text, code) for s in listing for code in codes if code)
 
 
 def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
@@ -225,7 +223,9 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
             return False if endpoint.request.keys() - stated.keys() else None
 
         sent = name in fields_in(hop.request) or name in hop.url_part("query")
-        if sent if hop is scene.top else hop in scene.chain or not sent or (hop.status or 0) >= 400:
+        went_amiss = hop in scene.chain or not sent or (hop.status or 0) >= 400
+        at_stake = sent if hop is scene.top else went_amiss
+        if at_stake:
             yield Point(
                 f"takes {name}{promised.type and f' as {promised.type}'}",
                 holds,

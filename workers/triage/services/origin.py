@@ -143,7 +143,9 @@ def _is_due(scene: Scene, inner: Hop, seen: dict[str, object]) -> bool:
 
 def _refuses_by_itself(scene: Scene, hop: Hop) -> bool:
     """Whether the callee's code gives the missed error code only on conditions that read no peer's status."""
-    conditions = derivation.conditions(handling(scene, hop), scene.symptom.refusal_mark) if scene.symptom.codes else []
+    if not scene.symptom.refusal.codes:
+        return False
+    conditions = derivation.conditions(handling(scene, hop), scene.symptom.refusal_mark)
     return bool(conditions) and not any(READS_A_STATUS.search(condition.text) for condition in conditions)
 
 

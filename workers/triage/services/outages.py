@@ -79,8 +79,10 @@ def port_squatted(scene: Scene, hop: Hop) -> Finding | None:
 def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
     """The unit was killed and started again in the middle of the case, and so forgot the earlier steps."""
     first = next((h for h in reversed(scene.earlier) if h.callee == hop.callee), None)
-    for line in scene.lines_of(hop.callee) if first else ():
-        if first and line.says(KILLED) and line.says(ENDED) and _is_after(line, first) and not _is_after(line, hop):
+    if not first:
+        return None
+    for line in scene.lines_of(hop.callee):
+        if line.says(KILLED) and line.says(ENDED) and _is_after(line, first) and not _is_after(line, hop):
             cause = f"{hop.callee} was killed from outside between {first} and {hop}, and lost what it was told."
             return Finding("infra_flake", 0.8, cause, hop, [line.source])
     return None

@@ -29,6 +29,12 @@ class Answer:
     def __str__(self) -> str:
         return " ".join(filter(None, (str(self.status or self.error), "" if self.body is None else shown(self.body))))
 
+    @property
+    def codes(self) -> list[str]:
+        """The error codes in it, if it is a refusal."""
+        values = fields_in(self.body).values() if (self.status or 0) >= 400 else ()
+        return [value for value in values if isinstance(value, str) and " " not in value]
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -65,15 +71,9 @@ class Symptom:
         return self.expected if (self.expected.status or 0) >= 400 else self.got
 
     @property
-    def codes(self) -> list[str]:
-        """The error codes in that refusal."""
-        values = fields_in(self.refusal.body).values() if (self.refusal.status or 0) >= 400 else ()
-        return [value for value in values if isinstance(value, str) and " " not in value]
-
-    @property
     def refusal_mark(self) -> str:
         """What code would spell to give that refusal."""
-        return max(self.codes, key=_specificity, default=str(self.refusal.status))
+        return max(self.refusal.codes, key=_specificity, default=str(self.refusal.status))
 
     @property
     def contrast(self) -> tuple[str, str]:

@@ -44,7 +44,7 @@ def topic_of(scene: Scene) -> Topic:
     routes = {endpoint.route for call in (scene.top, hop) if (endpoint := scene.designed(call))}
     units = {None, scene.top.callee, hop.callee, *(call.callee for call in scene.chain if hop in scene.within(call))}
     statements = [s for s in scene.project.design.statements if s.unit in units]
-    refusal, codes = symptom.refusal, symptom.codes
+    refusal, codes = symptom.refusal, symptom.refusal.codes
     is_refusal = (refusal.status or 0) >= 400
     keys = [*codes, *(difference.name for difference in symptom.differences)]
     keys += (value for value in fields_in(symptom.expected.body).values() if isinstance(value, str) and value)
