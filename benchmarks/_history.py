@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mendloop.daemon.config import Config
 from mendloop.events.envelope import Envelope
-from mendloop.events.evolve import evolve
-from mendloop.events.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
 from mendloop.events.log import seal
 from mendloop.events.replay import Replay
-from mendloop.events.rules import RULES_VERSION, decide
+from mendloop.events.v1.evolve import evolve
+from mendloop.events.v1.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
+from mendloop.events.v1.rules import RULES_VERSION, decide
 from mendloop.events.verdict import Assessment, Verdict
 from mendloop.workers.layout import Layout
 

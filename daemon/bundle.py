@@ -20,9 +20,9 @@ from pydantic import Field, ValidationError
 
 from mendloop.events import audit
 from mendloop.events.base import Frozen, InputError, explain
-from mendloop.events.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished
 from mendloop.events.log import DamagedLogError, Event, Position
 from mendloop.events.story import story
+from mendloop.events.v1.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.masking import mask

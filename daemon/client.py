@@ -13,9 +13,9 @@ from mendloop.daemon.narrator import Narrator
 from mendloop.daemon.signals import rest
 from mendloop.events.base import InputError
 from mendloop.events.envelope import Envelope
-from mendloop.events.facts import HumanActed
-from mendloop.events.rules import decide
-from mendloop.events.state import State
+from mendloop.events.v1.facts import HumanActed
+from mendloop.events.v1.rules import decide
+from mendloop.events.v1.state import State
 from mendloop.workers.layout import Layout
 
 if TYPE_CHECKING:

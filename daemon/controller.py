@@ -9,12 +9,12 @@ from mendloop.daemon.config import Config, override
 from mendloop.daemon.dispatch import Dispatcher
 from mendloop.daemon.inbox import Letter
 from mendloop.daemon.journal import Journal
-from mendloop.events.commands import refusal
 from mendloop.events.envelope import Envelope, Fact
-from mendloop.events.facts import ClockTicked, Configured, HumanActed, Outcome, RepairFinished
 from mendloop.events.reply import Findings
-from mendloop.events.rules import RULES_VERSION, limits
-from mendloop.events.state import State
+from mendloop.events.v1.commands import refusal
+from mendloop.events.v1.facts import ClockTicked, Configured, HumanActed, Outcome, RepairFinished
+from mendloop.events.v1.rules import RULES_VERSION, limits
+from mendloop.events.v1.state import State
 from mendloop.workers.locks import is_locked
 from mendloop.workers.masking import clean
 

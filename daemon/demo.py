@@ -16,9 +16,9 @@ import orjson
 
 from mendloop.daemon.journal import load
 from mendloop.daemon.terminal import err, say
-from mendloop.events import status
 from mendloop.events.base import InputError
-from mendloop.events.state import State
+from mendloop.events.v1 import status
+from mendloop.events.v1.state import State
 from mendloop.workers.layout import CONFIG_NAME, Layout
 from mendloop.workers.process import Child, python_module
 

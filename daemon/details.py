@@ -3,8 +3,8 @@
 from typing import Any
 
 from mendloop.daemon.wording import choices, restore_command
-from mendloop.events.bug import Bug, Round
-from mendloop.events.status import bug_summary
+from mendloop.events.v1.bug import Bug, Round
+from mendloop.events.v1.status import bug_summary
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.masking import mask
 

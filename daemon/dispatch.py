@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from mendloop.daemon.config import Config
 from mendloop.daemon.orders import order_for
 from mendloop.daemon.queues import Delivery
-from mendloop.events.facts import CheckFinished, JobFailed, Outcome, ReportRead
 from mendloop.events.log import EVENT
-from mendloop.events.state import Job, State
+from mendloop.events.v1.facts import CheckFinished, JobFailed, Outcome, ReportRead
+from mendloop.events.v1.state import Job, State
 from mendloop.workers.evidence import passed_among
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.layout import Layout, write_atomically

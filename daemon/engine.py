@@ -21,7 +21,7 @@ from mendloop.daemon.signals import rest, wake
 from mendloop.daemon.supervisor import Supervisor
 from mendloop.daemon.watcher import Watcher
 from mendloop.events.base import InputError
-from mendloop.events.state import State
+from mendloop.events.v1.state import State
 from mendloop.workers.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
 

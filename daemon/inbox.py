@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from mendloop.events.base import Frozen
-from mendloop.events.facts import HumanActed
 from mendloop.events.policy import Mode
+from mendloop.events.v1.facts import HumanActed
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.masking import clean
 

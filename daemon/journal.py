@@ -11,11 +11,11 @@ from typing import IO
 
 from mendloop.events.base import InputError
 from mendloop.events.envelope import Envelope, Fact
-from mendloop.events.evolve import evolve
 from mendloop.events.log import DamagedLogError, Position, read, seal
 from mendloop.events.replay import Replay, resume
-from mendloop.events.rules import decide
-from mendloop.events.state import State
+from mendloop.events.v1.evolve import evolve
+from mendloop.events.v1.rules import decide
+from mendloop.events.v1.state import State
 from mendloop.workers.jobs.folder import sync_folder
 from mendloop.workers.layout import Layout, write_atomically
 from mendloop.workers.locks import try_lock

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from mendloop.events import status
-from mendloop.events.bug import Bug
-from mendloop.events.state import State
+from mendloop.events.v1 import status
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.state import State
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.masking import clean
 from mendloop.workers.repair.prompt import fenced

@@ -4,9 +4,9 @@ from itertools import islice
 from pathlib import Path
 
 from mendloop.daemon.config import Config
-from mendloop.events.bug import Bug
 from mendloop.events.replay import resume
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.state import State
 from mendloop.events.verdict import PastBug
 from mendloop.workers.layout import Layout
 from mendloop.workers.triage.request import Context

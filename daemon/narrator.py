@@ -7,10 +7,10 @@ from rich.console import Console
 
 from mendloop.daemon.terminal import say, shorten
 from mendloop.daemon.wording import Line, Tone, choices, command_line, describe
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import BugClosed, BugEscalated
 from mendloop.events.envelope import Envelope
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import BugClosed, BugEscalated
+from mendloop.events.v1.state import State
 
 MARKS: dict[Tone, tuple[str, str]] = {
     "good": ("✓", "green"),

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import orjson
 
-from mendloop.events.decisions import BugClosed, BugEscalated
 from mendloop.events.envelope import Envelope
-from mendloop.events.state import State
+from mendloop.events.v1.decisions import BugClosed, BugEscalated
+from mendloop.events.v1.state import State
 from mendloop.workers import process
 
 TIMEOUT_SECONDS = 30

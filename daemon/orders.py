@@ -4,10 +4,10 @@ from typing import Any
 
 from mendloop.daemon import memory
 from mendloop.daemon.config import Config
-from mendloop.events.bug import Bug, Edit, Hold
-from mendloop.events.decisions import Case, CheckRequested, RepairRequested, TriageRequested
-from mendloop.events.rules.focus import as_offered
-from mendloop.events.state import Job, State
+from mendloop.events.v1.bug import Bug, Edit, Hold
+from mendloop.events.v1.decisions import Case, CheckRequested, RepairRequested, TriageRequested
+from mendloop.events.v1.rules.focus import as_offered
+from mendloop.events.v1.state import Job, State
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.jobs.orders import (
     CheckOrder,

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from mendloop.daemon.config import Config
 from mendloop.daemon.journal import load
 from mendloop.events.base import InputError
-from mendloop.events.state import State
+from mendloop.events.v1.state import State
 from mendloop.workers import process
 from mendloop.workers.evidence import load_run
 from mendloop.workers.jobs.folder import JobFolder

@@ -5,11 +5,11 @@ from rich.console import Console
 from mendloop.daemon.narrator import next_commands
 from mendloop.daemon.terminal import out, say, shorten
 from mendloop.daemon.wording import restore_command
-from mendloop.events import status
-from mendloop.events.bug import Bug, Round
-from mendloop.events.rules import limits
-from mendloop.events.rules.limits import count, listing
-from mendloop.events.state import State
+from mendloop.events.v1 import status
+from mendloop.events.v1.bug import Bug, Round
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.rules.limits import count, listing
+from mendloop.events.v1.state import State
 from mendloop.workers.blobs import Blobs
 
 MAX_LIVE = 30

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mendloop.daemon.arrivals import Arrival, arrivals
 from mendloop.daemon.notifications import Notifications
-from mendloop.events.facts import ReportSeen, ReportsGone
-from mendloop.events.state import State
+from mendloop.events.v1.facts import ReportSeen, ReportsGone
+from mendloop.events.v1.state import State
 from mendloop.workers import watched
 from mendloop.workers.layout import Layout
 from mendloop.workers.watched import Entry

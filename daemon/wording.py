@@ -3,10 +3,10 @@
 import shlex
 from typing import Literal, NamedTuple
 
-from mendloop.events import decisions, facts
-from mendloop.events.decisions import WaitReason
 from mendloop.events.envelope import Envelope
-from mendloop.events.rules.limits import count, listing
+from mendloop.events.v1 import decisions, facts
+from mendloop.events.v1.decisions import WaitReason
+from mendloop.events.v1.rules.limits import count, listing
 
 Tone = Literal["good", "bad", "ask", "work", "note", "quiet"]
 

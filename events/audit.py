@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mendloop.events.commands import refusal
 from mendloop.events.envelope import Decision
-from mendloop.events.facts import HumanActed
 from mendloop.events.log import DamagedLogError, Event, read
 from mendloop.events.replay import Replay
-from mendloop.events.rules import RULES_VERSION, decide
-from mendloop.events.state import State
+from mendloop.events.v1.commands import refusal
+from mendloop.events.v1.facts import HumanActed
+from mendloop.events.v1.rules import RULES_VERSION, decide
+from mendloop.events.v1.state import State
 
 _ENVELOPE = {"seq", "at", "prev", "v"}
 

@@ -10,9 +10,9 @@ from typing import Annotated, TypeVar
 import orjson
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from mendloop.events import decisions, facts
 from mendloop.events.base import InputError, explain
 from mendloop.events.envelope import FORMAT_VERSION, Envelope
+from mendloop.events.v1 import decisions, facts
 
 Event = Annotated[
     facts.Configured

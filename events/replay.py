@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from mendloop.events.evolve import evolve
 from mendloop.events.log import DamagedLogError, Event, Position, read
-from mendloop.events.state import State
+from mendloop.events.v1.evolve import evolve
+from mendloop.events.v1.state import State
 
 
 @dataclass(slots=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mendloop.events.decisions import Request, TriageRequested
 from mendloop.events.envelope import Decision
-from mendloop.events.facts import Outcome
 from mendloop.events.log import EVENT, Event
+from mendloop.events.v1.decisions import Request, TriageRequested
+from mendloop.events.v1.facts import Outcome
 
 
 def story(log: Path, bug: str) -> list[Event]:

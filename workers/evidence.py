@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from mendloop.events.facts import Group, Observation
-from mendloop.events.state import Target
+from mendloop.events.v1.facts import Group, Observation
+from mendloop.events.v1.state import Target
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.layout import Layout
 from mendloop.workers.reports.grouping import group

@@ -43,7 +43,7 @@ def _pack(name: str, output: Path | None, unmasked_log: bool, project: Path | No
     from mendloop.daemon.config import find_root
     from mendloop.daemon.journal import load
     from mendloop.daemon.terminal import say
-    from mendloop.events.commands import find_bug
+    from mendloop.events.v1.commands import find_bug
 
     layout = Layout(find_root(project))
     bug = find_bug(load(layout).state, name).id

@@ -13,8 +13,8 @@ from mendloop.events.base import InputError, explain
 from mendloop.workers.layout import Layout
 
 if TYPE_CHECKING:
-    from mendloop.events.bug import Bug
-    from mendloop.events.state import State
+    from mendloop.events.v1.bug import Bug
+    from mendloop.events.v1.state import State
 
 commands = typer.Typer()
 Test = Callable[["State", "Bug"], bool]
@@ -143,7 +143,7 @@ def _layout(project: Path | None) -> Layout:
 
 
 def _is_settled(state: "State", bug: "Bug") -> bool:
-    from mendloop.events.status import is_at_rest
+    from mendloop.events.v1.status import is_at_rest
 
     return is_at_rest(state) or bool((bug.closed or bug.waiting) and not (bug.round or bug.triaging))
 
@@ -167,9 +167,9 @@ def _give(
     from mendloop.daemon.signals import exit_on_signals
     from mendloop.daemon.terminal import err, out, say
     from mendloop.daemon.views import next_step
-    from mendloop.events import status
-    from mendloop.events.commands import find_bug
-    from mendloop.events.facts import HumanActed
+    from mendloop.events.v1 import status
+    from mendloop.events.v1.commands import find_bug
+    from mendloop.events.v1.facts import HumanActed
 
     layout = _layout(project)
     bug = find_bug(load(layout).state, name).id if name else None

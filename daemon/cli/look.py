@@ -12,7 +12,7 @@ from mendloop.workers.layout import CONFIG_NAME, Layout
 
 if TYPE_CHECKING:
     from mendloop.events.log import Event
-    from mendloop.events.state import State
+    from mendloop.events.v1.state import State
 
 commands = typer.Typer()
 FollowOption = Annotated[bool, typer.Option("--follow", "-f", help="Keep printing as more arrives.")]
@@ -38,7 +38,7 @@ def status(
     Example: `mendloop status --json`
     """
     from mendloop.daemon.config import load_config
-    from mendloop.events.status import summary
+    from mendloop.events.v1.status import summary
     from mendloop.workers.locks import is_locked
 
     layout, state = _open(project)
@@ -63,7 +63,7 @@ def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
     """
     from mendloop.daemon.details import bug_details
     from mendloop.daemon.views import print_bug
-    from mendloop.events.commands import find_bug
+    from mendloop.events.v1.commands import find_bug
     from mendloop.workers.blobs import Blobs
 
     layout, state = _open(project)
@@ -80,10 +80,10 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
     Example: `mendloop why B1`
     """
     from mendloop.daemon.terminal import say
-    from mendloop.events.commands import find_bug
     from mendloop.events.envelope import Decision
-    from mendloop.events.rules import explanations
     from mendloop.events.story import story
+    from mendloop.events.v1.commands import find_bug
+    from mendloop.events.v1.rules import explanations
 
     layout, state = _open(project)
     events = story(layout.log, find_bug(state, bug).id)
@@ -146,7 +146,7 @@ def output(
     """
     from mendloop.daemon.live import LiveOutput
     from mendloop.daemon.terminal import say
-    from mendloop.events.commands import find_bug
+    from mendloop.events.v1.commands import find_bug
     from mendloop.workers.blobs import Blobs
 
     layout, state = _open(project)

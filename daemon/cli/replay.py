@@ -31,7 +31,7 @@ def replay(
     from mendloop.daemon.config import find_root
     from mendloop.daemon.views import print_status
     from mendloop.events.replay import Replay
-    from mendloop.events.status import summary
+    from mendloop.events.v1.status import summary
 
     path = log or Layout(find_root(project)).log
     if not path.is_file():
@@ -66,7 +66,7 @@ def _verify(path: Path, at: int | None, as_json: bool) -> None:
     from mendloop.daemon.terminal import err, out, say
     from mendloop.events.audit import verify
     from mendloop.events.log import DamagedLogError
-    from mendloop.events.status import summary
+    from mendloop.events.v1.status import summary
 
     console = err if as_json else out
     try:

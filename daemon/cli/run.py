@@ -15,7 +15,7 @@ from mendloop.workers.locks import try_lock
 if TYPE_CHECKING:
     from mendloop.daemon.client import Client
     from mendloop.daemon.inbox import Letter
-    from mendloop.events.state import State
+    from mendloop.events.v1.state import State
 
 commands = typer.Typer()
 AWAITS_AGENT = ("approval", "unverifiable", "agent_unavailable", "budget")
@@ -52,8 +52,8 @@ def run(
     from mendloop.daemon.signals import exit_on_signals
     from mendloop.daemon.terminal import err, out, say
     from mendloop.daemon.views import print_status
-    from mendloop.events import status
-    from mendloop.events.facts import HumanActed
+    from mendloop.events.v1 import status
+    from mendloop.events.v1.facts import HumanActed
     from mendloop.workers.blobs import Blobs
     from mendloop.workers.repair.prompt import repair_request
 
@@ -86,8 +86,8 @@ def run(
 
 def _drive(client: "Client", letter: "Letter") -> "State":
     from mendloop.daemon.inbox import Letter
-    from mendloop.events.facts import HumanActed
-    from mendloop.events.status import is_at_rest
+    from mendloop.events.v1.facts import HumanActed
+    from mendloop.events.v1.status import is_at_rest
 
     def finished(state: "State") -> bool:
         watcher = client.engine.watcher if client.engine else None

@@ -50,7 +50,7 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
     from mendloop.daemon.terminal import out
     from mendloop.daemon.web import host
     from mendloop.daemon.wording import Line
-    from mendloop.events.status import waiting_bugs
+    from mendloop.events.v1.status import waiting_bugs
 
     layout, narrator = Layout(find_root(project)), Narrator(out)
     config = load_config(layout.root)

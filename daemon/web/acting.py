@@ -15,8 +15,8 @@ from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.looking import known_bug
 from mendloop.daemon.web.seeking import position_after
 from mendloop.events.base import InputError, Section
-from mendloop.events.facts import HumanActed
 from mendloop.events.log import read
+from mendloop.events.v1.facts import HumanActed
 from mendloop.events.verdict import Category, Correction
 from mendloop.workers.layout import Layout
 

@@ -4,11 +4,11 @@ import re
 from typing import Any, get_args
 
 from mendloop.daemon.wording import choices
-from mendloop.events.bug import Bug
-from mendloop.events.commands import refusal
-from mendloop.events.facts import Action, HumanActed
-from mendloop.events.state import State
-from mendloop.events.status import bug_summary
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.commands import refusal
+from mendloop.events.v1.facts import Action, HumanActed
+from mendloop.events.v1.state import State
+from mendloop.events.v1.status import bug_summary
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.layout import Layout
 from mendloop.workers.masking import mask

@@ -13,7 +13,7 @@ from mendloop.daemon.web.history import History
 from mendloop.daemon.web.seeking import events_after
 from mendloop.events.log import DamagedLogError, Event
 from mendloop.events.replay import Replay, resume
-from mendloop.events.state import State
+from mendloop.events.v1.state import State
 from mendloop.workers.layout import Layout
 
 LOADED_EVENTS = 1_000

@@ -7,12 +7,12 @@ from typing import Any
 
 from mendloop.daemon.wording import describe
 from mendloop.events.envelope import Decision
-from mendloop.events.facts import Outcome
 from mendloop.events.log import Event, read
 from mendloop.events.policy import Phase
 from mendloop.events.replay import Replay
-from mendloop.events.state import State
-from mendloop.events.status import bug_summary
+from mendloop.events.v1.facts import Outcome
+from mendloop.events.v1.state import State
+from mendloop.events.v1.status import bug_summary
 from mendloop.workers.masking import mask, mask_value
 
 MAX_TEXT_CHARACTERS = 2_000  # one triage may bring thousands of verdicts

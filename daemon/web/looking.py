@@ -16,12 +16,12 @@ from mendloop.daemon.web.history import entry, recorded
 from mendloop.daemon.web.overview import overview
 from mendloop.daemon.web.seeking import events_after
 from mendloop.events.base import Frozen, InputError
-from mendloop.events.bug import Bug, BugState
-from mendloop.events.commands import find_bug
-from mendloop.events.rules import explanations
-from mendloop.events.state import State
-from mendloop.events.status import summary
 from mendloop.events.story import story
+from mendloop.events.v1.bug import Bug, BugState
+from mendloop.events.v1.commands import find_bug
+from mendloop.events.v1.rules import explanations
+from mendloop.events.v1.state import State
+from mendloop.events.v1.status import summary
 from mendloop.events.verdict import Category
 from mendloop.workers.blobs import Blobs
 

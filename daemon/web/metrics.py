@@ -9,9 +9,9 @@ from starlette.responses import Response
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.overview import budget
-from mendloop.events.bug import BugState
-from mendloop.events.decisions import CloseReason, WaitReason
-from mendloop.events.state import State
+from mendloop.events.v1.bug import BugState
+from mendloop.events.v1.decisions import CloseReason, WaitReason
+from mendloop.events.v1.state import State
 
 endpoints = Endpoints()
 

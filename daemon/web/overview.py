@@ -12,11 +12,11 @@ from mendloop.daemon.web.cases import case
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.history import entry
 from mendloop.daemon.wording import describe
-from mendloop.events import status
-from mendloop.events.facts import CheckFinished, ReportRead
 from mendloop.events.log import Event
-from mendloop.events.rules import limits
-from mendloop.events.state import Job, State
+from mendloop.events.v1 import status
+from mendloop.events.v1.facts import CheckFinished, ReportRead
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.state import Job, State
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.layout import Layout
 from mendloop.workers.masking import mask

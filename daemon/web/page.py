@@ -9,7 +9,7 @@ import orjson
 
 from mendloop.daemon.web.history import History, entry, recorded
 from mendloop.events.base import InputError
-from mendloop.events.rules import explanations
+from mendloop.events.v1.rules import explanations
 
 STATIC = Path(__file__).with_name("static")
 _IMPORT = re.compile(r'from "\./([\w.]+)"')

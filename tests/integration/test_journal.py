@@ -7,9 +7,9 @@ import pytest
 from mendloop.daemon.journal import Journal, load
 from mendloop.events import audit
 from mendloop.events.base import InputError
-from mendloop.events.facts import Configured, HumanActed, ReportSeen
 from mendloop.events.policy import Policy
-from mendloop.events.rules import RULES_VERSION
+from mendloop.events.v1.facts import Configured, HumanActed, ReportSeen
+from mendloop.events.v1.rules import RULES_VERSION
 from mendloop.workers.layout import Layout
 
 

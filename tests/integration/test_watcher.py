@@ -9,7 +9,7 @@ import pytest
 
 from mendloop.daemon import watcher as watching
 from mendloop.daemon.watcher import Watcher
-from mendloop.events.state import State
+from mendloop.events.v1.state import State
 from support.faults import junit, result_json, until
 from support.programs import write_files
 

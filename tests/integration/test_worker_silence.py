@@ -12,7 +12,7 @@ from mendloop.daemon.controller import Controller
 from mendloop.daemon.dispatch import SILENT_LOOKS, Dispatcher
 from mendloop.daemon.journal import Journal
 from mendloop.events.base import InputError
-from mendloop.events.facts import ReportRead, ReportSeen
+from mendloop.events.v1.facts import ReportRead, ReportSeen
 from mendloop.workers.jobs import perform
 from mendloop.workers.layout import Layout
 from support.faults import until

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from mendloop.daemon.dispatch import Dispatcher
-from mendloop.events.rules import gate, holds, limits
-from mendloop.events.state import State
+from mendloop.events.v1.rules import gate, holds, limits
+from mendloop.events.v1.state import State
 from mendloop.workers.jobs.folder import JobFolder
 from support.simulator import memory_folder, simulate
 

@@ -11,8 +11,8 @@ from mendloop.daemon.client import Client
 from mendloop.daemon.inbox import Letter
 from mendloop.daemon.journal import load
 from mendloop.daemon.narrator import Narrator
-from mendloop.events import status
-from mendloop.events.facts import HumanActed
+from mendloop.events.v1 import status
+from mendloop.events.v1.facts import HumanActed
 from mendloop.workers.layout import Layout
 from mendloop.workers.locks import lock
 from support.programs import write_files

@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime
 
-from mendloop.events.commands import refusal
-from mendloop.events.evolve import evolve
-from mendloop.events.facts import (
+from mendloop.events.log import Position, seal
+from mendloop.events.policy import Policy
+from mendloop.events.reply import Reply
+from mendloop.events.v1.commands import refusal
+from mendloop.events.v1.evolve import evolve
+from mendloop.events.v1.facts import (
     CheckFinished,
     ClockTicked,
     Configured,
@@ -17,11 +20,8 @@ from mendloop.events.facts import (
     RevertFinished,
     TriageFinished,
 )
-from mendloop.events.log import Position, seal
-from mendloop.events.policy import Policy
-from mendloop.events.reply import Reply
-from mendloop.events.rules import RULES_VERSION, decide
-from mendloop.events.state import State
+from mendloop.events.v1.rules import RULES_VERSION, decide
+from mendloop.events.v1.state import State
 from mendloop.events.verdict import Assessment, Verdict
 
 

@@ -11,9 +11,10 @@ from mendloop.daemon.config import Config
 from mendloop.daemon.controller import Controller
 from mendloop.daemon.dispatch import Dispatcher
 from mendloop.daemon.journal import Journal
-from mendloop.events import audit, status
-from mendloop.events.facts import HumanActed, ReportSeen
+from mendloop.events import audit
 from mendloop.events.log import Position, read
+from mendloop.events.v1 import status
+from mendloop.events.v1.facts import HumanActed, ReportSeen
 from mendloop.events.verdict import Correction
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, TreeOrder

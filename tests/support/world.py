@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from mendloop.events.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished, TriageFinished
 from mendloop.events.reply import Findings, Reply, Trick
+from mendloop.events.v1.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished, TriageFinished
 from mendloop.events.verdict import Assessment, Verdict
 from mendloop.workers.evidence import load_run, observe
 from mendloop.workers.jobs.baseline import losses

@@ -7,11 +7,11 @@ import pytest
 from mendloop.events.audit import compare, verify
 from mendloop.events.log import DamagedLogError
 from mendloop.events.replay import Replay, resume
-from mendloop.events.rules import RULES_VERSION
 from mendloop.events.story import story
+from mendloop.events.v1.rules import RULES_VERSION
 from support.given import Given
 
-GOLDEN = sorted((Path(__file__).parents[1] / "golden").glob("*.ndjson"))
+GOLDEN = sorted((Path(__file__).parents[1] / "golden").glob("*/*.ndjson"))
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import os
 import time
 
-from mendloop.events.facts import CheckFinished
+from mendloop.events.v1.facts import CheckFinished
 from mendloop.workers.evidence import load_run, observe
 from mendloop.workers.gate.protected import steers_a_run
 from mendloop.workers.jobs.baseline import losses

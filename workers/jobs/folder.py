@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mendloop.events.facts import Outcome
+from mendloop.events.v1.facts import Outcome
 from mendloop.workers.layout import write_atomically
 from mendloop.workers.locks import is_locked, try_lock
 

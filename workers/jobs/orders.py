@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from mendloop.events.base import Frozen
-from mendloop.events.decisions import Change, Role
+from mendloop.events.v1.decisions import Change, Role
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.brief import Brief
 from mendloop.workers.tree.scope import Scope

@@ -16,7 +16,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from mendloop.events.base import InputError
-from mendloop.events.facts import JobFailed, Outcome
+from mendloop.events.v1.facts import JobFailed, Outcome
 from mendloop.workers import process
 from mendloop.workers.jobs import check, read, repair, revert, triage
 from mendloop.workers.jobs.folder import JobFolder

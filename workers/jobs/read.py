@@ -1,6 +1,6 @@
 """The read job: files of a watched folder in, one run out."""
 
-from mendloop.events.facts import ReportRead
+from mendloop.events.v1.facts import ReportRead
 from mendloop.workers.evidence import load_run, observe
 from mendloop.workers.jobs.orders import ReadOrder
 from mendloop.workers.layout import Layout

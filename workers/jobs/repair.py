@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 
 from mendloop.events.base import Frozen, InputError
-from mendloop.events.facts import RepairFinished
 from mendloop.events.reply import Findings, Reply
+from mendloop.events.v1.facts import RepairFinished
 from mendloop.workers import process
 from mendloop.workers.agents.call import call_agent
 from mendloop.workers.blobs import Blobs

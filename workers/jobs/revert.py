@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from mendloop.events.facts import RevertFinished
+from mendloop.events.v1.facts import RevertFinished
 from mendloop.workers.blobs import Blobs
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import RevertOrder

@@ -7,7 +7,7 @@ from mendloop.daemon.web.page import export
 from mendloop.daemon.web.seeking import position_after
 from mendloop.events.base import InputError
 from mendloop.events.replay import Replay
-from mendloop.events.status import summary
+from mendloop.events.v1.status import summary
 from support.simulator import simulate
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import CheckRequested, ReadRequested
-from mendloop.events.evolve.pending import begin, drop_edit, finish, hold_tree
-from mendloop.events.facts import CheckFinished, Group, Observation, ReportRead, ReportSeen, ReportsGone
-from mendloop.events.state import Check, History, Sighting, State, Target
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import CheckRequested, ReadRequested
+from mendloop.events.v1.evolve.pending import begin, drop_edit, finish, hold_tree
+from mendloop.events.v1.facts import CheckFinished, Group, Observation, ReportRead, ReportSeen, ReportsGone
+from mendloop.events.v1.state import Check, History, Sighting, State, Target
 
 HISTORY_LENGTH = 20
 HISTORY_TESTS = 100

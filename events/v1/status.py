@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from mendloop.events.bug import Bug
-from mendloop.events.rules import limits
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.state import State
 
 _NEXT_ACTIONS = {"approval": "approve_repair", "environment": "mend_environment", "budget": "wait_for_budget"}
 

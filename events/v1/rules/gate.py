@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from mendloop.events.bug import Bug, Edit, Round
-from mendloop.events.decisions import Change, RoundJudged, WaitReason
 from mendloop.events.envelope import Decision
-from mendloop.events.facts import RepairFinished
 from mendloop.events.reply import ASKS_FOR_RERUN, Reply
-from mendloop.events.rules import limits
-from mendloop.events.rules.limits import listing
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug, Edit, Round
+from mendloop.events.v1.decisions import Change, RoundJudged, WaitReason
+from mendloop.events.v1.facts import RepairFinished
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.rules.limits import listing
+from mendloop.events.v1.state import State
 
 _NO_REPLY = Reply(status="", summary="", changed_files=())
 

@@ -1,7 +1,7 @@
 """Jobs that end without a result."""
 
-from mendloop.events.bug import Hold
-from mendloop.events.decisions import (
+from mendloop.events.v1.bug import Hold
+from mendloop.events.v1.decisions import (
     CheckRequested,
     JobDropped,
     RepairRequested,
@@ -10,12 +10,12 @@ from mendloop.events.decisions import (
     SurveyRequested,
     TriageRequested,
 )
-from mendloop.events.evolve.bugs import release
-from mendloop.events.evolve.pending import finish
-from mendloop.events.evolve.rounds import not_reverted, under_way
-from mendloop.events.evolve.runs import no_result
-from mendloop.events.facts import JobFailed
-from mendloop.events.state import State
+from mendloop.events.v1.evolve.bugs import release
+from mendloop.events.v1.evolve.pending import finish
+from mendloop.events.v1.evolve.rounds import not_reverted, under_way
+from mendloop.events.v1.evolve.runs import no_result
+from mendloop.events.v1.facts import JobFailed
+from mendloop.events.v1.state import State
 
 
 def job_failed(state: State, event: JobFailed) -> None:

@@ -1,9 +1,9 @@
 """Phases advance on mendloop's own checks, and on nothing else."""
 
-from mendloop.events.decisions import PhaseCompleted, PhaseStarted
 from mendloop.events.envelope import Decision
-from mendloop.events.rules.work import may_check, whole_check
-from mendloop.events.state import State
+from mendloop.events.v1.decisions import PhaseCompleted, PhaseStarted
+from mendloop.events.v1.rules.work import may_check, whole_check
+from mendloop.events.v1.state import State
 
 
 def complete_phase(state: State) -> Decision | None:

@@ -2,10 +2,10 @@
 
 from typing import TypeVar
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import Request
-from mendloop.events.facts import Outcome
-from mendloop.events.state import Job, State, TreeJob
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import Request
+from mendloop.events.v1.facts import Outcome
+from mendloop.events.v1.state import Job, State, TreeJob
 
 R = TypeVar("R", bound=Request)
 

@@ -3,9 +3,9 @@
 import math
 import re
 
-from mendloop.events.bug import Bug
-from mendloop.events.evolve.rounds import DAY_SECONDS, HOUR_SECONDS
-from mendloop.events.state import History, State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.evolve.rounds import DAY_SECONDS, HOUR_SECONDS
+from mendloop.events.v1.state import History, State
 
 RETURNS = 2
 BLIPS = 5

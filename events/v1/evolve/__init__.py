@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mendloop.events.envelope import Envelope, Fact
-from mendloop.events.evolve import bugs, jobs, people, project, rounds, runs
-from mendloop.events.state import News, State
+from mendloop.events.v1.evolve import bugs, jobs, people, project, rounds, runs
+from mendloop.events.v1.state import News, State
 
 # Each takes the event of its name.
 _HANDLERS: dict[str, Callable[[State, Any], None]] = {

@@ -1,9 +1,9 @@
 """Events about the project as a whole: its config, its clock and its phases."""
 
-from mendloop.events.decisions import PhaseCompleted, PhaseStarted
-from mendloop.events.evolve.pending import stir_all
-from mendloop.events.facts import ClockTicked, Configured
-from mendloop.events.state import State
+from mendloop.events.v1.decisions import PhaseCompleted, PhaseStarted
+from mendloop.events.v1.evolve.pending import stir_all
+from mendloop.events.v1.facts import ClockTicked, Configured
+from mendloop.events.v1.state import State
 
 
 def configured(state: State, event: Configured) -> None:

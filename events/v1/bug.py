@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mendloop.events.decisions import Change, CloseReason, RepairRequested, RoundJudged, WaitReason
-from mendloop.events.facts import CheckFinished, Kind, RepairFinished, RevertFinished
 from mendloop.events.reply import Findings
+from mendloop.events.v1.decisions import Change, CloseReason, RepairRequested, RoundJudged, WaitReason
+from mendloop.events.v1.facts import CheckFinished, Kind, RepairFinished, RevertFinished
 from mendloop.events.verdict import Assessment, Correction, Verdict
 
 BugState = Literal["open", "triaged", "repairing", "verifying", "waiting", "closed"]

@@ -1,10 +1,10 @@
 """When a bug is closed, and when it is live again."""
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import BugClosed, BugResumed
 from mendloop.events.envelope import Decision
-from mendloop.events.rules import limits
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import BugClosed, BugResumed
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.state import State
 
 
 def close_fixed(state: State, bug: Bug) -> Decision | None:

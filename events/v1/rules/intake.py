@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import BugExtended, BugOpened, Case, ReadRequested, TriageRequested
 from mendloop.events.envelope import Decision
-from mendloop.events.facts import Group
-from mendloop.events.rules.holds import first_hold
-from mendloop.events.state import Sighting, State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import BugExtended, BugOpened, Case, ReadRequested, TriageRequested
+from mendloop.events.v1.facts import Group
+from mendloop.events.v1.rules.holds import first_hold
+from mendloop.events.v1.state import Sighting, State
 
 
 def retry_job(state: State) -> Decision | None:

@@ -7,8 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import (
+from mendloop.events.envelope import EPOCH
+from mendloop.events.policy import Phase, Policy
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import (
     CheckRequested,
     JobDropped,
     ReadRequested,
@@ -17,9 +19,7 @@ from mendloop.events.decisions import (
     SurveyRequested,
     TriageRequested,
 )
-from mendloop.events.envelope import EPOCH
-from mendloop.events.facts import CheckFinished, Group, Kind, Observation, ReportSeen
-from mendloop.events.policy import Phase, Policy
+from mendloop.events.v1.facts import CheckFinished, Group, Kind, Observation, ReportSeen
 
 TreeJob = CheckRequested | RepairRequested | SurveyRequested | RevertRequested
 Job = Annotated[ReadRequested | TriageRequested | TreeJob, Field(discriminator="type")]

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from mendloop.events.bug import Bug
-from mendloop.events.decisions import (
+from mendloop.events.envelope import Decision
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import (
     Change,
     CheckRequested,
     JobDropped,
@@ -12,12 +13,11 @@ from mendloop.events.decisions import (
     Role,
     SurveyRequested,
 )
-from mendloop.events.envelope import Decision
-from mendloop.events.rules import limits
-from mendloop.events.rules.focus import focused_commands
-from mendloop.events.rules.gate import Trial
-from mendloop.events.rules.holds import is_given_up, is_ready
-from mendloop.events.state import State
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.rules.focus import focused_commands
+from mendloop.events.v1.rules.gate import Trial
+from mendloop.events.v1.rules.holds import is_given_up, is_ready
+from mendloop.events.v1.state import State
 
 
 def _tree_is_free(state: State, bug: Bug | None) -> bool:

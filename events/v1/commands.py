@@ -1,9 +1,9 @@
 """When a person's command applies to a bug."""
 
 from mendloop.events.base import InputError
-from mendloop.events.bug import Bug
-from mendloop.events.facts import HumanActed
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.facts import HumanActed
+from mendloop.events.v1.state import State
 
 
 def find_bug(state: State, name: str) -> Bug:

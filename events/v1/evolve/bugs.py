@@ -1,11 +1,11 @@
 """Events in a bug's life, apart from its rounds."""
 
-from mendloop.events.bug import Bug, Hold
-from mendloop.events.decisions import BugClosed, BugEscalated, BugExtended, BugOpened, BugResumed, TriageRequested
-from mendloop.events.evolve.pending import begin, drop_edit, finish
-from mendloop.events.evolve.runs import note_failure, note_unsteady, remember
-from mendloop.events.facts import Group, TriageFinished
-from mendloop.events.state import Sighting, State, Target
+from mendloop.events.v1.bug import Bug, Hold
+from mendloop.events.v1.decisions import BugClosed, BugEscalated, BugExtended, BugOpened, BugResumed, TriageRequested
+from mendloop.events.v1.evolve.pending import begin, drop_edit, finish
+from mendloop.events.v1.evolve.runs import note_failure, note_unsteady, remember
+from mendloop.events.v1.facts import Group, TriageFinished
+from mendloop.events.v1.state import Sighting, State, Target
 
 RETURN_SECONDS = 7 * 86_400  # a test that fails again after longer than this has a new problem
 BLIP_SECONDS = 3_600

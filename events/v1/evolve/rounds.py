@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from mendloop.events.bug import Bug, Edit, Hold, Round
-from mendloop.events.decisions import (
+from mendloop.events.reply import Findings
+from mendloop.events.v1.bug import Bug, Edit, Hold, Round
+from mendloop.events.v1.decisions import (
     Change,
     RepairRequested,
     RevertRequested,
@@ -11,10 +12,9 @@ from mendloop.events.decisions import (
     SurveyRequested,
     TreeRequest,
 )
-from mendloop.events.evolve.pending import drop_edit, finish, hold_tree
-from mendloop.events.facts import RepairFinished, RevertFinished
-from mendloop.events.reply import Findings
-from mendloop.events.state import State
+from mendloop.events.v1.evolve.pending import drop_edit, finish, hold_tree
+from mendloop.events.v1.facts import RepairFinished, RevertFinished
+from mendloop.events.v1.state import State
 
 HOUR_SECONDS = 3_600
 DAY_SECONDS = 86_400

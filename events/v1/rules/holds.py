@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from mendloop.events.bug import Bug, Hold
-from mendloop.events.decisions import BugEscalated, BugResumed, WaitReason
 from mendloop.events.envelope import Decision
-from mendloop.events.rules import limits
-from mendloop.events.state import State
+from mendloop.events.v1.bug import Bug, Hold
+from mendloop.events.v1.decisions import BugEscalated, BugResumed, WaitReason
+from mendloop.events.v1.rules import limits
+from mendloop.events.v1.state import State
 
 
 def round_held(state: State, bug: Bug) -> Hold | None:
