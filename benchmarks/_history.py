@@ -5,14 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from mendloop.daemon.config import Config
-from mendloop.events.envelope import Envelope
-from mendloop.events.log import seal
-from mendloop.events.replay import Replay
+from mendloop.events.log.lines import seal
+from mendloop.events.log.replay import Replay
+from mendloop.events.model.envelope import Envelope
+from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.v1.evolve import evolve
 from mendloop.events.v1.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
 from mendloop.events.v1.rules import RULES_VERSION, decide
-from mendloop.events.verdict import Assessment, Verdict
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 REPORT = "test-results/report.xml"
 VERDICT = Verdict(

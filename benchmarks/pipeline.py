@@ -15,7 +15,7 @@ from _stage import MENDLOOP, make_project, make_run, report, running, wait_for
 from rq import Queue
 from watchfiles import watch
 
-from mendloop.daemon import broker
+from mendloop.daemon.queue import broker
 
 DROPS, BURST, IDLE_SECONDS = 40, 1_000, 30
 

@@ -18,7 +18,7 @@ from _stage import MENDLOOP, report, running
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
 
-from mendloop.events.replay import Replay
+from mendloop.events.log.replay import Replay
 
 EVENTS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from _stage import MENDLOOP, report, running, write
 
-from mendloop.events.log import Position, read
-from mendloop.workers.layout import Layout
+from mendloop.events.log.lines import Position, read
+from mendloop.workers.system.layout import Layout
 
 ROUNDS = 7
 RIGHT, WRONG = "'lower', 'capitalize']", "'lower']"

@@ -13,10 +13,10 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from mendloop.events.base import InputError, Section, explain
-from mendloop.events.policy import Mode, Phase, Policy, Rerun, Strings
+from mendloop.events.model.policy import Mode, Phase, Policy, Rerun, Strings
 from mendloop.workers.agents.settings import AgentSettings
-from mendloop.workers.layout import CONFIG_NAME
-from mendloop.workers.text import decode
+from mendloop.workers.system.layout import CONFIG_NAME
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.settings import TriageSettings
 

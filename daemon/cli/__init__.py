@@ -54,7 +54,7 @@ def main() -> None:
     try:
         build()(_project_last(sys.argv[1:]), prog_name="mendloop")
     except (InputError, OSError) as error:
-        from mendloop.daemon.terminal import err, say
+        from mendloop.daemon.present.terminal import err, say
 
         say(("error: ", "bold red"), str(error), console=err)
         sys.exit(2)

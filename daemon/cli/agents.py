@@ -20,7 +20,7 @@ def schema(name: Annotated[SchemaName, typer.Argument(help="The file or message.
 
     Example: `mendloop schema repair-reply`
     """
-    from mendloop.daemon.onboarding.schemas import json_schema
+    from mendloop.daemon.setup.schemas import json_schema
 
     print(orjson.dumps(json_schema(name), option=orjson.OPT_INDENT_2).decode())
 
@@ -37,8 +37,8 @@ def try_agent(
     Example: `mendloop try-agent "python my_agent.py"`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.onboarding import trial
-    from mendloop.daemon.onboarding.findings import report
+    from mendloop.daemon.setup import trial
+    from mendloop.daemon.setup.findings import report
 
     if request:
         print(trial.SAMPLE.model_dump_json(indent=2))

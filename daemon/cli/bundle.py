@@ -7,7 +7,7 @@ import typer
 
 from mendloop.daemon.cli.common import ProjectOption
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 commands = typer.Typer()
 
@@ -39,10 +39,10 @@ def bundle(
 def _pack(name: str, output: Path | None, unmasked_log: bool, project: Path | None) -> None:
     import shlex
 
-    from mendloop.daemon.bundle import pack
+    from mendloop.daemon.api.bundle import pack
     from mendloop.daemon.config import find_root
-    from mendloop.daemon.journal import load
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.loop.journal import load
+    from mendloop.daemon.present.terminal import say
     from mendloop.events.v1.commands import find_bug
 
     layout = Layout(find_root(project))
@@ -58,8 +58,8 @@ def _pack(name: str, output: Path | None, unmasked_log: bool, project: Path | No
 
 
 def _verify(file: Path) -> None:
-    from mendloop.daemon.bundle import TamperedError, verify
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.api.bundle import TamperedError, verify
+    from mendloop.daemon.present.terminal import say
 
     try:
         found = verify(file)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError, explain
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 if TYPE_CHECKING:
     from mendloop.events.v1.bug import Bug
@@ -66,7 +66,7 @@ def correct(
 
     Example: `mendloop correct B1 infra_flake --note "The VPN drops at noon"`
     """
-    from mendloop.daemon.corrections import correction
+    from mendloop.daemon.api.corrections import correction
 
     if not (chosen := kind or category):
         raise InputError(f"say which category is right: {', '.join(CategoryName)}")
@@ -160,13 +160,13 @@ def _give(
     **fields: Any,
 ) -> None:
     """Record the command, and wait until it is `done`: beside a daemon too, unless `beside_daemon` is off."""
-    from mendloop.daemon.client import Client
-    from mendloop.daemon.inbox import Letter
-    from mendloop.daemon.journal import load
-    from mendloop.daemon.narrator import Narrator
-    from mendloop.daemon.signals import exit_on_signals
-    from mendloop.daemon.terminal import err, out, say
-    from mendloop.daemon.views import next_step
+    from mendloop.daemon.api.client import Client
+    from mendloop.daemon.api.inbox import Letter
+    from mendloop.daemon.loop.journal import load
+    from mendloop.daemon.loop.signals import exit_on_signals
+    from mendloop.daemon.present.narrator import Narrator
+    from mendloop.daemon.present.terminal import err, out, say
+    from mendloop.daemon.present.views import next_step
     from mendloop.events.v1 import status
     from mendloop.events.v1.commands import find_bug
     from mendloop.events.v1.facts import HumanActed

@@ -19,6 +19,6 @@ def demo(
 
     Example: `mendloop demo --dir bookshop`
     """
-    from mendloop.daemon.demo import play
+    from mendloop.daemon.setup.demo import play
 
     raise typer.Exit(0 if play(folder) else 1)

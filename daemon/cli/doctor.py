@@ -14,8 +14,8 @@ def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     Example: `mendloop doctor`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.onboarding.doctor import examine
-    from mendloop.daemon.onboarding.findings import fail, report
+    from mendloop.daemon.setup.doctor import examine
+    from mendloop.daemon.setup.findings import fail, report
     from mendloop.events.base import InputError
 
     root = find_root(project)

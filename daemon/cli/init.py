@@ -8,7 +8,7 @@ import typer
 from mendloop.events.base import InputError
 
 if TYPE_CHECKING:
-    from mendloop.daemon.onboarding.proposal import Proposal
+    from mendloop.daemon.setup.proposal import Proposal
 
 commands = typer.Typer()
 
@@ -27,10 +27,10 @@ def init(
     from pydantic import ValidationError
 
     from mendloop.daemon.config import find_root
-    from mendloop.daemon.onboarding.proposal import propose
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.present.terminal import say
+    from mendloop.daemon.setup.proposal import propose
     from mendloop.workers.agents.settings import AgentSettings
-    from mendloop.workers.layout import CONFIG_NAME
+    from mendloop.workers.system.layout import CONFIG_NAME
 
     root = find_root(project)
     try:
@@ -53,7 +53,7 @@ def init(
 
 
 def _summarise(proposal: "Proposal") -> None:
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.present.terminal import say
 
     others = f" (also found: {', '.join(proposal.agents[1:])})" if proposal.agents[1:] else ""
     rows = {
@@ -66,7 +66,7 @@ def _summarise(proposal: "Proposal") -> None:
 
 
 def _advise(proposal: "Proposal") -> None:
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.present.terminal import say
     from mendloop.workers.agents.description import describe
 
     if proposal.agents:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
-from mendloop.workers.layout import CONFIG_NAME, Layout
+from mendloop.workers.system.layout import CONFIG_NAME, Layout
 
 if TYPE_CHECKING:
-    from mendloop.events.log import Event
+    from mendloop.events.log.lines import Event
     from mendloop.events.v1.state import State
 
 commands = typer.Typer()
@@ -21,7 +21,7 @@ POLL_SECONDS = 0.1
 
 def _open(project: Path | None) -> tuple[Layout, "State"]:
     from mendloop.daemon.config import find_root
-    from mendloop.daemon.journal import load
+    from mendloop.daemon.loop.journal import load
 
     layout = Layout(find_root(project))
     return layout, load(layout).state
@@ -39,7 +39,7 @@ def status(
     """
     from mendloop.daemon.config import load_config
     from mendloop.events.v1.status import summary
-    from mendloop.workers.locks import is_locked
+    from mendloop.workers.system.locks import is_locked
 
     layout, state = _open(project)
     running = is_locked(layout.writer_lock)
@@ -50,7 +50,7 @@ def status(
     if as_json:
         print_json(summary(state))
     else:
-        from mendloop.daemon.views import print_status
+        from mendloop.daemon.present.views import print_status
 
         print_status(state, daemon=running, every=every)
 
@@ -61,10 +61,10 @@ def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
 
     Example: `mendloop show B1`
     """
-    from mendloop.daemon.details import bug_details
-    from mendloop.daemon.views import print_bug
+    from mendloop.daemon.api.details import bug_details
+    from mendloop.daemon.present.views import print_bug
     from mendloop.events.v1.commands import find_bug
-    from mendloop.workers.blobs import Blobs
+    from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
     if as_json:
@@ -79,9 +79,9 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
 
     Example: `mendloop why B1`
     """
-    from mendloop.daemon.terminal import say
-    from mendloop.events.envelope import Decision
-    from mendloop.events.story import story
+    from mendloop.daemon.present.terminal import say
+    from mendloop.events.log.story import story
+    from mendloop.events.model.envelope import Decision
     from mendloop.events.v1.commands import find_bug
     from mendloop.events.v1.rules import explanations
 
@@ -110,7 +110,7 @@ def log(
     Example: `mendloop log -f -n 20`
     """
     from mendloop.daemon.config import find_root
-    from mendloop.events.log import Position, read
+    from mendloop.events.log.lines import Position, read
 
     path, position = Layout(find_root(project)).log, Position()
     while True:
@@ -127,9 +127,9 @@ def log(
 
 
 def _print_event(event: "Event") -> None:
-    from mendloop.daemon.narrator import print_line
-    from mendloop.daemon.terminal import out
-    from mendloop.daemon.wording import describe
+    from mendloop.daemon.present.narrator import print_line
+    from mendloop.daemon.present.terminal import out
+    from mendloop.daemon.present.wording import describe
 
     print_line(f"{f'#{event.seq}':>5} {event.at.astimezone():%H:%M:%S}", describe(event), out)
 
@@ -144,10 +144,10 @@ def output(
 
     Example: `mendloop output -f`
     """
-    from mendloop.daemon.live import LiveOutput
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.api.job_output import LiveOutput
+    from mendloop.daemon.present.terminal import say
     from mendloop.events.v1.commands import find_bug
-    from mendloop.workers.blobs import Blobs
+    from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
     chosen = find_bug(state, bug) if bug else None

@@ -26,10 +26,10 @@ def read(
     Example: `mendloop read test-results/junit.xml`
     """
     from mendloop.daemon.config import find_root
-    from mendloop.daemon.terminal import err, say
-    from mendloop.workers.masking import clean
+    from mendloop.daemon.present.terminal import err, say
     from mendloop.workers.reports.model import ReportError
     from mendloop.workers.reports.read import read_report
+    from mendloop.workers.system.masking import clean
 
     root, refused = find_root(project), False
     for path in paths:
@@ -67,7 +67,7 @@ def _print_line(path: str, run: "Run") -> None:
 
 
 def _show(path: str, run: "Run") -> None:
-    from mendloop.daemon.terminal import say
+    from mendloop.daemon.present.terminal import say
     from mendloop.workers.reports.grouping import group
 
     proves = run.total > run.skipped_count or (run.claim and run.claim.ok)

@@ -7,7 +7,7 @@ import typer
 
 from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 commands = typer.Typer()
 
@@ -29,8 +29,8 @@ def replay(
     Example: `mendloop replay --verify`
     """
     from mendloop.daemon.config import find_root
-    from mendloop.daemon.views import print_status
-    from mendloop.events.replay import Replay
+    from mendloop.daemon.present.views import print_status
+    from mendloop.events.log.replay import Replay
     from mendloop.events.v1.status import summary
 
     path = log or Layout(find_root(project)).log
@@ -53,7 +53,7 @@ def replay(
 
 
 def _export(path: Path, html: Path, at: int | None) -> None:
-    from mendloop.daemon.terminal import err, say
+    from mendloop.daemon.present.terminal import err, say
     from mendloop.daemon.web.page import export
 
     if html.suffix.lower() not in (".html", ".htm"):  # a slip of the arguments must not overwrite a log
@@ -63,9 +63,9 @@ def _export(path: Path, html: Path, at: int | None) -> None:
 
 
 def _verify(path: Path, at: int | None, as_json: bool) -> None:
-    from mendloop.daemon.terminal import err, out, say
-    from mendloop.events.audit import verify
-    from mendloop.events.log import DamagedLogError
+    from mendloop.daemon.present.terminal import err, out, say
+    from mendloop.events.log.audit import verify
+    from mendloop.events.log.lines import DamagedLogError
     from mendloop.events.v1.status import summary
 
     console = err if as_json else out
@@ -95,10 +95,10 @@ def _verify(path: Path, at: int | None, as_json: bool) -> None:
 
 def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:
     from mendloop.daemon.config import read_config
-    from mendloop.daemon.terminal import say
-    from mendloop.daemon.wording import describe
-    from mendloop.events.audit import compare
-    from mendloop.events.envelope import Decision
+    from mendloop.daemon.present.terminal import say
+    from mendloop.daemon.present.wording import describe
+    from mendloop.events.log.audit import compare
+    from mendloop.events.model.envelope import Decision
 
     def words(decision: Decision | None) -> str:
         return f"{' '.join(describe(decision)[1:])} [{decision.rule}]" if decision else "nothing"

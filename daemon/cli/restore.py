@@ -7,7 +7,7 @@ import typer
 
 from mendloop.daemon.cli.common import ProjectOption
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 commands = typer.Typer()
 
@@ -23,9 +23,9 @@ def restore(
     Example: `mendloop restore 3f9c2a71d0be cart.py`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.journal import load
-    from mendloop.daemon.terminal import say
-    from mendloop.workers.locks import try_lock
+    from mendloop.daemon.loop.journal import load
+    from mendloop.daemon.present.terminal import say
+    from mendloop.workers.system.locks import try_lock
     from mendloop.workers.tree import rescue
     from mendloop.workers.tree.snapshots import Tree
 

@@ -9,12 +9,12 @@ import typer
 
 from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import try_lock
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import try_lock
 
 if TYPE_CHECKING:
-    from mendloop.daemon.client import Client
-    from mendloop.daemon.inbox import Letter
+    from mendloop.daemon.api.client import Client
+    from mendloop.daemon.api.inbox import Letter
     from mendloop.events.v1.state import State
 
 commands = typer.Typer()
@@ -43,19 +43,19 @@ def run(
 
     Example: `mendloop run --mode repair-bridge --summary "$GITHUB_STEP_SUMMARY"`
     """
-    from mendloop.daemon.client import Client
+    from mendloop.daemon.api.client import Client
+    from mendloop.daemon.api.inbox import Letter
     from mendloop.daemon.config import ENVIRONMENT, find_root, load_config
-    from mendloop.daemon.inbox import Letter
-    from mendloop.daemon.markdown import run_summary
-    from mendloop.daemon.narrator import Narrator
-    from mendloop.daemon.orders import brief_for
-    from mendloop.daemon.signals import exit_on_signals
-    from mendloop.daemon.terminal import err, out, say
-    from mendloop.daemon.views import print_status
+    from mendloop.daemon.loop.orders import brief_for
+    from mendloop.daemon.loop.signals import exit_on_signals
+    from mendloop.daemon.present.markdown import run_summary
+    from mendloop.daemon.present.narrator import Narrator
+    from mendloop.daemon.present.terminal import err, out, say
+    from mendloop.daemon.present.views import print_status
     from mendloop.events.v1 import status
     from mendloop.events.v1.facts import HumanActed
-    from mendloop.workers.blobs import Blobs
     from mendloop.workers.repair.prompt import repair_request
+    from mendloop.workers.system.blobs import Blobs
 
     layout = Layout(find_root(project))
     config = load_config(layout.root)
@@ -85,7 +85,7 @@ def run(
 
 
 def _drive(client: "Client", letter: "Letter") -> "State":
-    from mendloop.daemon.inbox import Letter
+    from mendloop.daemon.api.inbox import Letter
     from mendloop.events.v1.facts import HumanActed
     from mendloop.events.v1.status import is_at_rest
 

@@ -11,10 +11,10 @@ import typer
 
 from mendloop.daemon.cli.common import ProjectOption
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 if TYPE_CHECKING:
-    from mendloop.daemon.engine import Workers
+    from mendloop.daemon.loop.engine import Workers
 
 commands = typer.Typer()
 LOCK_WAIT_SECONDS = 2  # a person's command may be the writer for a moment
@@ -43,13 +43,13 @@ def daemon(project: ProjectOption = None) -> None:
 
 def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) -> None:
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.engine import Engine
-    from mendloop.daemon.journal import Journal
-    from mendloop.daemon.narrator import Narrator, next_commands
-    from mendloop.daemon.signals import exit_on_signals
-    from mendloop.daemon.terminal import out
+    from mendloop.daemon.loop.engine import Engine
+    from mendloop.daemon.loop.journal import Journal
+    from mendloop.daemon.loop.signals import exit_on_signals
+    from mendloop.daemon.present.narrator import Narrator, next_commands
+    from mendloop.daemon.present.terminal import out
+    from mendloop.daemon.present.wording import Line
     from mendloop.daemon.web import host
-    from mendloop.daemon.wording import Line
     from mendloop.events.v1.status import waiting_bugs
 
     layout, narrator = Layout(find_root(project)), Narrator(out)
@@ -89,9 +89,9 @@ def worker(
 
     Example: `MENDLOOP_REDIS_URL=redis://queue:6379 mendloop worker --project /mnt/shop`
     """
-    from mendloop.daemon import broker as redis
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.worker import work
+    from mendloop.daemon.queue import broker as redis
+    from mendloop.daemon.queue.worker import work
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     root = find_root(project)
@@ -110,9 +110,9 @@ def broker(project: ProjectOption = None) -> None:
 
     Example: `mendloop broker`
     """
-    from mendloop.daemon import broker as redis
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.signals import exit_on_signals, rest
+    from mendloop.daemon.loop.signals import exit_on_signals, rest
+    from mendloop.daemon.queue import broker as redis
 
     root = find_root(project)
     if url := load_config(root).queue.url:

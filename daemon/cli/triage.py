@@ -24,8 +24,8 @@ def triage(
     Example: `mendloop triage test-results/report.xml`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.memory import context_for
-    from mendloop.daemon.terminal import err, say
+    from mendloop.daemon.loop.memory import context_for
+    from mendloop.daemon.present.terminal import err, say
     from mendloop.workers.triage.ondemand import triage_path
     from mendloop.workers.triage.survey import Survey
 
@@ -50,8 +50,8 @@ def triage(
 
 
 def _show(root: Path, path: str, line: dict[str, Any]) -> None:
-    from mendloop.daemon.terminal import say
-    from mendloop.events.verdict import Verdict
+    from mendloop.daemon.present.terminal import say
+    from mendloop.events.model.verdict import Verdict
 
     verdict = Verdict.model_validate_json((root / line["triage_ref"]).read_bytes())
     colour = "bold red" if line["will_auto_apply"] else "bold yellow"

@@ -10,15 +10,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from mendloop.daemon.config import WebSettings
-from mendloop.daemon.web import acting, looking, metrics, streams
+from mendloop.daemon.web import command_routes, metrics, read_routes, streams
 from mendloop.daemon.web.endpoints import json_response
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.guard import Guard
 from mendloop.events.base import InputError
-from mendloop.events.log import DamagedLogError
-from mendloop.workers.layout import Layout
+from mendloop.events.log.lines import DamagedLogError
+from mendloop.workers.system.layout import Layout
 
-ENDPOINTS = [*looking.endpoints, *acting.endpoints, *streams.endpoints, *metrics.endpoints]
+ENDPOINTS = [*read_routes.endpoints, *command_routes.endpoints, *streams.endpoints, *metrics.endpoints]
 MAX_CONNECTIONS = 100
 
 

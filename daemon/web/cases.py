@@ -3,15 +3,15 @@
 import re
 from typing import Any, get_args
 
-from mendloop.daemon.wording import choices
+from mendloop.daemon.present.wording import choices
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.commands import refusal
 from mendloop.events.v1.facts import Action, HumanActed
 from mendloop.events.v1.state import State
 from mendloop.events.v1.status import bug_summary
-from mendloop.workers.blobs import Blobs
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import mask
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import mask
 
 MAX_TESTS = 3
 MAX_PATCH_CHARACTERS = 40_000

@@ -13,11 +13,12 @@ import orjson
 from pydantic import ConfigDict, Field
 
 from mendloop.daemon.config import load_config
-from mendloop.daemon.memory import context_for
+from mendloop.daemon.loop.memory import context_for
 from mendloop.events.base import Frozen, InputError
-from mendloop.workers import process, watched
-from mendloop.workers.layout import Layout, write_atomically
-from mendloop.workers.masking import clean
+from mendloop.workers.reports import watched
+from mendloop.workers.system import process
+from mendloop.workers.system.layout import Layout, write_atomically
+from mendloop.workers.system.masking import clean
 from mendloop.workers.triage.texts import regular_file
 
 TIMEOUT_SECONDS = 900

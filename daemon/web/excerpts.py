@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from mendloop.workers.blobs import Blobs
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import mask
 from mendloop.workers.reports.model import Run
-from mendloop.workers.text import decode
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import mask
+from mendloop.workers.system.text import decode
 from mendloop.workers.triage import citations, texts
 
 CONTEXT_LINES = 3

@@ -10,11 +10,11 @@ from typing import TypeVar
 from starlette.concurrency import run_in_threadpool
 
 from mendloop.daemon.web.history import History
-from mendloop.daemon.web.seeking import events_after
-from mendloop.events.log import DamagedLogError, Event
-from mendloop.events.replay import Replay, resume
+from mendloop.daemon.web.log_positions import events_after
+from mendloop.events.log.lines import DamagedLogError, Event
+from mendloop.events.log.replay import Replay, resume
 from mendloop.events.v1.state import State
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 LOADED_EVENTS = 1_000
 KEPT_EVENTS = 100

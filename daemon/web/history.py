@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mendloop.daemon.wording import describe
-from mendloop.events.envelope import Decision
-from mendloop.events.log import Event, read
-from mendloop.events.policy import Phase
-from mendloop.events.replay import Replay
+from mendloop.daemon.present.wording import describe
+from mendloop.events.log.lines import Event, read
+from mendloop.events.log.replay import Replay
+from mendloop.events.model.envelope import Decision
+from mendloop.events.model.policy import Phase
 from mendloop.events.v1.facts import Outcome
 from mendloop.events.v1.state import State
 from mendloop.events.v1.status import bug_summary
-from mendloop.workers.masking import mask, mask_value
+from mendloop.workers.system.masking import mask, mask_value
 
 MAX_TEXT_CHARACTERS = 2_000  # one triage may bring thousands of verdicts
 

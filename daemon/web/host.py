@@ -9,8 +9,8 @@ import threading
 from contextlib import suppress
 
 from mendloop.daemon.config import WebSettings
-from mendloop.daemon.wording import Line
-from mendloop.workers.layout import Layout
+from mendloop.daemon.present.wording import Line
+from mendloop.workers.system.layout import Layout
 
 NEARBY_PORTS = 10
 

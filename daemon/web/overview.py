@@ -8,18 +8,18 @@ from datetime import UTC, datetime
 from itertools import islice, pairwise
 from typing import Any
 
+from mendloop.daemon.present.wording import describe
 from mendloop.daemon.web.cases import case
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.history import entry
-from mendloop.daemon.wording import describe
-from mendloop.events.log import Event
+from mendloop.events.log.lines import Event
 from mendloop.events.v1 import status
 from mendloop.events.v1.facts import CheckFinished, ReportRead
 from mendloop.events.v1.rules import limits
 from mendloop.events.v1.state import Job, State
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import mask
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import mask
 
 MAX_WAITING = 10
 MAX_JOBS = 8

@@ -10,14 +10,14 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from mendloop.daemon.live import LiveOutput
+from mendloop.daemon.api.job_output import LiveOutput
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.history import recorded
+from mendloop.daemon.web.log_positions import position_after
 from mendloop.daemon.web.overview import jobs, overview
-from mendloop.daemon.web.seeking import position_after
 from mendloop.events.base import Frozen, InputError
-from mendloop.events.log import DamagedLogError, read
+from mendloop.events.log.lines import DamagedLogError, read
 
 STREAM = "text/event-stream"
 POLL_SECONDS = 0.2

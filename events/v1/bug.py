@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mendloop.events.reply import Findings
+from mendloop.events.model.reply import Findings
+from mendloop.events.model.verdict import Assessment, Correction, Verdict
 from mendloop.events.v1.decisions import Change, CloseReason, RepairRequested, RoundJudged, WaitReason
 from mendloop.events.v1.facts import CheckFinished, Kind, RepairFinished, RevertFinished
-from mendloop.events.verdict import Assessment, Correction, Verdict
 
 BugState = Literal["open", "triaged", "repairing", "verifying", "waiting", "closed"]
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mendloop.events.base import Frozen
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 
 CloseReason = Literal["fixed", "flaky", "external", "dismissed"]
 WaitReason = Literal[

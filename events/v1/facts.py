@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from mendloop.events.base import Frozen
-from mendloop.events.envelope import Fact
-from mendloop.events.policy import Policy
-from mendloop.events.reply import Findings, Reply
-from mendloop.events.verdict import Assessment, Correction
+from mendloop.events.model.envelope import Fact
+from mendloop.events.model.policy import Policy
+from mendloop.events.model.reply import Findings, Reply
+from mendloop.events.model.verdict import Assessment, Correction
 
 Kind = Literal["test", "collection", "command"]
 Action = Literal["fix", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume", "run", "end_run"]

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mendloop.events.envelope import EPOCH
-from mendloop.events.policy import Phase, Policy
+from mendloop.events.model.envelope import EPOCH
+from mendloop.events.model.policy import Phase, Policy
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.decisions import (
     CheckRequested,

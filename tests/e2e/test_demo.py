@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from mendloop.daemon import demo
+from mendloop.daemon.setup import demo
 from support.programs import mendloop, private_path, write_files
 
 SETTINGS_OF_THE_USER = {

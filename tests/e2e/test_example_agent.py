@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 
-from mendloop.daemon.demo import EXAMPLES
+from mendloop.daemon.setup.demo import EXAMPLES
 from support.programs import mendloop, private_path, write_files
 
 AGENT = [sys.executable, str(EXAMPLES / "agent/agent.py")]

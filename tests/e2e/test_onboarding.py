@@ -8,9 +8,9 @@ import pytest
 
 from mendloop.daemon.cli.agents import SchemaName
 from mendloop.daemon.config import Config
-from mendloop.daemon.onboarding.doctor import examine
-from mendloop.daemon.onboarding.schemas import TriageRequest, json_schema
-from mendloop.daemon.onboarding.trial import SAMPLE, try_agent
+from mendloop.daemon.setup.doctor import examine
+from mendloop.daemon.setup.schemas import TriageRequest, json_schema
+from mendloop.daemon.setup.trial import SAMPLE, try_agent
 from mendloop.workers.agents.settings import AgentSettings
 from support.programs import mendloop, private_path, write_files, write_program
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from mendloop.daemon.config import read_config
-from mendloop.daemon.onboarding.proposal import propose
+from mendloop.daemon.setup.proposal import propose
+from mendloop.workers.checks.command import run_command
 from mendloop.workers.reports.read import read_report
-from mendloop.workers.suite import run_command
 from support.programs import write_files
 
 pytestmark = pytest.mark.slow

@@ -22,6 +22,6 @@ used = set()
 for number in range(1, LOGS + 1):
     best = max(logs, key=lambda log: (len(set(re.findall(rb'"rule":"(\w+)"', log)) - used), -len(log)))
     used.update(re.findall(rb'"rule":"(\w+)"', best))
-    Path(__file__).with_name(f"rules-{RULES_VERSION}-{number}.ndjson").write_bytes(best)
+    Path(__file__).parent.joinpath(f"v2/rules-{RULES_VERSION}-{number}.ndjson").write_bytes(best)
 RULES_PAGE.write_text(RULES_PAGE.read_text().partition("| Rule")[0] + rules_table())
 print(f"{LOGS} logs use {len(used)} rules")

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from mendloop.daemon.onboarding.trial import SAMPLE
+from mendloop.daemon.setup.trial import SAMPLE
 from mendloop.workers.agents.call import call_agent
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import ProtocolError

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from mendloop.daemon import bundle
-from mendloop.daemon.journal import Journal
+from mendloop.daemon.api import bundle
+from mendloop.daemon.loop.journal import Journal
 from mendloop.events.base import InputError
 from mendloop.events.v1.facts import HumanActed
 from support.faults import Project

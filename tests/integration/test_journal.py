@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 
-from mendloop.daemon.journal import Journal, load
-from mendloop.events import audit
+from mendloop.daemon.loop.journal import Journal, load
 from mendloop.events.base import InputError
-from mendloop.events.policy import Policy
+from mendloop.events.log import audit
+from mendloop.events.model.policy import Policy
 from mendloop.events.v1.facts import Configured, HumanActed, ReportSeen
 from mendloop.events.v1.rules import RULES_VERSION
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 
 
 @pytest.fixture

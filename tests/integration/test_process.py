@@ -5,8 +5,8 @@ import sys
 
 import psutil
 
-from mendloop.workers import process
-from mendloop.workers.locks import lock
+from mendloop.workers.system import process
+from mendloop.workers.system.locks import lock
 from support.faults import is_alive, until
 
 # One child loses its environment, one its parent, and one both but stays in the session.
@@ -19,7 +19,8 @@ wait
 """
 PARENT = """\
 import pathlib, sys
-from mendloop.workers import locks, process
+from mendloop.workers.system import locks
+from mendloop.workers.system import process
 here = pathlib.Path()
 with process.holding(locks.lock(here / "lock")):
     process.run(["sh", "-c", sys.argv[1], "sh", sys.executable], cwd=here, stdout=here / "out", timeout_seconds=600)

@@ -7,8 +7,8 @@ import uuid
 
 import pytest
 
-from mendloop.daemon import watcher as watching
-from mendloop.daemon.watcher import Watcher
+from mendloop.daemon.watch import watcher as watching
+from mendloop.daemon.watch.watcher import Watcher
 from mendloop.events.v1.state import State
 from support.faults import junit, result_json, until
 from support.programs import write_files
@@ -72,7 +72,7 @@ def test_a_folder_that_is_wiped_and_made_again_with_the_same_bytes(eye):
 @pytest.mark.parametrize("skew_seconds", [0, -3600])
 @pytest.mark.parametrize(("name", "text"), [("junit.xml", junit("a")), ("run/result.json", result_json())])
 def test_a_slow_writer_is_waited_for(eye, monkeypatch, name, text, skew_seconds):
-    monkeypatch.setattr("mendloop.daemon.arrivals.CUT_OFF_SECONDS", 600)
+    monkeypatch.setattr("mendloop.daemon.watch.arrivals.CUT_OFF_SECONDS", 600)
     monkeypatch.setattr(watching.time, "time", lambda real=time.time: real() + skew_seconds)
     for size in range(0, len(text), 30):
         eye.write({name: text[:size]})
@@ -84,7 +84,7 @@ def test_a_slow_writer_is_waited_for(eye, monkeypatch, name, text, skew_seconds)
 
 
 def test_a_file_that_stays_cut_off_is_taken_and_then_taken_whole(eye, monkeypatch):
-    monkeypatch.setattr("mendloop.daemon.arrivals.CUT_OFF_SECONDS", 0.1)
+    monkeypatch.setattr("mendloop.daemon.watch.arrivals.CUT_OFF_SECONDS", 0.1)
     for text in (junit("a")[:30], junit("a")):
         eye.write({"junit.xml": text})
         assert eye.news() == [["junit.xml"]]

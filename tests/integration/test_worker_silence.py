@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from mendloop.daemon import broker
 from mendloop.daemon.config import Config
-from mendloop.daemon.controller import Controller
-from mendloop.daemon.dispatch import SILENT_LOOKS, Dispatcher
-from mendloop.daemon.journal import Journal
+from mendloop.daemon.loop.controller import Controller
+from mendloop.daemon.loop.dispatch import SILENT_LOOKS, Dispatcher
+from mendloop.daemon.loop.journal import Journal
+from mendloop.daemon.queue import broker
 from mendloop.events.base import InputError
 from mendloop.events.v1.facts import ReportRead, ReportSeen
 from mendloop.workers.jobs import perform
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 from support.faults import until
 
 

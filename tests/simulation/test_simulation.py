@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mendloop.daemon.dispatch import Dispatcher
+from mendloop.daemon.loop.dispatch import Dispatcher
 from mendloop.events.v1.rules import gate, holds, limits
 from mendloop.events.v1.state import State
 from mendloop.workers.jobs.folder import JobFolder

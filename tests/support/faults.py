@@ -14,9 +14,9 @@ import psutil
 import pytest
 from redis import Redis, RedisError
 
-from mendloop.daemon.journal import load
-from mendloop.events import audit
-from mendloop.workers.layout import Layout
+from mendloop.daemon.loop.journal import load
+from mendloop.events.log import audit
+from mendloop.workers.system.layout import Layout
 from support.programs import private_path, write_files
 
 MENDLOOP = (sys.executable, "-P", "-m", "mendloop.daemon")

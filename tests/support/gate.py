@@ -7,14 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mendloop.daemon.client import Client
-from mendloop.daemon.inbox import Letter
-from mendloop.daemon.journal import load
-from mendloop.daemon.narrator import Narrator
+from mendloop.daemon.api.client import Client
+from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.loop.journal import load
+from mendloop.daemon.present.narrator import Narrator
 from mendloop.events.v1 import status
 from mendloop.events.v1.facts import HumanActed
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import lock
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import lock
 from support.programs import write_files
 
 PYTHON = shlex.quote(sys.executable)

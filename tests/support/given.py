@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime
 
-from mendloop.events.log import Position, seal
-from mendloop.events.policy import Policy
-from mendloop.events.reply import Reply
+from mendloop.events.log.lines import Position, seal
+from mendloop.events.model.policy import Policy
+from mendloop.events.model.reply import Reply
+from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.v1.commands import refusal
 from mendloop.events.v1.evolve import evolve
 from mendloop.events.v1.facts import (
@@ -22,7 +23,6 @@ from mendloop.events.v1.facts import (
 )
 from mendloop.events.v1.rules import RULES_VERSION, decide
 from mendloop.events.v1.state import State
-from mendloop.events.verdict import Assessment, Verdict
 
 
 def observed(failing, source="pytest"):

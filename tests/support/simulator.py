@@ -6,20 +6,20 @@ import shutil
 from collections import Counter
 from contextlib import ExitStack
 
-from mendloop.daemon import inbox
+from mendloop.daemon.api import inbox
 from mendloop.daemon.config import Config
-from mendloop.daemon.controller import Controller
-from mendloop.daemon.dispatch import Dispatcher
-from mendloop.daemon.journal import Journal
-from mendloop.events import audit
-from mendloop.events.log import Position, read
+from mendloop.daemon.loop.controller import Controller
+from mendloop.daemon.loop.dispatch import Dispatcher
+from mendloop.daemon.loop.journal import Journal
+from mendloop.events.log import audit
+from mendloop.events.log.lines import Position, read
+from mendloop.events.model.verdict import Correction
 from mendloop.events.v1 import status
 from mendloop.events.v1.facts import HumanActed, ReportSeen
-from mendloop.events.verdict import Correction
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, TreeOrder
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import try_lock
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import try_lock
 from support.promises import Promises
 from support.world import MODULES, TESTS, World
 

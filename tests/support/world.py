@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from mendloop.events.reply import Findings, Reply, Trick
+from mendloop.events.model.reply import Findings, Reply, Trick
+from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.v1.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished, TriageFinished
-from mendloop.events.verdict import Assessment, Verdict
-from mendloop.workers.evidence import load_run, observe
-from mendloop.workers.jobs.baseline import losses
+from mendloop.workers.checks.baseline import losses
+from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.reports.model import Failure, Run
 
 MODULES = ("a.py", "b.py", "c.py")

@@ -4,10 +4,10 @@ from pathlib import Path
 import orjson
 import pytest
 
-from mendloop.events.audit import compare, verify
-from mendloop.events.log import DamagedLogError
-from mendloop.events.replay import Replay, resume
-from mendloop.events.story import story
+from mendloop.events.log.audit import compare, verify
+from mendloop.events.log.lines import DamagedLogError
+from mendloop.events.log.replay import Replay, resume
+from mendloop.events.log.story import story
 from mendloop.events.v1.rules import RULES_VERSION
 from support.given import Given
 

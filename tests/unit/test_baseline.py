@@ -1,6 +1,6 @@
 import pytest
 
-from mendloop.workers.jobs.baseline import losses
+from mendloop.workers.checks.baseline import losses
 from mendloop.workers.reports.model import Failure, Run
 
 

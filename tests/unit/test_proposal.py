@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mendloop.daemon.config import read_config
-from mendloop.daemon.onboarding.proposal import propose
+from mendloop.daemon.setup.proposal import propose
 from mendloop.events.base import InputError
 from support.programs import write_files, write_program
 

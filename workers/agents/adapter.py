@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mendloop.events.reply import Reply
-from mendloop.workers import process
+from mendloop.events.model.reply import Reply
 from mendloop.workers.agents.description import Account, Agent
 from mendloop.workers.agents.environment import inherited, withheld
 from mendloop.workers.agents.job import NOT_FOUND, Job, last_line, unavailable
 from mendloop.workers.agents.outage import outage, provider_refused
+from mendloop.workers.system import process
 
 MAX_SUMMARY_CHARS = 1000
 

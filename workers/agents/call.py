@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from mendloop.events.reply import ASKS_FOR_RERUN, Reply
-from mendloop.workers import process
+from mendloop.events.model.reply import ASKS_FOR_RERUN, Reply
 from mendloop.workers.agents.adapter import adapt
 from mendloop.workers.agents.description import describe
 from mendloop.workers.agents.environment import inherited
@@ -12,7 +11,8 @@ from mendloop.workers.agents.job import NOT_FOUND, Job, last_line, unavailable
 from mendloop.workers.agents.outage import outage
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import MAX_REPLY_BYTES, ProtocolError, parse_reply
-from mendloop.workers.text import decode
+from mendloop.workers.system import process
+from mendloop.workers.system.text import decode
 
 
 def call_agent(

@@ -9,11 +9,11 @@ from typing import Any
 
 import orjson
 
-from mendloop.events.reply import Reply
-from mendloop.workers import process
+from mendloop.events.model.reply import Reply
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import ProtocolError, RepairRequest
-from mendloop.workers.text import decode
+from mendloop.workers.system import process
+from mendloop.workers.system.text import decode
 
 NOT_FOUND = 127  # the shell's exit code for a program that is not there
 LAST_WORDS_BYTES = 20_000

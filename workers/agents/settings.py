@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from mendloop.events.base import Section
-from mendloop.events.policy import Strings
+from mendloop.events.model.policy import Strings
 
 AGENT_NAMES = ("claude", "codex", "gemini", "opencode", "aider", "mini", "generic")  # each a module in known/
 

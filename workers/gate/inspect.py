@@ -5,11 +5,11 @@ from functools import cache
 from itertools import islice
 from pathlib import PurePosixPath
 
-from mendloop.events.reply import Findings
+from mendloop.events.model.reply import Findings
 from mendloop.workers.gate.protected import is_source, is_test
 from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import find_tricks
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree.kinds import is_installed
 from mendloop.workers.tree.snapshots import Tree
 

@@ -12,7 +12,7 @@ from mendloop.workers.gate import protected_parts
 from mendloop.workers.gate.protected import TEST, is_editable, is_source, is_test, reason_by_name
 from mendloop.workers.gate.protected_commands import Reach
 from mendloop.workers.gate.protected_installs import edited_installs
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree import disk, kinds
 from mendloop.workers.tree.disk import SYMLINK, Version
 from mendloop.workers.tree.names import native, spelled

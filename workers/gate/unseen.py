@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from mendloop.events.reply import Trick
+from mendloop.events.model.reply import Trick
 from mendloop.workers.gate.protected import is_source, is_test, reason_by_name
 from mendloop.workers.tree.kinds import is_installed
 from mendloop.workers.tree.names import native, spelled

@@ -4,14 +4,14 @@ import os
 import time
 
 from mendloop.events.v1.facts import CheckFinished
-from mendloop.workers.evidence import load_run, observe
+from mendloop.workers.checks.baseline import losses
+from mendloop.workers.checks.command import CommandRun, run_command
+from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.gate.protected import steers_a_run
-from mendloop.workers.jobs.baseline import losses
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.looking import findings, left_by_runs, wait_for_quiet
 from mendloop.workers.jobs.orders import CheckOrder
-from mendloop.workers.layout import Layout
-from mendloop.workers.suite import CommandRun, run_command
+from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree.kinds import is_sample
 from mendloop.workers.tree.names import native
 from mendloop.workers.tree.snapshots import Tree

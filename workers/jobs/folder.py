@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from mendloop.events.v1.facts import Outcome
-from mendloop.workers.layout import write_atomically
-from mendloop.workers.locks import is_locked, try_lock
+from mendloop.workers.system.layout import write_atomically
+from mendloop.workers.system.locks import is_locked, try_lock
 
 Progress = Literal["missing", "unclaimed", "running", "died", "done"]
 _RECORD = ("claim", "start.json", "result.json")

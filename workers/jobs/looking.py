@@ -4,11 +4,11 @@ import re
 import time
 from collections.abc import Callable, Collection
 
-from mendloop.events.reply import Findings
+from mendloop.events.model.reply import Findings
 from mendloop.workers.gate.inspect import inspect
 from mendloop.workers.gate.protected import steers_a_run
 from mendloop.workers.jobs.orders import TreeOrder
-from mendloop.workers.masking import clean
+from mendloop.workers.system.masking import clean
 from mendloop.workers.tree.snapshots import Tree
 
 # A file that never falls quiet is being written by a program. The snapshots still notice every change.

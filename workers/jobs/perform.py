@@ -17,13 +17,13 @@ from pydantic import ValidationError
 
 from mendloop.events.base import InputError
 from mendloop.events.v1.facts import JobFailed, Outcome
-from mendloop.workers import process
 from mendloop.workers.jobs import check, read, repair, revert, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, Order, TreeOrder
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import lock
-from mendloop.workers.masking import clean
+from mendloop.workers.system import process
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import lock
+from mendloop.workers.system.masking import clean
 from mendloop.workers.triage.engine import ATTEMPTS, MAX_BUGS_REPLACED
 
 BEAT_SECONDS = 1.0

@@ -1,13 +1,13 @@
 """The read job: files of a watched folder in, one run out."""
 
 from mendloop.events.v1.facts import ReportRead
-from mendloop.workers.evidence import load_run, observe
+from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.jobs.orders import ReadOrder
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.model import NotAReportError, ReportError
 from mendloop.workers.reports.read import merge, read_report
-from mendloop.workers.watched import holds_logs, on_disk
+from mendloop.workers.reports.watched import holds_logs, on_disk
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import clean
 
 
 def read(layout: Layout, order: ReadOrder) -> ReportRead:

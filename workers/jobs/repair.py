@@ -4,22 +4,22 @@ import time
 from dataclasses import dataclass
 
 from mendloop.events.base import Frozen, InputError
-from mendloop.events.reply import Findings, Reply
+from mendloop.events.model.reply import Findings, Reply
 from mendloop.events.v1.facts import RepairFinished
-from mendloop.workers import process
 from mendloop.workers.agents.call import call_agent
-from mendloop.workers.blobs import Blobs
+from mendloop.workers.checks.command import JOB_VARIABLE
 from mendloop.workers.gate.protected import is_design
 from mendloop.workers.gate.unseen import unseen_edits
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.looking import findings, left_by_runs, wait_for_quiet
 from mendloop.workers.jobs.orders import RepairOrder, SurveyOrder
-from mendloop.workers.layout import Layout, write_atomically
-from mendloop.workers.masking import clean, mask_value
 from mendloop.workers.repair.prompt import architect_request, repair_request
 from mendloop.workers.repair.protocol import ProtocolError
-from mendloop.workers.suite import JOB_VARIABLE
-from mendloop.workers.text import decode
+from mendloop.workers.system import process
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout, write_atomically
+from mendloop.workers.system.masking import clean, mask_value
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree.backup import backed_up, project_held
 from mendloop.workers.tree.losses import Uncommitted, uncommitted, vanished, without_own_edits
 from mendloop.workers.tree.snapshots import Tree

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from mendloop.events.v1.facts import RevertFinished
-from mendloop.workers.blobs import Blobs
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import RevertOrder
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree.revert import revert
 from mendloop.workers.tree.snapshots import Tree
 

@@ -1,10 +1,10 @@
 """The triage job: a run in, a verdict for each of its bugs out."""
 
 from mendloop.events.v1.facts import TriageFinished
-from mendloop.workers.evidence import load_run
+from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.jobs.orders import TriageOrder
-from mendloop.workers.layout import Layout
 from mendloop.workers.reports.grouping import group
+from mendloop.workers.system.layout import Layout
 from mendloop.workers.triage.engine import triage
 
 

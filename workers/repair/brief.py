@@ -1,8 +1,8 @@
 """What the log knows about a bug that its agent should know too."""
 
 from mendloop.events.base import Frozen
-from mendloop.events.policy import Phase
-from mendloop.events.verdict import Assessment
+from mendloop.events.model.policy import Phase
+from mendloop.events.model.verdict import Assessment
 
 
 class PastRound(Frozen):

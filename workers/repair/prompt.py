@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from mendloop.events.base import Frozen
-from mendloop.events.verdict import Assessment, Verdict
-from mendloop.workers.blobs import Blobs
-from mendloop.workers.evidence import load_run
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import clean
+from mendloop.events.model.verdict import Assessment, Verdict
+from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.repair.brief import Brief
 from mendloop.workers.repair.protocol import PromptContext, RepairRequest
 from mendloop.workers.reports.model import Failure
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import clean
 
 MAX_FAILURES = 3
 MAX_NAMES = 20

@@ -6,7 +6,7 @@ import orjson
 from pydantic import ValidationError
 
 from mendloop.events.base import Frozen, InputError, explain
-from mendloop.events.reply import Reply
+from mendloop.events.model.reply import Reply
 
 MAX_REPLY_BYTES = 1_000_000
 MAX_REPLY_DEPTH = 32  # far below the depth at which a log line could no longer be read back

@@ -7,9 +7,9 @@ from typing import Any
 
 from lxml import etree
 
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.limits import MAX_DEPTH, LimitError
 from mendloop.workers.reports.model import IncompleteError, ReportError
+from mendloop.workers.system.masking import clean
 
 Element = etree._Element
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.formats import log
 from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
 from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
@@ -14,7 +13,8 @@ from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in
 from mendloop.workers.reports.sniff import might_be_report, named_like_report
 from mendloop.workers.reports.tally import merge
-from mendloop.workers.text import decode
+from mendloop.workers.system.masking import clean
+from mendloop.workers.system.text import decode
 
 __all__ = ["merge", "read_output", "read_report"]
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from mendloop.workers.masking import clean, uncoloured
 from mendloop.workers.reports.documents import JSON_SIGNATURE, XML_SIGNATURE, json_documents, xml_documents
 from mendloop.workers.reports.formats import ctrf, go, jest, junit, mocha, playwright, pytest_json, result, tap, trx
 from mendloop.workers.reports.limits import MAX_DEPTH, LimitError
 from mendloop.workers.reports.model import ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.tally import tally
+from mendloop.workers.system.masking import clean, uncoloured
 
 _JSON_FORMATS = (jest, mocha, playwright, pytest_json, ctrf)
 _ORDERING_CHARS = 100_000

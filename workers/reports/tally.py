@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from mendloop.workers.masking import clean, mask_value
 from mendloop.workers.reports.case import Case, Fault, is_script
 from mendloop.workers.reports.limits import MAX_CASES, MESSAGE_CHARS, OUTPUT_CHARS, STACK_CHARS, require_within
 from mendloop.workers.reports.model import Claim, Failure, Frame, Run
 from mendloop.workers.reports.paths import ProjectPaths, is_library
 from mendloop.workers.reports.traces import error_type_in, frames_in, headline, message_in
+from mendloop.workers.system.masking import clean, mask_value
 
 _MAX_DETAIL_DEPTH = 20
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mendloop.events.base import InputError
-from mendloop.workers.process import Child
+from mendloop.workers.system.process import Child
 
 _TIMEOUT_SECONDS = 600
 _SETTINGS = {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from mendloop.workers.layout import HOME_NAME, Layout
+from mendloop.workers.system.layout import HOME_NAME, Layout
 from mendloop.workers.tree import kinds
 from mendloop.workers.tree.git import GitError, fields, git
 from mendloop.workers.tree.scope import Scope

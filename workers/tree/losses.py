@@ -13,7 +13,7 @@ from pathlib import Path
 from rapidfuzz.distance import Indel
 
 from mendloop.events.base import Frozen
-from mendloop.workers.layout import Layout
+from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree import kinds
 from mendloop.workers.tree.disk import Version
 from mendloop.workers.tree.git import GitError, blobs, fields, git

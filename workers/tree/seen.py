@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from mendloop.workers.layout import write_atomically
+from mendloop.workers.system.layout import write_atomically
 from mendloop.workers.tree import disk, kinds
 from mendloop.workers.tree.disk import Version
 from mendloop.workers.tree.listing import Listing

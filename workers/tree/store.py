@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mendloop.events.base import InputError
-from mendloop.workers.layout import Layout, write_atomically
+from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.tree.disk import Version
 from mendloop.workers.tree.git import blobs, fields, git
 

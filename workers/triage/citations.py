@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from mendloop.workers.masking import MASK, mask
+from mendloop.workers.system.masking import MASK, mask
 from mendloop.workers.triage import texts
 
 MAX_QUOTE_CHARACTERS = 240

@@ -8,12 +8,12 @@ import orjson
 from pydantic import ValidationError
 
 from mendloop.events.base import explain
-from mendloop.events.verdict import Verdict
-from mendloop.workers import process
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import is_locked
-from mendloop.workers.suite import job_environment
-from mendloop.workers.text import decode
+from mendloop.events.model.verdict import Verdict
+from mendloop.workers.checks.command import job_environment
+from mendloop.workers.system import process
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import is_locked
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.citations import parse
 from mendloop.workers.triage.draft import Draft

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mendloop.events.verdict import Call, Verdict
+from mendloop.events.model.verdict import Call, Verdict
 
 
 @dataclass(frozen=True)

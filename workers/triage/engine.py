@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mendloop.events.verdict import Assessment, Verdict
-from mendloop.workers.masking import mask, mask_value
+from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.workers.reports.model import Run
+from mendloop.workers.system.masking import mask, mask_value
 from mendloop.workers.triage import builtin, rulings
 from mendloop.workers.triage.citations import digests
 from mendloop.workers.triage.command import ask_command

@@ -3,9 +3,9 @@
 import hashlib
 from pathlib import Path
 
-from mendloop.workers.layout import HOME_NAME, Layout, write_atomically
-from mendloop.workers.masking import mask
 from mendloop.workers.reports.model import Failure, Run
+from mendloop.workers.system.layout import HOME_NAME, Layout, write_atomically
+from mendloop.workers.system.masking import mask
 from mendloop.workers.triage import texts
 from mendloop.workers.triage.citations import cite, miss, parse
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from mendloop.events.verdict import PastBug
+from mendloop.events.model.verdict import PastBug
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.triage.memory import find_similar_bug, imported_bugs
 from mendloop.workers.triage.ordinary.codebase import Codebase

@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 import orjson
 
-from mendloop.events.verdict import Category, PastBug
-from mendloop.workers import process
-from mendloop.workers.masking import mask
-from mendloop.workers.text import decode
+from mendloop.events.model.verdict import Category, PastBug
+from mendloop.workers.system import process
+from mendloop.workers.system.masking import mask
+from mendloop.workers.system.text import decode
 from mendloop.workers.triage.texts import regular_file
 
 MAX_SIMILAR = 3

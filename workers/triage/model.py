@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_ai import Agent, RunUsage, UnexpectedModelBehavior, UsageLimits
 
 from mendloop.events.base import explain
-from mendloop.events.verdict import Verdict
+from mendloop.events.model.verdict import Verdict
 from mendloop.workers.triage.command import request_for
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.inquiry import Inquiry

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import orjson
 
-from mendloop.events.verdict import Verdict
-from mendloop.workers.layout import Layout, write_atomically
+from mendloop.events.model.verdict import Verdict
 from mendloop.workers.reports.model import Run
+from mendloop.workers.system.layout import Layout, write_atomically
 
 
 def verdict_file(root: Path, run: Run) -> Path:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mendloop.events.base import Frozen
-from mendloop.events.verdict import Assessment, Correction, PastBug
+from mendloop.events.model.verdict import Assessment, Correction, PastBug
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.settings import TriageSettings
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mendloop.events.verdict import Correction, DesignPatch, Verdict
+from mendloop.events.model.verdict import Correction, DesignPatch, Verdict
 from mendloop.workers.triage.project.model import Project
 from mendloop.workers.triage.request import Subject
 

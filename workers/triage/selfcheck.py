@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mendloop.events.verdict import Verdict
+from mendloop.events.model.verdict import Verdict
 from mendloop.workers.triage.citations import extract_evidence
 from mendloop.workers.triage.project.model import Project
 

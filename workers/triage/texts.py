@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 
 MAX_WHOLE_BYTES = 10 * 1024 * 1024
 MAX_WHOLE_REPORT_BYTES = 200_000_000  # a report has been parsed whole already

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from mendloop.workers.layout import Layout
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.reports.read import read_output
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.masking import clean
 from mendloop.workers.triage import builtin, citations, memory, texts
 from mendloop.workers.triage.inquiry import Inquiry
 from mendloop.workers.triage.ordinary.errors import raised_by

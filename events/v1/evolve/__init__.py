@@ -6,7 +6,7 @@ It works in place, because copying a state for each event would make it slower a
 from collections.abc import Callable
 from typing import Any
 
-from mendloop.events.envelope import Envelope, Fact
+from mendloop.events.model.envelope import Envelope, Fact
 from mendloop.events.v1.evolve import bugs, jobs, people, project, rounds, runs
 from mendloop.events.v1.state import News, State
 

@@ -1,11 +1,11 @@
 """What a person's command changes. events/v1/commands.py says when each one applies."""
 
+from mendloop.events.model.verdict import Assessment, Correction, Verdict
 from mendloop.events.v1.bug import Bug, Hold
 from mendloop.events.v1.evolve.pending import stir_all
 from mendloop.events.v1.evolve.project import retry_agent
 from mendloop.events.v1.facts import HumanActed
 from mendloop.events.v1.state import State
-from mendloop.events.verdict import Assessment, Correction, Verdict
 
 REMEMBERED_COMMANDS = 100
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mendloop.events.reply import Findings
+from mendloop.events.model.reply import Findings
 from mendloop.events.v1.bug import Bug, Edit, Hold, Round
 from mendloop.events.v1.decisions import (
     Change,

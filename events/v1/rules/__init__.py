@@ -10,7 +10,7 @@ Any change to what a rule decides needs a new RULES_VERSION: the golden logs fai
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.rules import closing, gate, holds, intake, phases, work
 from mendloop.events.v1.state import State

@@ -1,6 +1,6 @@
 """When a bug is closed, and when it is live again."""
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.decisions import BugClosed, BugResumed
 from mendloop.events.v1.rules import limits

@@ -4,8 +4,8 @@ import shlex
 
 from pathspec import GitIgnoreSpec
 
-from mendloop.events.policy import Policy
-from mendloop.events.reply import Reply
+from mendloop.events.model.policy import Policy
+from mendloop.events.model.reply import Reply
 
 # Where `{report}` points in the commands that an agent is offered.
 OFFERED_REPORT = ".mendloop/store/agent-report"

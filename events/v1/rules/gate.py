@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from mendloop.events.envelope import Decision
-from mendloop.events.reply import ASKS_FOR_RERUN, Reply
+from mendloop.events.model.envelope import Decision
+from mendloop.events.model.reply import ASKS_FOR_RERUN, Reply
 from mendloop.events.v1.bug import Bug, Edit, Round
 from mendloop.events.v1.decisions import Change, RoundJudged, WaitReason
 from mendloop.events.v1.facts import RepairFinished

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.bug import Bug, Hold
 from mendloop.events.v1.decisions import BugEscalated, BugResumed, WaitReason
 from mendloop.events.v1.rules import limits

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.decisions import BugExtended, BugOpened, Case, ReadRequested, TriageRequested
 from mendloop.events.v1.facts import Group

@@ -1,6 +1,6 @@
 """Phases advance on mendloop's own checks, and on nothing else."""
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.decisions import PhaseCompleted, PhaseStarted
 from mendloop.events.v1.rules.work import may_check, whole_check
 from mendloop.events.v1.state import State

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mendloop.events.envelope import Decision
+from mendloop.events.model.envelope import Decision
 from mendloop.events.v1.bug import Bug
 from mendloop.events.v1.decisions import (
     Change,

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mendloop.daemon.queues import Names, rq_queue
+from mendloop.daemon.queue.delivery import Names, rq_queue
 from support.faults import Project, Server, needs_redis
 from support.programs import write_files
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from mendloop.daemon.wording import restore_command
+from mendloop.daemon.present.wording import restore_command
 from mendloop.workers.jobs.looking import wait_for_quiet
 from mendloop.workers.jobs.orders import TreeOrder
 from mendloop.workers.tree.scope import Scope

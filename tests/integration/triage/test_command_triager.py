@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from mendloop.workers.layout import Layout
-from mendloop.workers.locks import lock
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.locks import lock
 from mendloop.workers.triage.request import Context
 from mendloop.workers.triage.settings import TriageSettings
 from support.triaging import REPORT, VERDICT, assess, shop, write

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mendloop.events.verdict import PastBug
+from mendloop.events.model.verdict import PastBug
 from mendloop.workers.triage.request import Context
 from mendloop.workers.triage.settings import TriageSettings
 from support.triaging import VERDICT, assess, shop, write

@@ -3,10 +3,10 @@
 import pytest
 
 from mendloop.daemon.web.history import History
+from mendloop.daemon.web.log_positions import position_after
 from mendloop.daemon.web.page import export
-from mendloop.daemon.web.seeking import position_after
 from mendloop.events.base import InputError
-from mendloop.events.replay import Replay
+from mendloop.events.log.replay import Replay
 from mendloop.events.v1.status import summary
 from support.simulator import simulate
 

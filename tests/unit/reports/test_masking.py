@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mendloop.workers.masking import MASK, clean, mask, mask_value
-from mendloop.workers.text import decode
+from mendloop.workers.system.masking import MASK, clean, mask, mask_value
+from mendloop.workers.system.text import decode
 
 SECRET = "Zx81kQp0Lm27Vb94Tt55Rr31"
 PLACES = [

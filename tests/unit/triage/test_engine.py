@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mendloop.events.verdict import Correction, PastBug, Verdict
+from mendloop.events.model.verdict import Correction, PastBug, Verdict
 from mendloop.workers.reports.grouping import group
 from mendloop.workers.reports.read import read_report
 from mendloop.workers.triage import builtin, survey

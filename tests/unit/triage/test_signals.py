@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mendloop.workers.suite import run_command
+from mendloop.workers.checks.command import run_command
 from support.triaging import REPORT, SHOP, assess, junit, triage_run, write
 
 IMPORT, FILE = "missing_dependency_or_import", "missing_file_or_artifact"

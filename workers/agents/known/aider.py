@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mendloop.workers.agents.description import Account, Agent, Launch
 from mendloop.workers.agents.job import Job
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 
 MAX_FILES = 8  # each is sent whole with every message
 _TURNED_OFF = (

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
-from mendloop.events.reply import Trick
+from mendloop.events.model.reply import Trick
 from mendloop.workers.gate.tricks.answers import kept_in
 from mendloop.workers.gate.tricks.cases import Suspect
 from mendloop.workers.gate.tricks.counting import counted_calls

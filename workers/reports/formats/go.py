@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.case import WHOLE_RUN, Case, Fault, Status, joined, suite_failure
 from mendloop.workers.reports.model import IncompleteError
+from mendloop.workers.system.masking import clean
 
 NAME = "go-json"
 

@@ -3,11 +3,11 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from mendloop.workers.masking import clean
 from mendloop.workers.reports.case import CASE_PREFIX, Case, Fault, number_of, text_of
 from mendloop.workers.reports.model import Claim, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.tally import tally
+from mendloop.workers.system.masking import clean
 
 NAME = "result-json"
 

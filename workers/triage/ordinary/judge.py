@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mendloop.events.verdict import Verdict
+from mendloop.events.model.verdict import Verdict
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.triage.citations import cite
 from mendloop.workers.triage.draft import Draft

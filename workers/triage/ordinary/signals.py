@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mendloop.events.verdict import Category
+from mendloop.events.model.verdict import Category
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
 from mendloop.workers.triage.ordinary.errors import Raised
 

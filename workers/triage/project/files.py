@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from mendloop.workers.reports.sniff import are_run_folders
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 
 MAX_FILE_BYTES = 2_000_000
 MAX_WALKED_FOLDERS = 2_000

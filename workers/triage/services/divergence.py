@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mendloop.workers.masking import mask
 from mendloop.workers.reports.model import Run
+from mendloop.workers.system.masking import mask
 from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.contracts import Contract
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, Endpoint, fields_in, find

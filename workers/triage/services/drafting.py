@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from mendloop.events.verdict import Call, DesignPatch, Verdict
-from mendloop.workers.masking import mask
+from mendloop.events.model.verdict import Call, DesignPatch, Verdict
 from mendloop.workers.reports.model import Run
+from mendloop.workers.system.masking import mask
 from mendloop.workers.triage.citations import cite, cite_absence
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.project.files import Quote

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mendloop.events.verdict import Category
-from mendloop.workers.masking import mask_value
+from mendloop.events.model.verdict import Category
 from mendloop.workers.reports.model import Run
+from mendloop.workers.system.masking import mask_value
 from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.endpoints import Endpoint, find
 from mendloop.workers.triage.project.files import Quote, is_file

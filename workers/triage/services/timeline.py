@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
-from mendloop.workers.text import decode
+from mendloop.workers.system.text import decode
 from mendloop.workers.triage.project.files import Quote
 
 WHOLE_FILE_BYTES = 10 * 1024 * 1024

@@ -1,0 +1,1 @@
+"""Commands and queries, shared by the command line and the page."""

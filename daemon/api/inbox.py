@@ -1,0 +1,54 @@
+"""People's commands are files, which whoever holds the writer's lock takes into the log."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from mendloop.events.base import Frozen
+from mendloop.events.model.policy import Mode
+from mendloop.events.v1.facts import HumanActed
+from mendloop.workers.system.layout import Layout, write_atomically
+from mendloop.workers.system.masking import clean
+
+
+class Letter(Frozen):
+    command: HumanActed
+    mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
+    environment: dict[str, str] = Field(default_factory=dict, description="For `run`: its overriding variables")
+
+
+def post(layout: Layout, letter: Letter) -> str:
+    """Returns the id under which the command will be in the log."""
+    name = uuid.uuid4().hex[:12]
+    command = letter.command.model_copy(update={"id": name, "text": clean(letter.command.text)})
+    if correction := command.correction:
+        command = command.model_copy(
+            update={"correction": correction.model_copy(update={"note": clean(correction.note)})}
+        )
+    data = letter.model_copy(update={"command": command}).model_dump_json().encode()
+    layout.prepare()
+    write_atomically(layout.inbox / f"{time.time_ns()}-{name}.json", data, durable=True)
+    return name
+
+
+def withdraw(layout: Layout, name: str) -> None:
+    for path in layout.inbox.glob(f"*-{name}.json"):
+        path.unlink(missing_ok=True)
+
+
+def letters(layout: Layout) -> Iterator[tuple[Path, Letter]]:
+    """Oldest first. A file that is not a command is renamed out of the way."""
+    names = os.listdir(layout.inbox) if layout.inbox.is_dir() else []  # noqa: PTH208 (polled, so it must be cheap)
+    for path in (layout.inbox / name for name in sorted(names) if name.endswith(".json")):
+        try:
+            yield path, Letter.model_validate_json(path.read_bytes() if path.is_file() else b"")
+        except FileNotFoundError:
+            continue
+        except (ValidationError, PermissionError):
+            with suppress(OSError):
+                path.rename(path.with_suffix(".refused"))

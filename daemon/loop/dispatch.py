@@ -1,0 +1,114 @@
+"""Keeping the job folders and the queue in step with the jobs that the log says are pending."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from pydantic import ValidationError
+
+from mendloop.daemon.config import Config
+from mendloop.daemon.loop.orders import order_for
+from mendloop.daemon.queue.delivery import Delivery
+from mendloop.events.log.lines import EVENT
+from mendloop.events.v1.facts import CheckFinished, JobFailed, Outcome, ReportRead
+from mendloop.events.v1.state import Job, State
+from mendloop.workers.checks.evidence import passed_among
+from mendloop.workers.jobs.folder import JobFolder
+from mendloop.workers.system.layout import Layout, write_atomically
+
+RESEND_SECONDS = 1.0
+SILENT_LOOKS = 15  # about a second apart. Counting looks, not time, holds no sleep of ours against a worker
+
+
+class Dispatcher:
+    def __init__(self, layout: Layout, delivery: Delivery, clock: Callable[[], float] = time.monotonic) -> None:
+        self.layout, self.delivery, self._clock = layout, delivery, clock
+        self._folders: dict[int, JobFolder] = {}  # of the jobs that this process has sent
+        self._finished: list[JobFolder] = []
+        self._resent_at = clock()
+        self._silence: dict[int, tuple[int, int]] = {}  # by job, its last pulse and how often that has been seen
+
+    def folder(self, job: Job) -> JobFolder:
+        return self._folders.get(job.seq) or JobFolder(self.layout.jobs / job.name)
+
+    def outcomes(self, state: State) -> Iterator[Outcome]:
+        """Record each before asking for the next. Reads come in the order in which their reports were seen."""
+        reads_held = False
+        for job in list(state.jobs.values()):
+            is_read = job.type == "read_requested"
+            if is_read and reads_held:
+                continue
+            if outcome := self._outcome(job, state):
+                # What an interrupted repair left is needed until its survey is done.
+                if not (job.type == "repair_requested" and isinstance(outcome, JobFailed)):
+                    self._finished.append(self.folder(job))
+                if job.type == "survey_requested" and not isinstance(outcome, JobFailed):
+                    self._finished.append(JobFolder(self.layout.jobs / job.repair))
+                self._folders.pop(job.seq, None)
+                yield outcome.model_copy(update={"job": job.seq})
+            else:
+                reads_held |= is_read
+
+    def _outcome(self, job: Job, state: State) -> Outcome | None:
+        folder = self.folder(job)
+        match folder.progress():
+            case "died":
+                return JobFailed(error="its worker died")
+            case "missing" if job.seq in self._folders:
+                return JobFailed(error="its folder was removed")
+            case "running" | "unclaimed" if self._silence.get(job.seq, (0, 0))[1] > SILENT_LOOKS:
+                return JobFailed(error="its worker is frozen, stuck or cut off")
+            case "done":
+                try:
+                    return self._result(job, folder, state)
+                except (OSError, ValidationError) as error:
+                    return JobFailed(error=f"its result cannot be read ({type(error).__name__})")
+        return None
+
+    def _result(self, job: Job, folder: JobFolder, state: State) -> Outcome:
+        result = EVENT.validate_json(folder.result.read_bytes())
+        expected = {"read_requested": "report_read", "survey_requested": "repair_finished"}
+        if result.type not in ("job_failed", expected.get(job.type, job.type.replace("requested", "finished"))):
+            return JobFailed(error=f"its result is a {result.type}")
+        assert isinstance(result, Outcome)
+        # Only now is it known which passes matter, since bugs may have opened while the job ran.
+        if isinstance(result, ReportRead) and result.run:
+            return result.model_copy(update={"passed": passed_among(self.layout, [result.run], state.targets())})
+        if isinstance(result, CheckFinished):
+            return result.model_copy(update={"passed": passed_among(self.layout, result.runs, state.targets())})
+        return result
+
+    def tidy(self) -> None:
+        """Call once the outcomes are safely in the log."""
+        while self._finished:
+            self._finished.pop().remove()
+
+    def send(self, state: State, config: Config) -> None:
+        """Call only when the state is safely in the log."""
+        jobs = [job for job in state.jobs.values() if job.seq not in self._folders]
+        sent = [job for job in state.jobs.values() if job.seq in self._folders]
+        for job in jobs:
+            if (folder := self.folder(job)).progress() in ("missing", "unclaimed"):
+                write_atomically(folder.order, order_for(job, state, config).model_dump_json().encode())
+        self._folders.update({job.seq: self.folder(job) for job in jobs})
+        if state.dropped and (folder := self._folders[state.dropped.job]).path.is_dir():
+            folder.drop(even_if_started=state.dropped.even_if_started)
+        if abs(self._clock() - self._resent_at) >= RESEND_SECONDS:
+            self._resent_at = self._clock()
+            self._take_pulses(state)
+            jobs += self._lost(sent)
+        if jobs:
+            self.delivery.send([(job.name, job.seq == state.tree_job) for job in jobs])
+
+    def _take_pulses(self, state: State) -> None:
+        """A job that holds the tree is never given up while its worker lives, since it could still write."""
+        before, self._silence = self._silence, {}
+        for job in state.jobs.values():
+            if job.seq != state.tree_job and (pulse := self.folder(job).pulse()):
+                last, looks = before.get(job.seq, (0, 0))
+                self._silence[job.seq] = pulse, looks + 1 if pulse == last else 1
+
+    def _lost(self, jobs: list[Job]) -> list[Job]:
+        """Those that nobody has claimed and that the queue no longer has."""
+        unclaimed = [job for job in jobs if self.folder(job).progress() == "unclaimed"]
+        waiting = self.delivery.waiting() if unclaimed else None
+        return [] if waiting is None else [job for job in unclaimed if job.name not in waiting]

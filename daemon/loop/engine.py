@@ -1,0 +1,145 @@
+"""The one place that wires everything together, and the loop that drives it."""
+
+import errno
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import Literal
+
+from redis import AuthenticationError, RedisError
+
+from mendloop.daemon.config import Config, load_config
+from mendloop.daemon.loop.controller import Controller
+from mendloop.daemon.loop.dispatch import Dispatcher
+from mendloop.daemon.loop.journal import Journal
+from mendloop.daemon.loop.retention import Housekeeper
+from mendloop.daemon.loop.signals import rest, wake
+from mendloop.daemon.loop.supervisor import Supervisor
+from mendloop.daemon.present.narrator import Narrator
+from mendloop.daemon.present.notify import Notifier
+from mendloop.daemon.queue import broker
+from mendloop.daemon.queue.delivery import Delivery, LocalDelivery, RedisDelivery
+from mendloop.daemon.watch.watcher import Watcher
+from mendloop.events.base import InputError
+from mendloop.events.v1.state import State
+from mendloop.workers.system.layout import CONFIG_NAME
+from mendloop.workers.tree.store import Store
+
+TICK_SECONDS = 0.1
+IDLE_TICK_SECONDS = 0.5  # reports and commands wake the loop; this is for new folders, the config and dead children
+Workers = Literal["own", "elsewhere", "pool"]
+
+
+class Engine(ExitStack):
+    """Owns the journal and whatever it starts, until the `with` block ends."""
+
+    def __init__(
+        self, journal: Journal, narrator: Narrator, environment: Mapping[str, str], *, workers: Workers, attended: bool
+    ) -> None:
+        super().__init__()
+        self.layout, self.narrator = journal.layout, narrator
+        self._environment, self._attended = environment, attended
+        self.callback(journal.close)
+        with ExitStack() as on_error:
+            on_error.push(self)
+            self._config_stamp = self._stamp()
+            config = self._first_config(journal.state, workers)
+            Store(self.layout.root).prepare()  # from now on, `git clean -fdx` spares the store
+            if config.queue.url and workers != "pool":
+                self._try_queue(config.queue.url)
+            self.supervisor = Supervisor(self.layout.root, narrator.warn)
+            self.callback(self.supervisor.close)
+            url = self.supervisor.start_queue(config) if workers == "own" else None
+            if workers == "elsewhere":
+                url = config.queue.url or (broker.server_program() and broker.private_url(self.layout.root))
+            self.delivery = self._delivery(url, config.queue.workers)
+            if not url and workers != "pool":
+                narrator.warn(broker.NO_SERVER)
+            if journal.torn_tail:
+                narrator.warn(f"The log ended in half a line, which is now in {journal.torn_tail.name}.")
+            self.watcher = Watcher(self.layout.root, wake) if workers != "pool" else None
+            if self.watcher:
+                self.callback(self.watcher.close)
+            self.controller = Controller(journal, Dispatcher(self.layout, self.delivery), config, attended=attended)
+            notifier = Notifier(self.layout.root, lambda: self.controller.config.notify.command, narrator.warn)
+            self.callback(notifier.close)
+            self.controller.listeners += [narrator.tell, notifier.tell]
+            if attended:
+                self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
+            on_error.pop_all()
+
+    def _first_config(self, state: State, workers: Workers) -> Config:
+        try:
+            return load_config(self.layout.root, self._environment)
+        except InputError as error:
+            if workers != "pool" or not state.is_in_question(CONFIG_NAME):
+                raise
+            # `undo` is how such a file gets mended, so it must work without one.
+            self.narrator.warn(f"{error}. An agent may have done that, so the defaults are used for this command.")
+            return Config()
+
+    def _try_queue(self, url: str) -> None:
+        """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
+        try:
+            with broker.connect(url) as connection:
+                connection.ping()
+        except RedisError as error:
+            if isinstance(error, AuthenticationError) or not self._attended:
+                raise InputError(broker.trouble(url, error)) from None
+            self.narrator.warn(f"{broker.trouble(url, error)}. Jobs wait until it does.")
+
+    def _delivery(self, url: str | None, workers: int) -> Delivery:
+        warn = self.narrator.warn
+        delivery = RedisDelivery(self.layout, url, wake, warn) if url else LocalDelivery(self.layout, workers, wake)
+        self.callback(delivery.close)
+        return delivery
+
+    def run(self, until: Callable[[State], bool] = lambda state: False) -> State:
+        """`until` is asked before anything is dispatched, so what it stops at stays pending and unclaimed."""
+        controller, state = self.controller, self.controller.state
+        while True:
+            try:
+                self._reload_config()
+                controller.step(self.watcher.news(state, controller.config.watch) if self.watcher else ())
+                if until(state):
+                    return state
+                controller.dispatch()
+            except OSError as error:
+                if not self._attended:
+                    raise
+                cause = error.strerror if error.errno == errno.ENOSPC else error  # one line, whatever the file
+                self.narrator.warn(f"{cause}. Nothing is lost; mendloop goes on when it can write again.")
+                rest(1)
+            self.supervisor.tend()
+            self.narrator.progress(state)
+            look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
+            tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
+            rest(max(0.001, min(tick, look, controller.deadline_seconds())))
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = (self.layout.root / CONFIG_NAME).stat()
+            return status.st_ctime_ns, status.st_size
+        return None
+
+    def _reload_config(self) -> None:
+        """Never during a repair, whose agent may be the one who edited the file."""
+        state = self.controller.state
+        if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
+            return
+        if any(not bug.waiting for bug in state.unaccepted()) or state.is_in_question(CONFIG_NAME):
+            return
+        # An editor may save by emptying or removing the file first.
+        time.sleep(TICK_SECONDS)
+        if self._stamp() != stamp:
+            return
+        self._config_stamp = stamp
+        try:
+            config = load_config(self.layout.root, self._environment)
+        except InputError as error:
+            self.narrator.warn(f"{error}. The last good config stays in force.")
+            return
+        old = self.controller.config
+        if (config.queue, config.web) != (old.queue, old.web):
+            self.narrator.warn("Changes to [queue] and [web] take effect at the next start.")
+        self.controller.configure(config)

@@ -1,0 +1,89 @@
+"""The running commentary: a line for each thing that happens, signs of life in long jobs, and what to type next."""
+
+import time
+from contextlib import suppress
+
+from rich.console import Console
+
+from mendloop.daemon.present.terminal import say, shorten
+from mendloop.daemon.present.wording import Line, Tone, choices, command_line, describe
+from mendloop.events.model.envelope import Envelope
+from mendloop.events.v1.bug import Bug
+from mendloop.events.v1.decisions import BugClosed, BugEscalated
+from mendloop.events.v1.state import State
+
+MARKS: dict[Tone, tuple[str, str]] = {
+    "good": ("✓", "green"),
+    "bad": ("✗", "red"),
+    "ask": ("?", "bold yellow"),
+    "work": ("▸", "cyan"),
+    "note": ("·", ""),
+    "quiet": ("·", "dim"),
+}
+FIRST_PROGRESS_SECONDS = 5
+PROGRESS_SECONDS = 30
+REPEAT_WARNING_SECONDS = 30
+MAX_LINE_CHARACTERS = 400
+
+
+def print_line(prefix: str, line: Line, console: Console) -> None:
+    mark, style = MARKS[line.tone]
+    whole = line.tone == "ask" or line.subject == "tree"  # these hold commands to copy
+    rows = (row if whole else shorten(row, MAX_LINE_CHARACTERS) for row in line.text.split("\n"))
+    text = f"\n{' ' * (len(prefix) + 10)}".join(rows)
+    subject = f" {line.subject:<6} ", f"bold {style}"
+    say((f"{prefix} ", "dim"), (mark, style), subject, (text, "dim" * (line.tone == "quiet")), console=console)
+
+
+def next_commands(bug: Bug) -> list[str]:
+    if not bug.waiting:
+        return []
+    actions = choices(bug.waiting.reason, has_patch=bool(bug.edit))
+    return [command_line(action, bug.id) for action in ("show", *actions)]
+
+
+class Narrator:
+    """Says nothing without a console."""
+
+    def __init__(self, console: Console | None, *, hints: bool = True) -> None:
+        self._console, self._hints = console, hints
+        self._job, self._job_began, self._progress_at = 0, 0.0, 0.0
+        self._warned: dict[str, float] = {}
+
+    def say(self, line: Line) -> None:
+        if self._console:
+            with suppress(OSError):  # a closed or full terminal must not stop the loop
+                print_line(time.strftime("%H:%M:%S"), line, self._console)
+
+    def warn(self, message: str) -> None:
+        now = time.monotonic()
+        self._warned = {text: at for text, at in self._warned.items() if now - at < REPEAT_WARNING_SECONDS}
+        if message not in self._warned:
+            self._warned[message] = now
+            self.say(Line("ask", "note", message))
+
+    def tell(self, event: Envelope, state: State) -> None:
+        line = describe(event)
+        if line.tone != "quiet" and (event.type != "configured" or state.configured.attended):
+            self.say(line)
+        if not self._hints:
+            return
+        if isinstance(event, BugEscalated) and (commands := next_commands(state.bugs[event.bug])):
+            self.say(Line("quiet", "next", "  |  ".join(commands)))
+        elif isinstance(event, BugClosed) and event.reason == "fixed" and not event.fixed_by:
+            self.say(
+                Line("quiet", "next", "  |  ".join(command_line(action, event.bug) for action in ("show", "undo")))
+            )
+
+    def progress(self, state: State) -> None:
+        now, job = time.monotonic(), next(iter(state.jobs), 0)
+        if (job := state.tree_job or job) != self._job:
+            self._job, self._job_began, self._progress_at = job, now, now + FIRST_PROGRESS_SECONDS
+        elif job and now > self._progress_at:
+            self._progress_at = now + PROGRESS_SECONDS
+            request = state.jobs[job]
+            line = describe(request)
+            hints = ["mendloop output -f"] * bool(state.tree_job)
+            hints += [f"mendloop cancel {line.subject}"] * (request.type == "repair_requested")
+            text = f"the {request.type.removesuffix('_requested')} has taken {now - self._job_began:.0f} s so far"
+            self.say(Line("quiet", line.subject, "  |  ".join([text, *hints])))

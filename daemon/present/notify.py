@@ -1,0 +1,54 @@
+"""The notify command: run when a person is needed or a fix lands, with the event as JSON on stdin."""
+
+import queue
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import orjson
+
+from mendloop.events.model.envelope import Envelope
+from mendloop.events.v1.decisions import BugClosed, BugEscalated
+from mendloop.events.v1.state import State
+from mendloop.workers.system import process
+
+TIMEOUT_SECONDS = 30
+FAREWELL_SECONDS = 5
+
+
+class Notifier:
+    """Runs one command at a time in a thread of its own, so that a slow one holds nothing up."""
+
+    def __init__(self, root: Path, command: Callable[[], str | None], warn: Callable[[str], None]) -> None:
+        self._root, self._command, self._warn = root, command, warn
+        self._queue: queue.SimpleQueue[tuple[str, bytes] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def tell(self, event: Envelope, state: State) -> None:
+        if not isinstance(event, BugEscalated | BugClosed) or not (command := self._command()):
+            return
+        if isinstance(event, BugEscalated) or event.reason == "fixed":
+            extra = {"summary": state.bugs[event.bug].summary, "project": self._root.name}
+            self._queue.put((command, orjson.dumps(event.model_dump(mode="json") | extra) + b"\n"))
+
+    def _work(self) -> None:
+        while item := self._queue.get():
+            try:
+                with tempfile.NamedTemporaryFile() as output:
+                    end = process.run(
+                        item[0],
+                        cwd=self._root,
+                        stdin=item[1],
+                        stdout=Path(output.name),
+                        timeout_seconds=TIMEOUT_SECONDS,
+                    )
+                if end.code:
+                    self._warn(f"The notify command {'timed out' if end.stopped else f'exited {end.code}'}.")
+            except OSError as error:
+                self._warn(f"The notify command could not be run: {error}")
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join(FAREWELL_SECONDS)

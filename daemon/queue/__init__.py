@@ -1,0 +1,1 @@
+"""Delivering jobs to workers: Redis, RQ, and a local pool where there is no Redis."""

@@ -1,0 +1,97 @@
+"""Which new files belong together as one run, and when their writer has finished."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from mendloop.events.v1.facts import ReportSeen
+from mendloop.workers.reports.watched import RESULT, Entry, on_disk
+
+WHOLE_SECONDS = 0.02  # a file that ends as it should; a copy may still be setting its time
+OPEN_ENDED_SECONDS = 1.0  # a log or a stream, which could end anywhere, or one file of many
+CUT_OFF_SECONDS = 5.0  # then it is read, and refused as incomplete
+_PARSED_BYTES = 4_000_000
+_PART = re.compile(r"^TEST-|shard|chunk|split|\bpart|worker|\d-?of-?\d|[0-9a-f]{24}", re.IGNORECASE)
+_XML_ROOT = re.compile(rb"<([A-Za-z][\w:.-]*)")
+
+
+@dataclass(frozen=True)
+class Arrival:
+    entries: tuple[Entry, ...]
+    late: bool
+
+    @property
+    def key(self) -> str:
+        return _run_of(self.entries[0])
+
+    @property
+    def arrived_at(self) -> float:
+        return max(entry.arrived_at for entry in self.entries)
+
+    def fact(self) -> ReportSeen:
+        first = self.entries[0]
+        files = {entry.path: entry.stamp for entry in self.entries}
+        folder = first.folder if first.in_run_folder else None
+        return ReportSeen(files=files, folder=folder, arrived_at=round(self.arrived_at, 3), late=self.late)
+
+    def patience_seconds(self, root: Path) -> float:
+        """How long its files must have been left alone."""
+        if self.late:
+            return WHOLE_SECONDS * 10
+        report = next((entry for entry in self.entries if entry.name == RESULT), self.entries[-1])
+        least = OPEN_ENDED_SECONDS if _PART.search(report.name) else 0
+        with suppress(OSError):
+            return max(least, _patience_seconds(on_disk(root, report.path)))
+        return WHOLE_SECONDS
+
+
+def arrivals(entries: Iterable[Entry], seen: Mapping[str, str]) -> list[Arrival]:
+    """What is new among the entries, oldest first."""
+    runs = defaultdict(list)
+    for entry in entries:
+        if seen.get(entry.path) != entry.stamp:
+            runs[_run_of(entry)].append(entry)
+    found = [
+        Arrival(
+            tuple(sorted(new, key=lambda entry: entry.modified_at)), all(_adds_no_run(entry, seen) for entry in new)
+        )
+        for new in runs.values()
+    ]
+    return sorted(found, key=lambda arrival: arrival.entries[-1].modified_at)
+
+
+def _run_of(entry: Entry) -> str:
+    if entry.in_run_folder:
+        return f"{entry.folder}/{RESULT}"
+    return f"{entry.folder}/*" if _PART.search(entry.name) and not entry.name.endswith((".log", ".txt")) else entry.path
+
+
+def _adds_no_run(entry: Entry, seen: Mapping[str, str]) -> bool:
+    """True for a run's trace or log, and for a file whose copier has only now set its time back."""
+    if entry.in_run_folder and entry.name != RESULT:
+        return True
+    size, _, nanoseconds = seen.get(entry.path, ":0").partition(":")
+    written_at = int(nanoseconds) / 1e9
+    return entry.stamp.startswith(f"{size}:") and entry.modified_at < written_at and entry.arrived_at - written_at < 2
+
+
+def _patience_seconds(path: Path) -> float:
+    with path.open("rb") as file:
+        size = file.seek(0, 2)
+        file.seek(max(size - 200, 0))
+        tail = file.read().strip()
+        file.seek(0)
+        head = file.read(_PARSED_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+    if head.startswith(b"<") and (root := _XML_ROOT.search(head)):
+        return WHOLE_SECONDS if tail.endswith(b"</%s>" % root[1]) else CUT_OFF_SECONDS
+    if head.startswith((b"{", b"[")) and path.suffix == ".json" and size <= _PARSED_BYTES:
+        with suppress(orjson.JSONDecodeError):
+            orjson.loads(head)
+            return WHOLE_SECONDS
+        return CUT_OFF_SECONDS
+    return OPEN_ENDED_SECONDS if head else CUT_OFF_SECONDS

@@ -1,0 +1,143 @@
+"""Endpoints that only read."""
+
+from itertools import islice
+
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from mendloop.daemon.api.details import bug_details
+from mendloop.daemon.web import cases, excerpts, page
+from mendloop.daemon.web.endpoints import PUBLIC_PATH, Endpoints, openapi
+from mendloop.daemon.web.follower import Follower, paced
+from mendloop.daemon.web.history import entry, recorded
+from mendloop.daemon.web.log_positions import events_after
+from mendloop.daemon.web.overview import overview
+from mendloop.events.base import Frozen, InputError
+from mendloop.events.log.story import story
+from mendloop.events.model.verdict import Category
+from mendloop.events.v1.bug import Bug, BugState
+from mendloop.events.v1.commands import find_bug
+from mendloop.events.v1.rules import explanations
+from mendloop.events.v1.state import State
+from mendloop.events.v1.status import summary
+from mendloop.workers.system.blobs import Blobs
+
+endpoints = Endpoints()
+
+
+class BugFilter(Frozen):
+    state: BugState | None = None
+    category: Category | None = None
+    q: str = Field(default="", description="Words that must all be in its id, summary, root cause, reason or tests")
+    offset: int = Field(default=0, ge=0)
+    limit: int = Field(default=50, ge=1, le=1_000)
+
+    def admits(self, bug: Bug) -> bool:
+        verdict = bug.verdict
+        if self.state not in (None, bug.state) or self.category not in (None, verdict and verdict.category):
+            return False
+        if not self.q:
+            return True
+        reason = bug.waiting.reason if bug.waiting else bug.closed or ""
+        text = "\n".join([bug.id, bug.summary, verdict.root_cause if verdict else "", reason, *bug.tests]).lower()
+        return all(word in text for word in self.q.lower().split())
+
+
+class After(Frozen):
+    after: int = Field(default=0, ge=0, description="A seq")
+
+
+class Stretch(After):
+    limit: int = Field(default=100, ge=1, le=1_000)
+
+
+def known_bug(state: State, name: str) -> Bug:
+    try:
+        return find_bug(state, name)
+    except InputError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+@endpoints.add("GET", "/", media_type="text/html")
+async def get_page() -> object:
+    """The page."""
+    return HTMLResponse(page.document("app.js"))
+
+
+@endpoints.add("GET", PUBLIC_PATH)
+async def get_health() -> object:
+    """Whether the daemon is running. It needs no token, and so says nothing else."""
+    return {"ok": True}
+
+
+@endpoints.add("GET", "/api/openapi.json")
+async def get_openapi(request: Request) -> object:
+    """This description."""
+    return openapi(request.app.state.endpoints)
+
+
+@endpoints.add("GET", "/api/state")
+async def get_state(follower: Follower) -> object:
+    """The object that `mendloop status --json` prints."""
+    return summary(await follower.state())
+
+
+@endpoints.add("GET", "/api/overview")
+async def get_overview(follower: Follower) -> object:
+    """The status, phases, counts of bugs, first waiting bugs, budget, latest runs and flakiest tests."""
+    return overview(follower, await follower.state())
+
+
+@endpoints.add("GET", "/api/bugs")
+async def list_bugs(follower: Follower, query: BugFilter) -> object:
+    """The `bugs` that match, newest first, and their `total`."""
+    every = list(reversed((await follower.state()).bugs.values()))
+    found = [bug async for bug in paced(every) if query.admits(bug)]
+    return {"total": len(found), "bugs": [cases.row(bug) for bug in found[query.offset :][: query.limit]]}
+
+
+@endpoints.add("GET", "/api/bugs/{bug}")
+async def get_bug(follower: Follower, bug: str) -> object:
+    """The object that `mendloop show --json` prints, with its evidence.
+
+    `case` has its question and the patch at stake, `allowed` the commands that apply now, `citations` each quote in
+    its surrounding lines, and `failures` the first few as they were reported.
+    """
+    layout, state = follower.layout, await follower.state()
+    found = known_bug(state, bug)
+    shown = bug_details(found, Blobs(layout.blobs))
+    shown |= {"case": cases.case(layout, found), "allowed": cases.allowed(state, found)}
+    assessment, blob, tests = found.assessment, found.blob, set(found.tests)
+    evidence, digests = (assessment.verdict.evidence, assessment.cited) if assessment else ((), {})
+    citations = await run_in_threadpool(lambda: [excerpts.excerpt(layout.root, one, digests) for one in evidence])
+    return shown | {"citations": citations, "failures": await run_in_threadpool(excerpts.failures, layout, blob, tests)}
+
+
+@endpoints.add("GET", "/api/bugs/{bug}/why")
+async def get_story(follower: Follower, bug: str) -> object:
+    """The events that `mendloop why` prints, as `entries` of a timeline."""
+    events = await run_in_threadpool(story, follower.layout.log, known_bug(await follower.state(), bug).id)
+    return {"entries": [entry(event) async for event in paced(events)]}
+
+
+@endpoints.add("GET", "/api/log")
+async def get_log(follower: Follower, query: Stretch) -> object:
+    """A stretch of the log as `entries`, each in words and with its recorded `event`."""
+    after = min(query.after, (await follower.state()).seq)
+    events = islice(events_after(follower.layout.log, after), query.limit)
+    return {"entries": [entry(event) | {"event": recorded(event)} async for event in paced(events)]}
+
+
+@endpoints.add("GET", "/api/history")
+async def get_history(follower: Follower, query: After) -> object:
+    """Each change of a bug, the phases or the pending jobs, with its seq. The audit's slider adds them up."""
+    return (await follower.history()).after(query.after)
+
+
+@endpoints.add("GET", "/api/rules")
+async def get_rules() -> object:
+    """What each rule stands for, by name, in order of precedence."""
+    return explanations()

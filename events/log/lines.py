@@ -1,0 +1,113 @@
+"""The log's lines: one event each, chained by the hash of the line before."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import orjson
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from mendloop.events.base import InputError, explain
+from mendloop.events.model.envelope import FORMAT_VERSION, Envelope
+from mendloop.events.v1 import decisions, facts
+
+Event = Annotated[
+    facts.Configured
+    | facts.ReportSeen
+    | facts.ReportsGone
+    | facts.ReportRead
+    | facts.TriageFinished
+    | facts.CheckFinished
+    | facts.RepairFinished
+    | facts.RevertFinished
+    | facts.JobFailed
+    | facts.ClockTicked
+    | facts.HumanActed
+    | decisions.ReadRequested
+    | decisions.TriageRequested
+    | decisions.CheckRequested
+    | decisions.RepairRequested
+    | decisions.SurveyRequested
+    | decisions.RevertRequested
+    | decisions.JobDropped
+    | decisions.BugOpened
+    | decisions.BugExtended
+    | decisions.BugEscalated
+    | decisions.BugResumed
+    | decisions.BugClosed
+    | decisions.RoundJudged
+    | decisions.PhaseStarted
+    | decisions.PhaseCompleted,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
+E = TypeVar("E", bound=Envelope)
+
+
+class DamagedLogError(InputError):
+    def __init__(self, seq: int, cause: str) -> None:
+        super().__init__(f"the log is damaged at seq {seq} (line {seq}): {cause}")
+        self.seq = seq
+
+
+@dataclass(slots=True)
+class Position:
+    """How far a log has been read or written."""
+
+    seq: int = 0
+    offset: int = 0
+    head: str = ""  # the hash of the last line
+    length: int = 0  # of the last line, with its newline
+
+    def advance(self, line: bytes) -> None:
+        self.seq += 1
+        self.length = len(line)
+        self.offset += self.length
+        self.head = sha256(line[:-1]).hexdigest()
+
+    def is_in(self, path: Path) -> bool:
+        """Whether the file still has this position's line at this place."""
+        with path.open("rb") as file:
+            file.seek(self.offset - self.length)
+            return not self.seq or sha256(file.read(self.length)[:-1]).hexdigest() == self.head
+
+
+def seal(event: E, position: Position, at: datetime) -> tuple[E, bytes]:
+    """Make the event the next line, and move the position past it."""
+    sealed = event.model_copy(update={"seq": position.seq + 1, "at": at, "prev": position.head})
+    line = sealed.model_dump_json().encode() + b"\n"
+    position.advance(line)
+    return sealed, line
+
+
+def read(path: Path, position: Position) -> Iterator[Event]:
+    """The events after the position, which moves along. A last line with no newline is not yet an event."""
+    EVENT.rebuild()
+    validate = EVENT.validator.validate_json  # the adapter's own method adds a tenth to a replay
+    with path.open("rb", buffering=1 << 16) as file:
+        file.seek(position.offset)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            try:
+                event: Event = validate(line)
+            except ValidationError as error:
+                raise DamagedLogError(position.seq + 1, _unreadable(line, error)) from None
+            if event.seq != position.seq + 1:
+                raise DamagedLogError(position.seq + 1, f"seq {event.seq} stands here; a line was removed or moved")
+            if event.prev != position.head:
+                cause = f"it does not have the hash that seq {event.seq} recorded for it; one of the two was edited"
+                raise DamagedLogError(max(position.seq, 1), cause)
+            position.advance(line)
+            yield event
+
+
+def _unreadable(line: bytes, error: ValidationError) -> str:
+    if any(fault["loc"][-1:] == ("v",) and fault["type"] == "less_than_equal" for fault in error.errors()):
+        return (
+            f"its format is version {orjson.loads(line)['v']}, and this mendloop reads up to {FORMAT_VERSION}; upgrade"
+        )
+    return f"it is not an event: {explain(error)[:200]}"

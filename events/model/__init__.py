@@ -1,0 +1,1 @@
+"""The events, and the state that they add up to."""

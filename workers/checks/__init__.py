@@ -1,0 +1,1 @@
+"""Running a check command, and comparing what it shows."""

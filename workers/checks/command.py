@@ -1,0 +1,118 @@
+"""Running one check command and making a run of what it leaves. Only a zero exit with a sound report is green."""
+
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mendloop.workers.reports import watched
+from mendloop.workers.reports.model import Failure, NotAReportError, ReportError, Run
+from mendloop.workers.reports.read import merge, read_output, read_report
+from mendloop.workers.system import process
+from mendloop.workers.system.masking import clean
+from mendloop.workers.system.text import decode
+
+OUTPUT_TAIL_BYTES = 64_000
+JOB_VARIABLE = "MENDLOOP_JOB"
+
+
+@dataclass(frozen=True)
+class CommandRun:
+    exit_code: int
+    run: Run | None  # what its reports say
+    problem: str  # why its reports cannot be relied on
+    result: Run  # the reports, the exit code and the output together
+    reports: dict[str, str] = field(default_factory=dict)  # stamps of what it wrote into watched folders
+    seconds: float = 0
+
+
+def job_environment(root: Path) -> dict[str, str]:
+    """For a job's commands: marked as ours, so that they cannot speak for a person, and without the queue's URL."""
+    return {k: v for k, v in os.environ.items() if k != "MENDLOOP_REDIS_URL"} | {JOB_VARIABLE: str(root)}
+
+
+def run_command(
+    command: str,
+    *,
+    root: Path,
+    folder: Path,
+    watch: Sequence[str],
+    timeout_seconds: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> CommandRun:
+    """`folder` is private: the report goes there, and the output to its output.log."""
+    report, output, private = folder / "report", folder / "output.log", "{report}" in command
+    shutil.rmtree(report, ignore_errors=True)
+    report.unlink(missing_ok=True)
+    output.write_bytes(b"")
+    before = {} if private else watched.entries(root, watch)
+    started = time.monotonic()
+    end = process.run(
+        _with_report(command, report),
+        cwd=root,
+        stdout=output,
+        env=job_environment(root),
+        timeout_seconds=timeout_seconds,
+        cancelled=cancelled,
+    )
+    seconds = time.monotonic() - started
+    after = {} if private else watched.entries(root, watch)
+    # A log that lands in failures/ meanwhile may be anybody's, so it is left to the watcher.
+    written = [e for e in after.values() if e != before.get(e.path) and not _is_log(e)]
+    if private:
+        run, problem = _read([report], root) if report.exists() else (None, "it wrote no report to {report}")
+        problem = problem or ("" if run else "what it wrote to {report} is not a test report")
+    else:
+        paths = (e.folder if e.in_run_folder else e.path for e in written if e.name not in watched.COMPANIONS)
+        run, problem = _read([watched.on_disk(root, path) for path in paths], root)
+    if end.stopped:
+        problem = {"timeout": f"it timed out after {timeout_seconds:g} s", "output": "it printed too much"}.get(
+            end.stopped, "it was cancelled"
+        )
+    elif run and not (problem or run.red or run.total) and run.names_passes:
+        problem = "its report holds no tests"
+    result = _result(command, end.code, run, problem, output, root)
+    return CommandRun(end.code, run, problem, result, {entry.path: entry.stamp for entry in written}, seconds)
+
+
+def _with_report(command: str, report: Path) -> str:
+    for form in ('"{report}"', "'{report}'", "{report}"):
+        command = command.replace(form, shlex.quote(str(report)))
+    return command
+
+
+def _is_log(entry: watched.Entry) -> bool:
+    return watched.holds_logs(entry.path) and not entry.in_run_folder and entry.name.endswith((".log", ".txt"))
+
+
+def _read(paths: Sequence[Path], root: Path) -> tuple[Run | None, str]:
+    runs, problem = [], ""
+    for path in paths:
+        try:
+            runs.append(read_report(path, root, logs=False, confined=path.is_relative_to(root)))
+        except NotAReportError:
+            continue
+        except ReportError as error:
+            problem = f"its report is refused: {error}"
+    return (merge(runs) if len(runs) > 1 else runs[0] if runs else None), problem
+
+
+def _result(command: str, code: int, run: Run | None, problem: str, output: Path, root: Path) -> Run:
+    run = run or Run(format="exit code", sources=(), red=False)
+    if not problem and (run.red or not code):
+        return run
+    source = output.relative_to(root).as_posix() if output.is_relative_to(root) else str(output)
+    failure = _failure(command, code, problem, output, root).model_copy(update={"source": source})
+    return run.model_copy(update={"red": True, "failures": (failure, *run.failures), "sources": (*run.sources, source)})
+
+
+def _failure(command: str, code: int, problem: str, output: Path, root: Path) -> Failure:
+    failure = read_output(command, code, clean(decode(process.tail(output, OUTPUT_TAIL_BYTES))), root)
+    failure = failure.model_copy(update={"id": f"$ {clean(command)}"})
+    if problem and not (code > 0 and failure.error_type):
+        message = f"The command exited {code}, and {problem}." if code >= 0 else f"The command was killed: {problem}."
+        return failure.model_copy(update={"message": f"{message}\n{failure.message}" if code > 0 else message})
+    return failure

@@ -1,0 +1,72 @@
+"""Runs as evidence: kept as blobs, summed up for the log, and asked what passed."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from mendloop.events.v1.facts import Group, Observation
+from mendloop.events.v1.state import Target
+from mendloop.workers.reports.grouping import group
+from mendloop.workers.reports.model import Run
+from mendloop.workers.reports.outcome import passing
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
+
+MAX_FLAKY_IN_LOG = 20
+
+
+def observe(layout: Layout, run: Run, source: str, covered: Collection[str] = ()) -> Observation:
+    """Keep the run, with a readable copy of its failures that can be cited after the runner has wiped its folder."""
+    blobs = Blobs(layout.blobs)
+    if run.failures:
+        text = "\n\n".join(f"FAILED {f.id}\n{f.message}\n{f.stack}\n{f.output}".strip() for f in run.failures)
+        digest = blobs.put(f"{text}\n".encode(), durable=False)  # the run's own blob holds the same
+        copy = blobs.path(digest).relative_to(layout.root).as_posix()
+        run = run.model_copy(update={"copies": dict.fromkeys(run.sources, copy)})
+    groups = tuple(
+        Group(
+            fingerprint=found.fingerprint,
+            kind=found.kind,
+            summary=found.summary,
+            tests=tuple(failure.id for failure in found.failures),
+            covered=bool(covered) and all(f.id in covered or f.kind != "test" for f in found.failures),
+        )
+        for found in group(run)
+    )
+    return Observation(
+        blob=blobs.put(run.model_dump_json().encode()),
+        source=source,
+        folder=run.folder,
+        format=run.format,
+        red=run.red,
+        total=run.total,
+        failed=len(run.failures),
+        names_passes=run.names_passes,
+        groups=groups,
+        flaky=run.flaky[:MAX_FLAKY_IN_LOG],
+    )
+
+
+def load_run(layout: Layout, blob: str) -> Run:
+    return Run.model_validate_json(Blobs(layout.blobs).get(blob))
+
+
+def passed_among(layout: Layout, seen: Sequence[Observation], targets: Iterable[Target]) -> tuple[str, ...]:
+    """The targets that these runs show passing. A failure in any of them outweighs a pass in another."""
+    failing = {test for observation in seen for found in observation.groups for test in found.tests}
+    hopeful = [target for target in targets if target.test not in failing]
+    sources = {observation.source for observation in seen}
+    passed: set[str] = set()
+    for observation in seen if hopeful else ():
+        run = load_run(layout, observation.blob)
+        # A run that names no passes says nothing of the cases of another command's suite.
+        asked = (t for t in hopeful if run.names_passes or t.source == observation.source or t.source not in sources)
+        passed |= passing(run, ((t.test, t.kind, t.total) for t in asked))
+        if ran_through(run):
+            passed.update(t.test for t in hopeful if t.kind == "command" and t.source == observation.source)
+    return tuple(sorted(passed))
+
+
+def ran_through(run: Run) -> bool:
+    """Whether the runner itself is in order: it succeeded, or it ran tests and only tests or their files failed."""
+    if not run.red:
+        return run.total > 0 or run.format == "exit code" or not run.names_passes
+    return run.total > 0 and all(failure.kind != "command" for failure in run.failures)
