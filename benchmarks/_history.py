@@ -9,9 +9,9 @@ from mendloop.events.log.lines import seal
 from mendloop.events.log.replay import Replay
 from mendloop.events.model.envelope import Envelope
 from mendloop.events.model.verdict import Assessment, Verdict
-from mendloop.events.v1.evolve import evolve
-from mendloop.events.v1.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
-from mendloop.events.v1.rules import RULES_VERSION, decide
+from mendloop.events.evolve import evolve
+from mendloop.events.model.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
+from mendloop.events.rules import RULES_VERSION, decide
 from mendloop.workers.system.layout import Layout
 
 REPORT = "test-results/report.xml"

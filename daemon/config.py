@@ -13,12 +13,13 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from mendloop.events.base import InputError, Section, explain
-from mendloop.events.model.policy import Mode, Phase, Policy, Rerun, Strings
+from mendloop.events.model.policy import Land, Mode, Phase, Policy, Rerun, Strings
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.system.text import decode
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.settings import TriageSettings
+from mendloop.workers.workspace.settings import WorkspaceSettings
 
 MAX_CONFIG_BYTES = 1_000_000
 ENVIRONMENT = {
@@ -43,6 +44,7 @@ class RepairSettings(AgentSettings):
     auto: bool = False
     mode: Mode | None = None
     rerun: bool = True
+    land: Land = "auto"
     rounds: int = Field(default=3, ge=1, le=100)
     quiet_seconds: float = Field(default=5, ge=0)
     protect: Strings = ()
@@ -83,6 +85,7 @@ class Config(Section):
     rerun: tuple[Rerun, ...] = ()
     triage: TriageSettings = TriageSettings()
     repair: RepairSettings = RepairSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
     architect: ArchitectSettings = ArchitectSettings()
     queue: QueueSettings = QueueSettings()
     notify: NotifySettings = NotifySettings()
@@ -95,6 +98,11 @@ class Config(Section):
             raise ValueError(f"two phases have the id {twice!r}")
         return self
 
+    @property
+    def worker_count(self) -> int:
+        """One more than can be busy with checks and agents, so that reports and `undo` never wait for those."""
+        return max(self.queue.workers, self.workspace.parallel + 1)
+
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
 
@@ -106,6 +114,8 @@ class Config(Section):
             "reruns": "rerun" in top,
             "agent": "command" in repair,
             "mode": "auto" in repair,
+            "parallel_checks": "parallel" in self.workspace.model_fields_set,
+            "live": "live" in self.workspace.model_fields_set,
         }
         stated = {*repair, *self.triage.model_fields_set, *top - {"rerun"}, *filter(renamed.get, renamed)}
         return {name: value for name, value in self.policy() if name in stated}
@@ -136,6 +146,9 @@ class Config(Section):
             allow=repair.allow,
             calls_per_hour=repair.calls_per_hour,
             cost_per_day=repair.cost_per_day,
+            land=repair.land,
+            parallel_checks=self.workspace.parallel,
+            live=self.workspace.live,
         )
 
 

@@ -20,9 +20,9 @@ from pydantic import Field, ValidationError
 
 from mendloop.events.base import Frozen, InputError, explain
 from mendloop.events.log import audit
-from mendloop.events.log.lines import DamagedLogError, Event, Position
+from mendloop.events.log.lines import AnyEvent, DamagedLogError, Position
 from mendloop.events.log.story import story
-from mendloop.events.v1.facts import CheckFinished, RepairFinished, ReportRead, RevertFinished
+from mendloop.events.v1 import facts as released
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout, write_atomically
@@ -138,7 +138,7 @@ def _verify(bundle: ZipFile, manifest: Manifest, log: Path) -> Verified:
     return Verified(manifest, audited, len(present.intersection(names) - manifest.masked.keys()))
 
 
-def _files(events: list[Event], read: Callable[[str], bytes | None]) -> list[str]:
+def _files(events: list[AnyEvent], read: Callable[[str], bytes | None]) -> list[str]:
     """The name in the bundle of each blob that the events name, and of the copies that verdicts cite."""
     names = [f"{kind}/{blob}{suffix}" for event in events for kind, blob, suffix in _blobs(event) if blob]
     for name in [name for name in names if name.startswith("runs/")]:
@@ -148,20 +148,25 @@ def _files(events: list[Event], read: Callable[[str], bytes | None]) -> list[str
     return list(dict.fromkeys(names))
 
 
-def _blobs(event: Event) -> Iterator[tuple[str, str, str]]:
-    match event:
-        case ReportRead(run=run) if run:
-            yield "runs", run.blob, ".json"
-        case CheckFinished():
-            yield from (("runs", run.blob, ".json") for run in event.runs)
-        case RepairFinished():
-            yield from (("patches", patch, ".diff") for patch in (event.patch, event.total_patch))
-            yield from (("agent", event.request, ".json"), ("agent", event.output, ".txt"))
-        case RevertFinished():
-            yield "patches", event.patch, ".diff"
+def _blobs(event: AnyEvent) -> Iterator[tuple[str, str, str]]:
+    if event.type == "report_read" and event.run:
+        yield "runs", event.run.blob, ".json"
+    elif event.type == "check_finished":
+        yield from (("runs", run.blob, ".json") for run in event.runs)
+    elif event.type == "repair_finished":
+        if isinstance(event, released.RepairFinished):
+            wholes = [event.total_patch]
+        else:
+            wholes = [patch.blob for patch in (event.whole, event.fix, event.with_tests) if patch]
+        yield from (("patches", blob, ".diff") for blob in (event.patch, *wholes))
+        yield from (("agent", event.request, ".json"), ("agent", event.output, ".txt"))
+    elif event.type == "land_finished" and event.merged:
+        yield "patches", event.merged.blob, ".diff"
+    elif isinstance(event, released.RevertFinished):
+        yield "patches", event.patch, ".diff"
 
 
-def _lines(log: Path, events: list[Event]) -> bytes:
+def _lines(log: Path, events: list[AnyEvent]) -> bytes:
     wanted = {event.seq for event in events}
     with log.open("rb") as lines:
         return b"".join(line for seq, line in enumerate(lines, 1) if seq in wanted)

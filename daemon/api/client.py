@@ -13,9 +13,8 @@ from mendloop.daemon.loop.signals import rest
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.events.base import InputError
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.v1.facts import HumanActed
-from mendloop.events.v1.rules import decide
-from mendloop.events.v1.state import State
+from mendloop.events.model.facts import HumanActed
+from mendloop.events.model.state import State
 from mendloop.workers.system.layout import Layout
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class Client(ExitStack):
         environment: Mapping[str, str] = os.environ,
     ) -> None:
         super().__init__()
-        if os.environ.get("MENDLOOP_JOB") == str(layout.root):
+        if str(layout.root) in (os.environ.get("MENDLOOP_JOB"), os.environ.get("MENDLOOP_COPY")):
             raise InputError("this command is a person's to give, and it comes from one of mendloop's own jobs")
         self.layout, self.narrator = layout, narrator
         self._workers, self._environment = workers, environment
@@ -63,7 +62,7 @@ class Client(ExitStack):
             for event in self._replay.follow(self.layout.log):
                 self._note(event, self.state)
                 self.narrator.tell(event, self.state)
-            if not decide(self.state) and until(self.state):
+            if not self._replay.decide() and until(self.state):
                 return self.state
             self.narrator.progress(self.state)
             rest(POLL_SECONDS)

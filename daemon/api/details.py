@@ -2,38 +2,68 @@
 
 from typing import Any
 
-from mendloop.daemon.present.wording import choices, restore_command
-from mendloop.events.v1.bug import Bug, Round
-from mendloop.events.v1.status import bug_summary
+from mendloop.daemon.present.next_steps import choices, restore_command
+from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.reply import Findings
+from mendloop.events.status import bug_summary
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import mask
 
 
 def bug_details(bug: Bug, blobs: Blobs) -> dict[str, Any]:
-    assessment = bug.assessment
+    assessment = bug.diagnosis.assessment
     return {
         **bug_summary(bug),
         "verdict": bug.verdict.model_dump(mode="json") if bug.verdict else None,
         "assessment": assessment.model_dump(mode="json") if assessment else None,
-        "choices": choices(bug.waiting.reason, has_patch=bool(bug.edit)) if bug.waiting else (),
-        "answers": [answer for _, answer in bug.answers],
-        "previous": bug.previous,
-        "fixed_by": bug.fixed_by,
-        "history": [_round(one, blobs) for one in bug.rounds],
-        "ways_back": [restore_command(revert) for revert in bug.reverts if revert.files and not revert.conflicts],
+        "choices": choices(bug),
+        "answers": [answer.text for answer in bug.answers],
+        "previous": bug.recurrence.previous,
+        "fixed_by": bug.closed.fixed_by if bug.closed else None,
+        "history": [_round(one, blobs) for one in shown_attempts(bug)],
+        "ways_back": ways_back(bug),
     }
 
 
-def _round(one: Round, blobs: Blobs) -> dict[str, Any]:
+def shown_attempts(bug: Bug) -> list[Attempt]:
+    return [one for one in bug.attempts if not one.result or one.result.called]
+
+
+def ways_back(bug: Bug) -> list[str]:
+    """The commands that reverse what mendloop has taken out of the person's tree."""
+    commands = []
+    for one in bug.attempts:
+        if one.result and one.result.from_tree and (change := one.result.taken_back):
+            commands.append(restore_command(change.before, change.files))
+        commands += (restore_command(revert.safety, revert.files) for revert in one.reverts if revert.files)
+    return commands
+
+
+def findings(one: Attempt) -> Findings:
+    patch = (one.result and one.result.whole) or one.patch
+    return patch.findings if patch else Findings()
+
+
+def patch_blob(one: Attempt) -> str:
+    """The whole patch where that has landed or is at stake, and otherwise what the round changed."""
+    if one.patch and one.stage != "discarded":
+        return one.patch.blob
+    return one.result.patch if one.result else ""
+
+
+def _round(one: Attempt, blobs: Blobs) -> dict[str, Any]:
     result = one.result
     return {
         "round": one.request.round,
         "role": one.request.role,
+        "stage": one.stage,
+        "live": one.live,
         "outcome": one.judged.outcome if one.judged else None,
         "rule": one.judged.rule if one.judged else None,
-        "why": one.judged.why if one.judged else None,
+        "why": one.why or None,
         "reply": result.reply.model_dump(mode="json") if result and result.reply else None,
         "changed": result.changed if result else (),
-        "findings": result.findings.model_dump(mode="json") if result else None,
-        "patch": mask(blobs.text(result.patch)) if result else "",
+        "findings": findings(one).model_dump(mode="json") if result else None,
+        "patch": mask(blobs.text(patch_blob(one))),
     }

@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from mendloop.events.base import Frozen
-from mendloop.events.model.policy import Mode
-from mendloop.events.v1.facts import HumanActed
+from mendloop.events.model.facts import HumanActed
+from mendloop.events.model.policy import Land, Mode
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 
@@ -19,6 +19,7 @@ from mendloop.workers.system.masking import clean
 class Letter(Frozen):
     command: HumanActed
     mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
+    land: Land | None = Field(default=None, description="For `run`: how patches land")
     environment: dict[str, str] = Field(default_factory=dict, description="For `run`: its overriding variables")
 
 

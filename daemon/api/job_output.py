@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import IO
 
-from mendloop.events.v1.state import Job
+from mendloop.events.model.state import Job
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.masking import clean

@@ -43,7 +43,7 @@ def _pack(name: str, output: Path | None, unmasked_log: bool, project: Path | No
     from mendloop.daemon.config import find_root
     from mendloop.daemon.loop.journal import load
     from mendloop.daemon.present.terminal import say
-    from mendloop.events.v1.commands import find_bug
+    from mendloop.events.commands import find_bug
 
     layout = Layout(find_root(project))
     bug = find_bug(load(layout).state, name).id
@@ -72,8 +72,6 @@ def _verify(file: Path) -> None:
         f"verified {manifest.bug}: the chain of {audit.replay.position.seq:,} events holds, "
         f"{audit.derived:,} decisions follow from the rules, and {found.files} files match their digests",
     )
-    for first, last in audit.skipped:
-        say(f"  seq {first} to {last} were recorded under another rules version, and not derived again")
     for name in manifest.masked:
         say(f"  the log cannot vouch for {name}, in which a secret was masked")
     for name in manifest.pruned:

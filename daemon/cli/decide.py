@@ -13,8 +13,8 @@ from mendloop.events.base import InputError, explain
 from mendloop.workers.system.layout import Layout
 
 if TYPE_CHECKING:
-    from mendloop.events.v1.bug import Bug
-    from mendloop.events.v1.state import State
+    from mendloop.events.model.bug import Bug
+    from mendloop.events.model.state import State
 
 commands = typer.Typer()
 Test = Callable[["State", "Bug"], bool]
@@ -76,7 +76,7 @@ def correct(
 
 @commands.command(rich_help_panel="Decide")
 def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Accept a patch that waits for you. It still has to pass the check.
+    """Land a patch that waits for you. It still has to pass the check.
 
     Example: `mendloop accept B1`
     """
@@ -85,15 +85,15 @@ def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 
 @commands.command(rich_help_panel="Decide")
 def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Take back a bug's edits. Later edits survive; if they overlap, nothing is changed.
+    """Take back a bug's patch and nothing else. Later edits survive; if they overlap, nothing is changed.
 
     Example: `mendloop undo B1`
     """
 
     def succeeded(state: "State", bug: "Bug") -> bool:
-        return bool(bug.reverts) and bug.undone == bug.reverts[-1].seq
+        return not any(attempt.in_tree for attempt in bug.attempts)
 
-    _give(project, as_json, "undo", bug, done=lambda state, bug: not bug.undoing, succeeded=succeeded)
+    _give(project, as_json, "undo", bug, done=_tree_is_settled, succeeded=succeeded)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -102,16 +102,12 @@ def dismiss(bug: BugArgument, as_json: JsonOption = False, project: ProjectOptio
 
     Example: `mendloop dismiss B1`
     """
-
-    def done(state: "State", bug: "Bug") -> bool:
-        return bool(bug.closed) or not bug.dismissing
-
-    _give(project, as_json, "dismiss", bug, done=done, succeeded=lambda state, bug: bool(bug.closed))
+    _give(project, as_json, "dismiss", bug, done=_tree_is_settled)
 
 
 @commands.command(rich_help_panel="Decide")
 def cancel(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Stop the agent that is at work on a bug. What it has changed stays, for `accept` or `undo`.
+    """Stop the agent that is at work on a bug. `diff` shows what it had written, and `accept` checks that.
 
     Example: `mendloop cancel B1`
     """
@@ -143,9 +139,16 @@ def _layout(project: Path | None) -> Layout:
 
 
 def _is_settled(state: "State", bug: "Bug") -> bool:
-    from mendloop.events.v1.status import is_at_rest
+    from mendloop.events.status import is_at_rest
 
-    return is_at_rest(state) or bool((bug.closed or bug.waiting) and not (bug.round or bug.triaging))
+    has_stopped = bug.status.tag != "active" and not bug.diagnosis.pending
+    return is_at_rest(state) or (has_stopped and _tree_is_settled(state, bug))
+
+
+def _tree_is_settled(state: "State", bug: "Bug") -> bool:
+    """Whether nothing of the bug's is on its way into the person's tree, or out of it."""
+    leaving = state.interrupted or any(attempt.taking_back for attempt in bug.attempts)
+    return not state.jobs or not (leaving or any(job.holds_tree for job in state.jobs_of(bug)))
 
 
 def _give(
@@ -167,9 +170,9 @@ def _give(
     from mendloop.daemon.present.narrator import Narrator
     from mendloop.daemon.present.terminal import err, out, say
     from mendloop.daemon.present.views import next_step
-    from mendloop.events.v1 import status
-    from mendloop.events.v1.commands import find_bug
-    from mendloop.events.v1.facts import HumanActed
+    from mendloop.events import status
+    from mendloop.events.commands import find_bug
+    from mendloop.events.model.facts import HumanActed
 
     layout = _layout(project)
     bug = find_bug(load(layout).state, name).id if name else None
@@ -179,8 +182,8 @@ def _give(
         raise InputError(explain(error)) from None
     exit_on_signals(130)
     with Client(layout, Narrator(err if as_json else out, hints=False)) as client:
-        if bug and client.engine:  # a round that was interrupted is accounted for first
-            client.wait(lambda state: not state.bugs[bug].round or status.is_at_rest(state))
+        if bug and client.engine and action != "dismiss":  # a job that was interrupted is accounted for first
+            client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
         refused = client.give(Letter(command=command))
         if bug and done and not refused and (beside_daemon or client.engine):
             client.wait(lambda state: done(state, state.bugs[bug]))

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
-from mendloop.workers.system.layout import CONFIG_NAME, Layout
+from mendloop.workers.system.layout import Layout
 
 if TYPE_CHECKING:
-    from mendloop.events.log.lines import Event
-    from mendloop.events.v1.state import State
+    from mendloop.events.log.lines import AnyEvent
+    from mendloop.events.model.state import State
 
 commands = typer.Typer()
 FollowOption = Annotated[bool, typer.Option("--follow", "-f", help="Keep printing as more arrives.")]
@@ -37,22 +37,32 @@ def status(
 
     Example: `mendloop status --json`
     """
-    from mendloop.daemon.config import load_config
-    from mendloop.events.v1.status import summary
+    from mendloop.daemon.config import find_root, load_config
+    from mendloop.daemon.loop.journal import load
     from mendloop.workers.system.locks import is_locked
 
-    layout, state = _open(project)
-    running = is_locked(layout.writer_lock)
-    # A running daemon keeps its last good config, and a file that an agent broke is mended by `undo`.
-    if not (running and state.seq) and not state.is_in_question(CONFIG_NAME):
+    layout = Layout(find_root(project))
+    replay, running = load(layout), is_locked(layout.writer_lock)
+    state = replay.state
+    # A running daemon keeps its last good config.
+    if not (running and state.seq):
         config = load_config(layout.root)
         state.configured = state.configured if state.seq else config.policy()
+    if state.is_green and not replay.released and _has_changed(layout, state):
+        state.tree = state.tree.model_copy(update={"content": ""})
     if as_json:
-        print_json(summary(state))
+        print_json(replay.summary())
     else:
         from mendloop.daemon.present.views import print_status
 
         print_status(state, daemon=running, every=every)
+
+
+def _has_changed(layout: Layout, state: "State") -> bool:
+    """A green holds for one snapshot, and the log may not yet know that the tree has left it."""
+    from mendloop.workers.tree.snapshots import Tree
+
+    return Tree.as_last_seen(layout.root).differs_from(state.tree.content)
 
 
 @commands.command(rich_help_panel="Look")
@@ -63,7 +73,7 @@ def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
     """
     from mendloop.daemon.api.details import bug_details
     from mendloop.daemon.present.views import print_bug
-    from mendloop.events.v1.commands import find_bug
+    from mendloop.events.commands import find_bug
     from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
@@ -80,10 +90,11 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
     Example: `mendloop why B1`
     """
     from mendloop.daemon.present.terminal import say
+    from mendloop.events.commands import find_bug
     from mendloop.events.log.story import story
     from mendloop.events.model.envelope import Decision
-    from mendloop.events.v1.commands import find_bug
-    from mendloop.events.v1.rules import explanations
+    from mendloop.events.rules import explanations
+    from mendloop.events.v1.rules import explanations as released_explanations
 
     layout, state = _open(project)
     events = story(layout.log, find_bug(state, bug).id)
@@ -91,11 +102,13 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
         print_json([event.model_dump(mode="json") for event in events])
         return
     rules = explanations()
+    released_rules = released_explanations()
     for event in events:
         _print_event(event)
         if isinstance(event, Decision):
             because = ", ".join(f"#{seq}" for seq in event.because)
-            say((f"{'':24}{event.rule}, because of {because}. {rules.get(event.rule, '')}", "dim"))
+            meaning = (released_rules if event.v == 1 else rules).get(event.rule, "")
+            say((f"{'':24}{event.rule}, because of {because}. {meaning}", "dim"))
 
 
 @commands.command(rich_help_panel="Look")
@@ -126,7 +139,7 @@ def log(
         time.sleep(POLL_SECONDS)
 
 
-def _print_event(event: "Event") -> None:
+def _print_event(event: "AnyEvent") -> None:
     from mendloop.daemon.present.narrator import print_line
     from mendloop.daemon.present.terminal import out
     from mendloop.daemon.present.wording import describe
@@ -146,18 +159,18 @@ def output(
     """
     from mendloop.daemon.api.job_output import LiveOutput
     from mendloop.daemon.present.terminal import say
-    from mendloop.events.v1.commands import find_bug
+    from mendloop.events.commands import find_bug
     from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
     chosen = find_bug(state, bug) if bug else None
-    if (job := state.jobs.get(state.tree_job)) and (not chosen or getattr(job, "bug", None) == chosen.id):
+    if job := next(iter(state.jobs_of(chosen) if chosen else state.leases.values()), None):
         live = LiveOutput(layout, job)
         while (text := live.read()) or (follow and live.is_running()):
             if text:
                 say(text.removesuffix("\n"))
             time.sleep(POLL_SECONDS * follow)
         return
-    rounds = [one.result for b in ([chosen] if chosen else state.bugs.values()) for one in b.rounds if one.result]
+    rounds = [one.result for b in ([chosen] if chosen else state.bugs.values()) for one in b.attempts if one.result]
     last = max(rounds, key=lambda result: result.seq, default=None)
     say(Blobs(layout.blobs).text(last.output if last else "").rstrip() or "No agent has printed anything.")

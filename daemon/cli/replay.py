@@ -31,7 +31,6 @@ def replay(
     from mendloop.daemon.config import find_root
     from mendloop.daemon.present.views import print_status
     from mendloop.events.log.replay import Replay
-    from mendloop.events.v1.status import summary
 
     path = log or Layout(find_root(project)).log
     if not path.is_file():
@@ -41,11 +40,12 @@ def replay(
     elif verify:
         _verify(path, at, as_json)
     else:
-        state = Replay().catch_up(path, at).state
+        found = Replay().catch_up(path, at)
+        state = found.state
         if at is not None and state.seq < at:
             raise InputError(f"--at {at}: the log ends at seq {state.seq}")
         if as_json:
-            print_json(summary(state))
+            print_json(found.summary())
         else:
             print_status(state)
     if html:
@@ -66,7 +66,6 @@ def _verify(path: Path, at: int | None, as_json: bool) -> None:
     from mendloop.daemon.present.terminal import err, out, say
     from mendloop.events.log.audit import verify
     from mendloop.events.log.lines import DamagedLogError
-    from mendloop.events.v1.status import summary
 
     console = err if as_json else out
     try:
@@ -81,16 +80,12 @@ def _verify(path: Path, at: int | None, as_json: bool) -> None:
         f"verified: the chain of {position.seq:,} events holds, and {audit.derived:,} decisions follow from the rules"
     )
     say(("✓ ", "green"), text, console=console)
-    for first, last in audit.skipped:
-        say(
-            f"  seq {first} to {last} were recorded under another rules version, and not derived again", console=console
-        )
     if at is None and audit.owed:
         say(f"  the log ends before a {audit.owed.type}, which the next start will record", console=console)
     if at is None and path.stat().st_size > position.offset:
         say("  it ends in half a line, which is not an event and which the next start sets aside", console=console)
     if as_json:
-        print_json(summary(audit.replay.state) | {"verified": True})
+        print_json(audit.replay.summary() | {"verified": True})
 
 
 def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """`restore`: the way back from anything that mendloop rewrote."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -24,9 +23,10 @@ def restore(
     """
     from mendloop.daemon.config import find_root, load_config
     from mendloop.daemon.loop.journal import load
+    from mendloop.daemon.present.next_steps import restore_command
     from mendloop.daemon.present.terminal import say
     from mendloop.workers.system.locks import try_lock
-    from mendloop.workers.tree import rescue
+    from mendloop.workers.tree.restore import restore as restore_files
     from mendloop.workers.tree.snapshots import Tree
 
     layout = Layout(find_root(project))
@@ -34,7 +34,7 @@ def restore(
         raise InputError(f"mendloop has taken no snapshot of {layout.root}")
     tree = Tree(layout.root, load_config(layout.root).scope(load(layout).state.active_phase))
     if not (lock := try_lock(layout.tree_lock)):
-        raise InputError("a check or a repair holds the tree; `mendloop pause`, and try again when it has ended")
+        raise InputError("a job is at work in your tree; `mendloop pause`, and try again when it has ended")
     with lock:
-        safety = rescue.restore(tree, snapshot, files, "restore")
-    say("Restored. ", ("To reverse that: ", "dim"), shlex.join(["mendloop", "restore", safety[:12], *files]))
+        safety = restore_files(tree, snapshot, files)
+    say("Restored. ", ("To reverse that: ", "dim"), restore_command(safety, files))

@@ -15,7 +15,7 @@ from mendloop.workers.system.locks import try_lock
 if TYPE_CHECKING:
     from mendloop.daemon.api.client import Client
     from mendloop.daemon.api.inbox import Letter
-    from mendloop.events.v1.state import State
+    from mendloop.events.model.state import State
 
 commands = typer.Typer()
 AWAITS_AGENT = ("approval", "unverifiable", "agent_unavailable", "budget")
@@ -27,11 +27,19 @@ class ModeName(StrEnum):
     REPAIR_BRIDGE = "repair-bridge"
 
 
+class LandName(StrEnum):
+    AUTO = "auto"
+    ASK = "ask"
+
+
 @commands.command(rich_help_panel="Run")
 def run(
     mode: Annotated[
         ModeName | None,
         typer.Option(help="Stop at the first failure; also print the repair request; or call the agent."),
+    ] = None,
+    land: Annotated[
+        LandName | None, typer.Option(help="Land a proven patch, or have it wait for `accept`. Default: repair.land.")
     ] = None,
     summary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Append a Markdown summary of verdicts and patches.")
@@ -52,8 +60,8 @@ def run(
     from mendloop.daemon.present.narrator import Narrator
     from mendloop.daemon.present.terminal import err, out, say
     from mendloop.daemon.present.views import print_status
-    from mendloop.events.v1 import status
-    from mendloop.events.v1.facts import HumanActed
+    from mendloop.events import status
+    from mendloop.events.model.facts import HumanActed
     from mendloop.workers.repair.prompt import repair_request
     from mendloop.workers.system.blobs import Blobs
 
@@ -61,7 +69,9 @@ def run(
     config = load_config(layout.root)
     overrides = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ and name.startswith("MONITORING")}
     lasting = {name: value for name, value in os.environ.items() if name not in overrides}
-    letter = Letter.model_validate({"command": HumanActed(action="run"), "mode": mode, "environment": overrides})
+    letter = Letter.model_validate(
+        {"command": HumanActed(action="run"), "mode": mode, "land": land, "environment": overrides}
+    )
     layout.prepare()
     exit_on_signals(130)
     if not (lock := try_lock(layout.run_lock)):
@@ -70,7 +80,7 @@ def run(
         began = client.state.seq
         state = _drive(client, letter)
 
-    asks = (bug for bug in status.waiting_bugs(state) if bug.waiting and bug.waiting.reason in AWAITS_AGENT)
+    asks = (bug for bug in status.waiting_bugs(state) if bug.reason in AWAITS_AGENT)
     bug = next(asks, None) if (mode or config.policy().mode) == "repair-loop" else None
     request = repair_request(layout, brief_for(bug, state, config)) if bug else None
     if summary:
@@ -86,8 +96,8 @@ def run(
 
 def _drive(client: "Client", letter: "Letter") -> "State":
     from mendloop.daemon.api.inbox import Letter
-    from mendloop.events.v1.facts import HumanActed
-    from mendloop.events.v1.status import is_at_rest
+    from mendloop.events.model.facts import HumanActed
+    from mendloop.events.status import is_at_rest
 
     def finished(state: "State") -> bool:
         watcher = client.engine.watcher if client.engine else None
@@ -96,7 +106,7 @@ def _drive(client: "Client", letter: "Letter") -> "State":
     # A daemon that dies meanwhile takes the run's overrides with it, so the run begins again.
     client.give(letter)
     while not client.wait(finished).run:
-        if again := try_lock(client.layout.run_lock):  # an agent may have deleted the file that we hold
+        if again := try_lock(client.layout.run_lock):  # someone may have deleted the file that we hold
             client.enter_context(again)
         client.give(letter)
     client.give(Letter(command=HumanActed(action="end_run")))

@@ -46,11 +46,12 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
     from mendloop.daemon.loop.engine import Engine
     from mendloop.daemon.loop.journal import Journal
     from mendloop.daemon.loop.signals import exit_on_signals
-    from mendloop.daemon.present.narrator import Narrator, next_commands
+    from mendloop.daemon.present.line import Line
+    from mendloop.daemon.present.narrator import Narrator
+    from mendloop.daemon.present.next_steps import next_commands
     from mendloop.daemon.present.terminal import out
-    from mendloop.daemon.present.wording import Line
     from mendloop.daemon.web import host
-    from mendloop.events.v1.status import waiting_bugs
+    from mendloop.events.status import waiting_bugs
 
     layout, narrator = Layout(find_root(project)), Narrator(out)
     config = load_config(layout.root)
@@ -81,7 +82,7 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
 
 @commands.command(rich_help_panel="Parts")
 def worker(
-    only_triage: Annotated[bool, typer.Option("--only-triage", help="Take no job that holds the tree.")] = False,
+    only_triage: Annotated[bool, typer.Option("--only-triage", help="Take no check, repair or landing.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", hidden=True)] = False,
     project: ProjectOption = None,
 ) -> None:

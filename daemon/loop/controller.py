@@ -1,7 +1,7 @@
 """The controller: gather facts, let the rules decide, make it durable, then act."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mendloop.daemon.api import inbox
@@ -9,16 +9,19 @@ from mendloop.daemon.api.inbox import Letter
 from mendloop.daemon.config import Config, override
 from mendloop.daemon.loop.dispatch import Dispatcher
 from mendloop.daemon.loop.journal import Journal
+from mendloop.events.base import InputError
+from mendloop.events.commands import refusal
 from mendloop.events.model.envelope import Envelope, Fact
-from mendloop.events.model.reply import Findings
-from mendloop.events.v1.commands import refusal
-from mendloop.events.v1.facts import ClockTicked, Configured, HumanActed, Outcome, RepairFinished
-from mendloop.events.v1.rules import RULES_VERSION, limits
-from mendloop.events.v1.state import State
+from mendloop.events.model.facts import ClockTicked, Configured, HumanActed, PassesFound, TreeSeen
+from mendloop.events.model.snapshot import Snapshot
+from mendloop.events.model.state import State
+from mendloop.events.rules import RULES_VERSION, limits
 from mendloop.workers.system.locks import is_locked
 from mendloop.workers.system.masking import clean
 
 Listener = Callable[[Envelope, State], None]
+Look = Callable[[State, bool], Snapshot | None]
+"""The person's tree, if it is not what the state says. The flag asks for a look at its content too."""
 MAX_LETTERS = 50  # in one step; fewer than the state remembers, so that none is taken twice after a crash
 
 
@@ -30,15 +33,15 @@ class Controller:
         config: Config,
         *,
         attended: bool,
+        look: Look,
         listeners: Sequence[Listener] = (),
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.journal, self.dispatcher, self.listeners = journal, dispatcher, list(listeners)
-        self._attended, self._clock = attended, clock
+        self._attended, self._look, self._clock = attended, look, clock
         self._run_config: Config | None = None
         self._taken: list[Path] = []
         self._deadline: tuple[int, float | None] = -1, None
-        self._log_was_touched = False
         self.configure(config)
         if self.state.run:
             journal.record(HumanActed(action="end_run"))
@@ -66,24 +69,43 @@ class Controller:
     def step(self, reports: Iterable[Fact] = ()) -> None:
         """Take in all that has happened. After an OSError nothing is lost, and the next step carries on."""
         self.commit()
-        for outcome in self.dispatcher.outcomes(self.state):
-            self.journal.record(self._with_log_damage(outcome))
+        self._see_tree(content=False)
+        for fact in self.facts_of_jobs():
+            self.journal.record(fact)
         for report in reports:
             self.journal.record(report)
         if self.state.run and not is_locked(self.journal.layout.run_lock):
             self.journal.record(HumanActed(action="end_run"))
         for _, (path, letter) in zip(range(MAX_LETTERS), inbox.letters(self.journal.layout), strict=False):
             if letter.command.id not in self.state.commands:
+                self._see_tree(content=bool(self.state.tree.content))
                 self.journal.record(self._command(letter))
             self._taken.append(path)
         if self.deadline_seconds() <= 0:
             self.journal.record(ClockTicked())
         self.commit()
 
+    def facts_of_jobs(self) -> Iterator[Fact]:
+        """Record each before asking for the next. A result is weighed against the tree as it is when it is recorded."""
+        for outcome in self.dispatcher.outcomes(self.state):
+            if outcome.job in self.state.leases and (tree := self._tree(content=True)):
+                yield TreeSeen(tree=tree)
+            if passed := self.dispatcher.passes(outcome, self.state):
+                yield PassesFound(job=outcome.job, tests=passed)
+            yield outcome
+
+    def _see_tree(self, *, content: bool) -> None:
+        if tree := self._tree(content=content):
+            self.journal.record(TreeSeen(tree=tree))
+
+    def _tree(self, *, content: bool) -> Snapshot | None:
+        try:
+            return self._look(self.state, content)
+        except (OSError, InputError):  # as on a full disk. No green is of a tree whose content is unknown
+            return self.state.tree.model_copy(update={"content": ""}) if self.state.tree.content else None
+
     def commit(self) -> None:
-        if self.journal.defend():
-            job = self.state.jobs.get(self.state.tree_job)
-            self._log_was_touched |= bool(job and job.type == "repair_requested")
+        self.journal.defend()
         events = self.journal.commit()
         self.dispatcher.tidy()
         while self._taken:
@@ -110,14 +132,8 @@ class Controller:
             policy = self._run_config.policy()
             if letter.mode:
                 policy = policy.model_copy(update={"mode": letter.mode, "auto": letter.mode == "repair-bridge"})
+            if letter.land:
+                policy = policy.model_copy(update={"land": letter.land})
             overrides = clean(" ".join(f"{name}={value}" for name, value in letter.environment.items()))
             command = command.model_copy(update={"policy": policy, "text": overrides[:10_000]})
         return command.model_copy(update={"refused": refusal(self.state, command)})
-
-    def _with_log_damage(self, outcome: Outcome) -> Outcome:
-        """The log is in no snapshot, so only its writer can tell that it was changed during a round."""
-        if not (self._log_was_touched and isinstance(outcome, RepairFinished)):
-            return outcome
-        self._log_was_touched = False
-        protected = outcome.findings.protected | {".mendloop/events.ndjson": "mendloop's log, which was put back"}
-        return outcome.model_copy(update={"findings": Findings(protected=protected, tricks=outcome.findings.tricks)})

@@ -9,8 +9,8 @@ from mendloop.daemon.config import Config
 from mendloop.daemon.loop.orders import order_for
 from mendloop.daemon.queue.delivery import Delivery
 from mendloop.events.log.lines import EVENT
-from mendloop.events.v1.facts import CheckFinished, JobFailed, Outcome, ReportRead
-from mendloop.events.v1.state import Job, State
+from mendloop.events.model.facts import CheckFinished, JobFailed, Outcome, ReportRead
+from mendloop.events.model.state import Job, State
 from mendloop.workers.checks.evidence import passed_among
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout, write_atomically
@@ -37,18 +37,14 @@ class Dispatcher:
             is_read = job.type == "read_requested"
             if is_read and reads_held:
                 continue
-            if outcome := self._outcome(job, state):
-                # What an interrupted repair left is needed until its survey is done.
-                if not (job.type == "repair_requested" and isinstance(outcome, JobFailed)):
-                    self._finished.append(self.folder(job))
-                if job.type == "survey_requested" and not isinstance(outcome, JobFailed):
-                    self._finished.append(JobFolder(self.layout.jobs / job.repair))
-                self._folders.pop(job.seq, None)
+            if outcome := self._outcome(job):
                 yield outcome.model_copy(update={"job": job.seq})
+                self._finished.append(self.folder(job))
+                self._folders.pop(job.seq, None)
             else:
                 reads_held |= is_read
 
-    def _outcome(self, job: Job, state: State) -> Outcome | None:
+    def _outcome(self, job: Job) -> Outcome | None:
         folder = self.folder(job)
         match folder.progress():
             case "died":
@@ -59,23 +55,27 @@ class Dispatcher:
                 return JobFailed(error="its worker is frozen, stuck or cut off")
             case "done":
                 try:
-                    return self._result(job, folder, state)
+                    return self._result(job, folder)
                 except (OSError, ValidationError) as error:
                     return JobFailed(error=f"its result cannot be read ({type(error).__name__})")
         return None
 
-    def _result(self, job: Job, folder: JobFolder, state: State) -> Outcome:
+    def _result(self, job: Job, folder: JobFolder) -> Outcome:
         result = EVENT.validate_json(folder.result.read_bytes())
-        expected = {"read_requested": "report_read", "survey_requested": "repair_finished"}
-        if result.type not in ("job_failed", expected.get(job.type, job.type.replace("requested", "finished"))):
+        expected = "report_read" if job.type == "read_requested" else job.type.replace("requested", "finished")
+        if not isinstance(result, Outcome) or result.type not in ("job_failed", expected):
             return JobFailed(error=f"its result is a {result.type}")
-        assert isinstance(result, Outcome)
-        # Only now is it known which passes matter, since bugs may have opened while the job ran.
-        if isinstance(result, ReportRead) and result.run:
-            return result.model_copy(update={"passed": passed_among(self.layout, [result.run], state.targets())})
-        if isinstance(result, CheckFinished):
-            return result.model_copy(update={"passed": passed_among(self.layout, result.runs, state.targets())})
         return result
+
+    def passes(self, outcome: Outcome, state: State) -> tuple[str, ...]:
+        """Only now is it known which passes matter, since bugs may have opened while the job ran."""
+        runs = outcome.runs if isinstance(outcome, CheckFinished) else ()
+        if isinstance(outcome, ReportRead) and outcome.run:
+            runs = (outcome.run,)
+        try:
+            return passed_among(self.layout, runs, state.targets()) if runs else ()
+        except (FileNotFoundError, ValidationError):  # the run's blob was deleted, so it shows no pass
+            return ()
 
     def tidy(self) -> None:
         """Call once the outcomes are safely in the log."""
@@ -90,20 +90,21 @@ class Dispatcher:
             if (folder := self.folder(job)).progress() in ("missing", "unclaimed"):
                 write_atomically(folder.order, order_for(job, state, config).model_dump_json().encode())
         self._folders.update({job.seq: self.folder(job) for job in jobs})
-        if state.dropped and (folder := self._folders[state.dropped.job]).path.is_dir():
-            folder.drop(even_if_started=state.dropped.even_if_started)
+        for dropped in state.dropped.values():
+            if (folder := self._folders[dropped.job]).path.is_dir():
+                folder.drop(even_if_started=dropped.even_if_started)
         if abs(self._clock() - self._resent_at) >= RESEND_SECONDS:
             self._resent_at = self._clock()
             self._take_pulses(state)
             jobs += self._lost(sent)
         if jobs:
-            self.delivery.send([(job.name, job.seq == state.tree_job) for job in jobs])
+            self.delivery.send([(job.name, job.seq in state.leases) for job in jobs])
 
     def _take_pulses(self, state: State) -> None:
-        """A job that holds the tree is never given up while its worker lives, since it could still write."""
+        """A job with a lease is never given up while its worker lives, since it could still write."""
         before, self._silence = self._silence, {}
         for job in state.jobs.values():
-            if job.seq != state.tree_job and (pulse := self.folder(job).pulse()):
+            if job.seq not in state.leases and (pulse := self.folder(job).pulse()):
                 last, looks = before.get(job.seq, (0, 0))
                 self._silence[job.seq] = pulse, looks + 1 if pulse == last else 1
 

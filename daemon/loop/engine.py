@@ -19,14 +19,16 @@ from mendloop.daemon.present.narrator import Narrator
 from mendloop.daemon.present.notify import Notifier
 from mendloop.daemon.queue import broker
 from mendloop.daemon.queue.delivery import Delivery, LocalDelivery, RedisDelivery
+from mendloop.daemon.watch.tree import TreeWatcher
 from mendloop.daemon.watch.watcher import Watcher
 from mendloop.events.base import InputError
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 0.5  # reports and commands wake the loop; this is for new folders, the config and dead children
+FAREWELL_SECONDS = 10
 Workers = Literal["own", "elsewhere", "pool"]
 
 
@@ -43,7 +45,7 @@ class Engine(ExitStack):
         with ExitStack() as on_error:
             on_error.push(self)
             self._config_stamp = self._stamp()
-            config = self._first_config(journal.state, workers)
+            config = load_config(self.layout.root, environment)
             Store(self.layout.root).prepare()  # from now on, `git clean -fdx` spares the store
             if config.queue.url and workers != "pool":
                 self._try_queue(config.queue.url)
@@ -52,7 +54,7 @@ class Engine(ExitStack):
             url = self.supervisor.start_queue(config) if workers == "own" else None
             if workers == "elsewhere":
                 url = config.queue.url or (broker.server_program() and broker.private_url(self.layout.root))
-            self.delivery = self._delivery(url, config.queue.workers)
+            self.delivery = self._delivery(url, config)
             if not url and workers != "pool":
                 narrator.warn(broker.NO_SERVER)
             if journal.torn_tail:
@@ -60,23 +62,17 @@ class Engine(ExitStack):
             self.watcher = Watcher(self.layout.root, wake) if workers != "pool" else None
             if self.watcher:
                 self.callback(self.watcher.close)
-            self.controller = Controller(journal, Dispatcher(self.layout, self.delivery), config, attended=attended)
+            tree = TreeWatcher(self.layout.root, lambda: self.controller.config.scope(journal.state.active_phase))
+            dispatcher = Dispatcher(self.layout, self.delivery)
+            self.controller = Controller(journal, dispatcher, config, attended=attended, look=tree.look)
+            if workers != "elsewhere":
+                self.callback(self._let_writers_end)
             notifier = Notifier(self.layout.root, lambda: self.controller.config.notify.command, narrator.warn)
             self.callback(notifier.close)
             self.controller.listeners += [narrator.tell, notifier.tell]
             if attended:
                 self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
             on_error.pop_all()
-
-    def _first_config(self, state: State, workers: Workers) -> Config:
-        try:
-            return load_config(self.layout.root, self._environment)
-        except InputError as error:
-            if workers != "pool" or not state.is_in_question(CONFIG_NAME):
-                raise
-            # `undo` is how such a file gets mended, so it must work without one.
-            self.narrator.warn(f"{error}. An agent may have done that, so the defaults are used for this command.")
-            return Config()
 
     def _try_queue(self, url: str) -> None:
         """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
@@ -88,8 +84,8 @@ class Engine(ExitStack):
                 raise InputError(broker.trouble(url, error)) from None
             self.narrator.warn(f"{broker.trouble(url, error)}. Jobs wait until it does.")
 
-    def _delivery(self, url: str | None, workers: int) -> Delivery:
-        warn = self.narrator.warn
+    def _delivery(self, url: str | None, config: Config) -> Delivery:
+        warn, workers = self.narrator.warn, config.worker_count
         delivery = RedisDelivery(self.layout, url, wake, warn) if url else LocalDelivery(self.layout, workers, wake)
         self.callback(delivery.close)
         return delivery
@@ -98,6 +94,8 @@ class Engine(ExitStack):
         """`until` is asked before anything is dispatched, so what it stops at stays pending and unclaimed."""
         controller, state = self.controller, self.controller.state
         while True:
+            if not self.layout.root.is_dir():
+                raise InputError(f"{self.layout.root} was removed or moved")
             try:
                 self._reload_config()
                 controller.step(self.watcher.news(state, controller.config.watch) if self.watcher else ())
@@ -116,6 +114,16 @@ class Engine(ExitStack):
             tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
             rest(max(0.001, min(tick, look, controller.deadline_seconds())))
 
+    def _let_writers_end(self) -> None:
+        """Our workers stop with us. A job that has written in the person's tree first finishes, or takes it back."""
+        folders = [self.controller.dispatcher.folder(job) for job in self.controller.state.leases.values()]
+        deadline = time.monotonic() + FAREWELL_SECONDS
+        with suppress(OSError):
+            for folder in (folder for folder in folders if folder.writes.path.exists()):
+                folder.drop(even_if_started=True)
+                while folder.progress() == "running" and time.monotonic() < deadline:
+                    time.sleep(TICK_SECONDS)
+
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):
             status = (self.layout.root / CONFIG_NAME).stat()
@@ -123,11 +131,10 @@ class Engine(ExitStack):
         return None
 
     def _reload_config(self) -> None:
-        """Never during a repair, whose agent may be the one who edited the file."""
         state = self.controller.state
         if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
             return
-        if any(not bug.waiting for bug in state.unaccepted()) or state.is_in_question(CONFIG_NAME):
+        if not state.tree_is_the_persons:
             return
         # An editor may save by emptying or removing the file first.
         time.sleep(TICK_SECONDS)
@@ -140,6 +147,6 @@ class Engine(ExitStack):
             self.narrator.warn(f"{error}. The last good config stays in force.")
             return
         old = self.controller.config
-        if (config.queue, config.web) != (old.queue, old.web):
-            self.narrator.warn("Changes to [queue] and [web] take effect at the next start.")
+        if (config.queue, config.web, config.worker_count) != (old.queue, old.web, old.worker_count):
+            self.narrator.warn("Changes to [queue], [web] and the number of workers take effect at the next start.")
         self.controller.configure(config)

@@ -12,13 +12,13 @@ from typing import IO
 from mendloop.events.base import InputError
 from mendloop.events.log.lines import DamagedLogError, Position, read, seal
 from mendloop.events.log.replay import Replay, resume
-from mendloop.events.model.envelope import Envelope, Fact
-from mendloop.events.v1.evolve import evolve
-from mendloop.events.v1.rules import decide
-from mendloop.events.v1.state import State
+from mendloop.events.model.envelope import FORMAT_VERSION, Envelope, Fact
+from mendloop.events.model.facts import LogUpgraded
+from mendloop.events.model.state import State
 from mendloop.workers.jobs.folder import sync_folder
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.locks import try_lock
+from mendloop.workers.tree import repository
 
 CHECKPOINT_EVENTS = 1_000
 SHORT_LOG_BYTES = 200_000  # read whole, which finds the damage that a checkpoint would hide
@@ -49,6 +49,8 @@ class Journal:
         self._stamp = _stamp(layout.log)
         sync_folder(layout.home)
         self._settle()  # a crash may have come between a fact and its decisions
+        if self._replay.released:
+            self.record(LogUpgraded(branch=repository.position(layout.root).branch))
 
     @classmethod
     def open(cls, layout: Layout, clock: Callable[[], float] = time.time) -> "Journal | None":
@@ -70,13 +72,14 @@ class Journal:
         self._settle()
 
     def _settle(self) -> None:
-        while decision := decide(self.state):
+        while decision := self._replay.decide():
             self._append(decision, self.state.at)
 
     def _append(self, event: Envelope, at: datetime) -> None:
-        sealed, line = seal(event, self._replay.position, at)
-        evolve(self.state, sealed)
-        self._events.append(sealed)
+        is_owed_in_format_1 = self._replay.released and not isinstance(event, Fact)
+        sealed, line = seal(event, self._replay.position, at, 1 if is_owed_in_format_1 else FORMAT_VERSION)
+        self._replay.apply(sealed)
+        self._events += [] if is_owed_in_format_1 else [sealed]
         self._lines.append(line)
 
     def commit(self) -> list[Envelope]:
@@ -102,13 +105,12 @@ class Journal:
             with suppress(OSError):
                 write_atomically(self.layout.checkpoint, self._replay.checkpoint())
 
-    def defend(self) -> bool:
-        """Undo what someone else did to the log, such as `git clean -x`. True if there was anything."""
+    def defend(self) -> None:
+        """Undo what someone else did to the log, such as `git clean -x`."""
         if _stamp(log := self.layout.log) == self._stamp:
-            return False
+            return
         if not self.layout.root.is_dir():
             raise InputError(f"{self.layout.root} was removed or moved")
-        removed = not _is_at(self._file, log)
         self.layout.prepare()
         if not _is_at(self._lock, self.layout.writer_lock):
             if not (lock := _take_lock(self.layout)):
@@ -124,14 +126,13 @@ class Journal:
             draft.replace(log)
             self._file.close()
             self._file = _open_log(self.layout)
-        extended = self._set_aside_tail()
+        self._set_aside_tail()
         position = Position()
         for _ in read(log, position):
             pass
         if position.offset != self._size or (not self._lines and position != self._replay.position):
             raise InputError(f"{log} was edited while mendloop was writing it; put it back from a backup")
         self._stamp = _stamp(log)
-        return removed or bool(extended)
 
     def _set_aside_tail(self) -> Path | None:
         """Move whatever follows the last whole event to a file of its own."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mendloop.daemon.config import Config
 from mendloop.events.log.replay import resume
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.state import State
 from mendloop.events.model.verdict import PastBug
-from mendloop.events.v1.bug import Bug
-from mendloop.events.v1.state import State
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.triage.request import Context
 
@@ -39,33 +39,33 @@ def context(state: State, config: Config, related: list[Bug]) -> Context:
 def tried(state: State, bug: Bug) -> tuple[str, ...]:
     """What each round did and how it ended, and the fixes that did not last."""
     attempts = []
-    for one in bug.spent_rounds[-5:]:
+    for one in bug.rounds[-5:]:
         said = f' ("{one.result.reply.summary[:200]}")' if one.result and one.result.reply else ""
-        attempts.append(f"Round {one.request.round}{said}: {one.judged.why if one.judged else ''}")
+        attempts.append(f"Round {one.request.round}{said}: {one.why}")
     earlier = bug
-    while earlier.previous and earlier.returns and len(attempts) < 10:
-        earlier = state.bugs[earlier.previous]
+    while earlier.recurrence.previous and earlier.recurrence.returns and len(attempts) < 10:
+        earlier = state.bugs[earlier.recurrence.previous]
         if fix := _fix(earlier):
             attempts.insert(0, f"{earlier.id} was fixed and came back: {fix}")
     return tuple(attempt[:400] for attempt in attempts)
 
 
 def _recall(bug: Bug) -> PastBug:
-    verdict = bug.assessment.verdict if bug.assessment else None
+    verdict = bug.diagnosis.assessment.verdict if bug.diagnosis.assessment else None
     return PastBug(
         id=bug.id,
         fingerprint=bug.fingerprint,
         summary=bug.summary,
         category=verdict.category if verdict else None,
         root_cause=verdict.root_cause if verdict else "",
-        outcome=bug.closed or "",
+        outcome=bug.closed.reason if bug.closed else "",
         fix=_fix(bug),
-        files=tuple(sorted({file for change in bug.landed for file in change.files})[:10]),
-        answers=tuple(answer[:500] for _, answer in bug.answers[-3:]),
-        correction=bug.correction,
+        files=tuple(sorted({file for one in bug.landed for change in one.in_tree for file in change.files})[:10]),
+        answers=tuple(answer.text[:500] for answer in bug.answers[-3:]),
+        correction=bug.diagnosis.correction,
     )
 
 
 def _fix(bug: Bug) -> str:
-    result = bug.rounds[-1].result if bug.closed == "fixed" and bug.rounds and not bug.fixed_by else None
+    result = bug.landed[-1].result if bug.reason == "fixed" and bug.landed else None
     return result.reply.summary[:500] if result and result.reply else ""

@@ -4,20 +4,14 @@ from typing import Any
 
 from mendloop.daemon.config import Config
 from mendloop.daemon.loop import memory
-from mendloop.events.v1.bug import Bug, Edit, Hold
-from mendloop.events.v1.decisions import Case, CheckRequested, RepairRequested, TriageRequested
-from mendloop.events.v1.rules.focus import as_offered
-from mendloop.events.v1.state import Job, State
+from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.decisions import Case, CheckRequested, RepairRequested, TriageRequested
+from mendloop.events.model.state import Job, LeasedJob, State
+from mendloop.events.rules import limits
+from mendloop.events.rules.focus import as_offered
 from mendloop.workers.agents.settings import AgentSettings
-from mendloop.workers.jobs.orders import (
-    CheckOrder,
-    Order,
-    ReadOrder,
-    RepairOrder,
-    RevertOrder,
-    SurveyOrder,
-    TriageOrder,
-)
+from mendloop.workers.jobs.orders import CheckOrder, LandOrder, Order, ReadOrder, RepairOrder, RevertOrder, TriageOrder
 from mendloop.workers.repair.brief import Brief, PastRound
 from mendloop.workers.triage.request import Subject
 
@@ -28,28 +22,28 @@ MAX_PAST_ROUNDS = 5
 def order_for(job: Job, state: State, config: Config) -> Order:
     match job.type:
         case "read_requested":
-            return ReadOrder(paths=job.paths, baseline=job.baseline)
+            return ReadOrder(paths=job.paths)
         case "triage_requested":
             return _triage(job, state, config)
         case "check_requested":
             return _check(job, state, config)
         case "repair_requested":
             return _repair(job, state, config)
-        case "survey_requested":
-            bug = state.bugs[job.bug]
-            return SurveyOrder(role=bug.rounds[-1].request.role, repair=job.repair, **_on_tree(state, config, bug))
+        case "land_requested":
+            quiet_seconds = 0 if job.write == "never" else _quiet_seconds(state, config)
+            return LandOrder(
+                patch=job.patch, write=job.write, quiet_seconds=quiet_seconds, **_leased(job, state, config)
+            )
         case "revert_requested":
-            return RevertOrder(changes=job.changes, **_on_tree(state, config, None))
+            return RevertOrder(changes=job.changes, interrupted=job.interrupted, **_leased(job, state, config))
 
 
-def _on_tree(state: State, config: Config, judged: Bug | None) -> dict[str, Any]:
-    edit = judged.edit if judged else None
+def _leased(job: LeasedJob, state: State, config: Config) -> dict[str, Any]:
     return {
         "scope": config.scope(state.active_phase),
+        "holds_tree": job.holds_tree,
+        "branch": state.bugs[job.bug].branch if job.bug else state.tree.branch,
         "written": state.written,
-        "first": edit.first if edit else None,
-        "own": [file for change in edit.changes if change.named for file in change.files] if edit else (),
-        "hints": edit.targets[:MAX_HINTS] if edit else (),
     }
 
 
@@ -64,12 +58,12 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
     def subject(case: Case) -> Subject:
         bug = state.bugs[case.bug] if case.bug else None
         corrected = state.bugs.get(state.corrected.get(case.fingerprint, ""))
-        related.extend(filter(None, (corrected, state.bugs.get(bug.previous or "") if bug else None)))
-        last = bug.rounds[-1].judged if bug and bug.rounds and bug.architect_failures else None
+        related.extend(filter(None, (corrected, state.bugs.get(bug.recurrence.previous or "") if bug else None)))
+        last = failed[-1].judged if bug and (failed := limits.architect_failures(bug)) else None
         return Subject(
             fingerprint=case.fingerprint,
             tests=tuple(bug.tests[:MAX_HINTS]) if bug else (),
-            correction=(bug and bug.correction) or (corrected.correction if corrected else None),
+            correction=(bug and bug.diagnosis.correction) or (corrected.diagnosis.correction if corrected else None),
             exhausted=case.exhausted,
             tried=memory.tried(state, bug) if bug and case.exhausted else (),
             refusals=(f"The architect could not apply the design patch. {last.why}",) if last else (),
@@ -81,57 +75,78 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
 
 
 def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
-    judged = state.bugs[job.bug] if job.bug and job.purpose in ("focused", "verify") else None
+    attempt = state.bugs[job.bug].attempt(job.attempt) if job.bug and job.attempt else None
+    proof = state.proof if state.proof and state.proof.works and state.proof.commands == job.commands else None
+    # The dev server needs a moment to pick up what has just been written, or taken back.
+    follows_a_write = attempt and attempt.live and job.workspace is None
+    waits_for_quiet = job.snapshot is None and (not attempt or state.trouble.count)
     return CheckOrder(
         commands=job.commands,
         timeout_seconds=config.check_timeout_seconds,
         ready=config.ready,
         ready_timeout_seconds=config.ready_timeout_seconds,
-        whole=job.purpose != "focused",
-        baseline=judged.edit.baseline if judged and judged.edit else {},
-        moved_before=state.moved,
-        edits=_removable(state),
-        quiet_seconds=_quiet_seconds(state, config) if state.moved or not judged else 0,
-        **_on_tree(state, config, judged),
+        settings=config.workspace,
+        workspace=job.workspace,
+        snapshot=job.snapshot,
+        proven_in=proof.environment if proof else None,
+        reload_seconds=config.workspace.reload_seconds if follows_a_write else 0,
+        quiet_seconds=_quiet_seconds(state, config) if waits_for_quiet else 0,
+        **(_of_patch(job, attempt) if attempt and job.purpose != "control" else {}),
+        **_leased(job, state, config),
     )
 
 
-def _removable(state: State) -> dict[str, tuple[str, tuple[str, ...]]]:
-    """The edit that a person may have taken out by hand. One that another bug's patch merely covers could come back."""
-    match state.unaccepted():
-        case [Bug(waiting=Hold(), edit=Edit(changes=[_, *_]) as edit) as bug] if state.accepted <= edit.baseline_seq:
-            lost_work = (result := bug.rounds[-1].result) and result.vanished
-            return {} if lost_work else {bug.id: (edit.first, tuple(edit.files()))}
-    return {}
+def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
+    """What a patch has been proven to pass is the baseline for its new tests, and for the person's tree."""
+    verified = [check for check in attempt.checked("verify") if check.result.runs]
+    baseline = verified[-1].as_baseline() if verified and job.purpose in ("new_tests", "confirm") else attempt.baseline
+    patch = attempt.patch
+    return {
+        "keeps_reports": False,
+        "whole": job.purpose != "focused",
+        "baseline": baseline.runs if baseline else {},
+        "targets": attempt.request.targets,
+        "patched": patch.files if patch and job.purpose in ("focused", "verify") else (),
+        "install": patch.files if patch and patch.changes_dependencies else (),
+        "landed_as": attempt.in_tree[-1].after if attempt.in_tree else None,
+    }
 
 
 def _repair(job: RepairRequested, state: State, config: Config) -> RepairOrder:
-    bug = state.bugs[job.bug]
     agent = AgentSettings.model_validate(config.repair.model_dump(include=set(AgentSettings.model_fields)))
     if job.role == "architect":
         agent = AgentSettings(command=config.architect.command, timeout_seconds=agent.timeout_seconds)
     return RepairOrder(
         role=job.role,
         agent=agent,
-        brief=brief_for(bug, state, config),
-        from_baseline=not (bug.edit and bug.edit.changes),
-        quiet_seconds=_quiet_seconds(state, config),
-        **_on_tree(state, config, bug),
+        brief=brief_for(state.bugs[job.bug], state, config, builds_on=job.start != job.base),
+        settings=config.workspace,
+        timeout_seconds=config.check_timeout_seconds,
+        workspace=job.workspace or 0,
+        base=job.base,
+        start=job.start,
+        targets=job.targets[:MAX_HINTS],
+        **_leased(job, state, config),
     )
 
 
-def brief_for(bug: Bug, state: State, config: Config) -> Brief:
-    checks = state.policy.commands(state.active_phase.id)
-    entrypoint = [bug.source] if bug.source in checks else checks[:1]
+def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False) -> Brief:
+    """With `builds_on`, the agent's copy has the edits of the rounds before."""
+    checks, failure = state.check_commands, bug.failure
+    entrypoint = [failure.source] if failure.source in checks else checks[:1]
     commands = tuple(dict.fromkeys(map(as_offered, (*entrypoint, *checks, *(r.command for r in state.policy.reruns)))))
-    in_tree = {change.after for change in bug.edit.changes} if bug.edit else set()
-    past = [one for one in bug.spent_rounds if one.judged][-MAX_PAST_ROUNDS:]
-    others = (other for name in state.live if (other := state.bugs[name]) is not bug and other.blob == bug.blob)
+    past = [one for one in bug.rounds if one.judged][-MAX_PAST_ROUNDS:]
+    # The rounds that are in the copy go back to the last one that started from a base.
+    first_kept = max((one.id for one in past if one.request.start == one.request.base), default=0)
+    rerun = (
+        [check for check in past[-1].checks if check.request.purpose != "control"][-1:] if past and builds_on else []
+    )
+    others = (other for other in state.live_here() if other is not bug and other.failure.blob == failure.blob)
     return Brief(
         bug=bug.id,
         tests=tuple(bug.tests),
-        blob=bug.blob,
-        assessment=bug.assessment,
+        blob=failure.blob,
+        assessment=bug.diagnosis.assessment,
         phase=state.active_phase,
         entrypoint=commands[0] if entrypoint else "",
         commands=commands,
@@ -140,15 +155,15 @@ def brief_for(bug: Bug, state: State, config: Config) -> Brief:
             PastRound(
                 number=one.request.round,
                 summary=one.result.reply.summary if one.result.reply else "",
-                fate=one.judged.why,
+                fate=one.why,
                 patch=one.result.patch,
-                in_tree=one.result.after in in_tree,
+                kept=builds_on and one.id >= first_kept,
             )
             for one in past
-            if one.result and one.judged
+            if one.result
         ),
-        rerun_blobs=past[-1].red_runs if past and in_tree else (),
-        answers=tuple(bug.answers),
+        rerun_blobs=tuple(run.blob for check in rerun for run in check.result.runs if run.red),
+        answers=tuple((answer.answered.question if answer.answered else "", answer.text) for answer in bug.answers),
         others=tuple(f"{other.tests[0]}: {other.summary}" for other in others),
-        design_patched=bug.design_patched,
+        design_patched=limits.design_is_patched(bug),
     )

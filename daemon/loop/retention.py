@@ -13,14 +13,13 @@ from pydantic import ValidationError
 from mendloop.daemon.config import Config
 from mendloop.daemon.loop.journal import load
 from mendloop.events.base import InputError
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.system import process
 from mendloop.workers.system.layout import Layout
-from mendloop.workers.system.locks import try_lock
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.record import verdict_file
+from mendloop.workers.workspace import cache
 
 FIRST_SECONDS = 5
 EVERY_SECONDS = 6 * 3600
@@ -62,28 +61,28 @@ def prune(layout: Layout, retention_days: float) -> None:
     for path in layout.verdicts.glob("*/history/*"):
         if path.parents[1].name not in needed and _written_at(path) < limit:
             _remove(path)
-    if lock := try_lock(layout.tree_lock):
-        with process.holding(lock):
-            # Read again, as a job may have ended before we had the lock.
-            Tree(layout.root).prune(needed | _needed(layout, load(layout).state), time.time() - limit)
+    # Read again, as a job may have ended meanwhile.
+    Tree(layout.root).prune(needed | _needed(layout, load(layout).state), time.time() - limit)
+    cache.prune(layout.root)
 
 
 def _job_folders(layout: Layout, state: State) -> Iterator[JobFolder]:
-    for job in state.jobs.values():
-        yield JobFolder(layout.jobs / job.name)
-        if job.type == "survey_requested":
-            yield JobFolder(layout.jobs / job.repair)
+    return (JobFolder(layout.jobs / job.name) for job in (*state.jobs.values(), *state.interrupted))
 
 
 def _needed(layout: Layout, state: State) -> set[str]:
     """Every digest that occurs in what is still live counts, so that a new field cannot be forgotten here."""
-    bugs = [state.bugs[name] for name in state.live | state.editing]
+    bugs = [state.bugs[name] for name in state.live | state.attempted]
     # `fix` brings a dismissed bug back to life, and `undo` a fixed one.
-    asleep = [(bug.blob, bug.landed) for bug in state.bugs.values() if bug.landed or bug.closed == "dismissed"]
-    live = [bugs, asleep, state.jobs, state.check, state.green_tree]
+    asleep = [
+        (bug.failure.blob, [one.in_tree for one in bug.landed])
+        for bug in state.bugs.values()
+        if bug.landed or bug.reason == "dismissed"
+    ]
+    live = [bugs, asleep, state.jobs, state.checks, state.tree, state.green_tree]
     names = set(_DIGEST.findall(repr(live)))
     for folder in _job_folders(layout, state):
-        for file in (folder.order, folder.path / "start.json", folder.result):
+        for file in (folder.order, folder.writes.path, folder.result):
             with suppress(FileNotFoundError):
                 names.update(_DIGEST.findall(file.read_text(errors="replace")))
     for name in list(names):

@@ -41,15 +41,14 @@ class Supervisor:
             url = self._server.url
             if self._server.is_ours:
                 self._add("Redis", self._server.start)
-        # The first worker takes every kind of job. The rest keep triage going while it is busy with the tree.
-        for number in range(max(config.queue.workers, 2)):
-            self._add("A worker", self._worker(url, only_triage=number > 0))
+        for _ in range(config.worker_count):
+            self._add("A worker", self._worker(url))
         return url
 
-    def _worker(self, url: str, *, only_triage: bool) -> Callable[[], Child]:
+    def _worker(self, url: str) -> Callable[[], Child]:
         command = [*python_module("mendloop.daemon"), "worker", "--quiet", "--project", str(self._root)]
         environment = {**os.environ, "MENDLOOP_REDIS_URL": url}
-        return lambda: Child([*command, *["--only-triage"] * only_triage], cwd=self._root, env=environment)
+        return lambda: Child(command, cwd=self._root, env=environment)
 
     def start_dev_server(self, command: Sequence[str]) -> None:
         """One word goes through the shell, so that a whole command line can be given in quotes."""

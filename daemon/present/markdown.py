@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from mendloop.events.v1 import status
-from mendloop.events.v1.bug import Bug
-from mendloop.events.v1.state import State
-from mendloop.workers.repair.prompt import fenced
+from mendloop.daemon.api.details import patch_blob, shown_attempts
+from mendloop.events import status
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.state import State
+from mendloop.workers.repair.prompt import fenced as fenced_as_it_is
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import clean
 
@@ -15,7 +16,11 @@ MAX_BUGS = 50
 
 def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
     """Covers the live bugs, and those that failed or were worked on after seq `since`."""
-    bugs = [b for b in state.bugs.values() if not b.closed or max(b.failed, b.checked_by) > since]
+    bugs = [
+        b
+        for b in state.bugs.values()
+        if not b.closed or max(b.failure.seq, b.evidence.seq, b.latest.moved_at if b.latest else 0) > since
+    ]
     phases = (f"- {_escaped(p.id)} {_escaped(p.title)}: {status.phase_state(state, p.id)}" for p in state.policy.plan)
     parts = [f"## mendloop: {status.overall(state)}", "\n".join(phases)]
     parts += [part for bug in bugs[:MAX_BUGS] for part in _bug(bug, blobs)]
@@ -24,17 +29,18 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
 
 
 def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
-    yield f"### {bug.id}: {bug.closed or (f'waiting ({bug.waiting.reason})' if bug.waiting else bug.state)}"
+    yield f"### {bug.id}: " + (f"waiting ({bug.reason})" if bug.waiting else bug.reason or bug.state)
     yield fenced("\n".join([bug.summary, *bug.tests[:10]]))
-    if bug.assessment:
-        verdict = bug.assessment.verdict
+    if assessment := bug.diagnosis.assessment:
+        verdict = assessment.verdict
         yield f"Verdict: `{verdict.category}` at {verdict.confidence:.2f}"
         yield fenced("\n".join([verdict.root_cause, *(f"- {citation}" for citation in verdict.evidence)]))
-    for one in bug.rounds:
+    for one in shown_attempts(bug):
         if one.judged and one.result:
             yield f"Round {one.request.round}: {one.judged.outcome}"
-            yield fenced(f"{one.result.reply.summary if one.result.reply else ''}\n{one.judged.why}".strip())
-            yield from [fenced(patch, "diff")] if (patch := blobs.text(one.result.patch)) else []
+            yield fenced(f"{one.result.reply.summary if one.result.reply else ''}\n{one.why}".strip())
+            if patch := blobs.text(patch_blob(one)):
+                yield fenced(patch, "diff")
     if bug.waiting:
         yield "Question:"
         yield fenced(bug.waiting.question)
@@ -42,3 +48,8 @@ def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
 
 def _escaped(text: str) -> str:
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """Cleaned first, because taking a colour code out from between backticks could make them close the fence."""
+    return fenced_as_it_is(clean(text), language)

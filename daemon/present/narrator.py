@@ -5,12 +5,13 @@ from contextlib import suppress
 
 from rich.console import Console
 
+from mendloop.daemon.present.line import Line, Tone
+from mendloop.daemon.present.next_steps import command_line, next_commands
 from mendloop.daemon.present.terminal import say, shorten
-from mendloop.daemon.present.wording import Line, Tone, choices, command_line, describe
+from mendloop.daemon.present.wording import describe
+from mendloop.events.model.decisions import BugClosed, BugEscalated
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.v1.bug import Bug
-from mendloop.events.v1.decisions import BugClosed, BugEscalated
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 
 MARKS: dict[Tone, tuple[str, str]] = {
     "good": ("✓", "green"),
@@ -28,18 +29,11 @@ MAX_LINE_CHARACTERS = 400
 
 def print_line(prefix: str, line: Line, console: Console) -> None:
     mark, style = MARKS[line.tone]
-    whole = line.tone == "ask" or line.subject == "tree"  # these hold commands to copy
+    whole = line.tone in ("ask", "good") or line.subject in ("tree", "copy")  # these hold commands or causes
     rows = (row if whole else shorten(row, MAX_LINE_CHARACTERS) for row in line.text.split("\n"))
     text = f"\n{' ' * (len(prefix) + 10)}".join(rows)
     subject = f" {line.subject:<6} ", f"bold {style}"
     say((f"{prefix} ", "dim"), (mark, style), subject, (text, "dim" * (line.tone == "quiet")), console=console)
-
-
-def next_commands(bug: Bug) -> list[str]:
-    if not bug.waiting:
-        return []
-    actions = choices(bug.waiting.reason, has_patch=bool(bug.edit))
-    return [command_line(action, bug.id) for action in ("show", *actions)]
 
 
 class Narrator:
@@ -68,22 +62,26 @@ class Narrator:
             self.say(line)
         if not self._hints:
             return
-        if isinstance(event, BugEscalated) and (commands := next_commands(state.bugs[event.bug])):
+        if (
+            isinstance(event, BugEscalated)
+            and line.tone == "ask"
+            and (commands := next_commands(state.bugs[event.bug]))
+        ):
             self.say(Line("quiet", "next", "  |  ".join(commands)))
         elif isinstance(event, BugClosed) and event.reason == "fixed" and not event.fixed_by:
-            self.say(
-                Line("quiet", "next", "  |  ".join(command_line(action, event.bug) for action in ("show", "undo")))
-            )
+            actions = ("diff", "commit", "undo") if state.tree.branch else ("diff", "undo")
+            self.say(Line("quiet", "next", "  |  ".join(command_line(action, event.bug) for action in actions)))
 
     def progress(self, state: State) -> None:
-        now, job = time.monotonic(), next(iter(state.jobs), 0)
-        if (job := state.tree_job or job) != self._job:
+        now, job = time.monotonic(), next(iter(state.leases or state.jobs), 0)
+        if job != self._job:
             self._job, self._job_began, self._progress_at = job, now, now + FIRST_PROGRESS_SECONDS
         elif job and now > self._progress_at:
             self._progress_at = now + PROGRESS_SECONDS
             request = state.jobs[job]
             line = describe(request)
-            hints = ["mendloop output -f"] * bool(state.tree_job)
-            hints += [f"mendloop cancel {line.subject}"] * (request.type == "repair_requested")
+            hints = ["mendloop output -f"] if state.leases else []
+            if request.type == "repair_requested":
+                hints.append(f"mendloop cancel {request.bug}")
             text = f"the {request.type.removesuffix('_requested')} has taken {now - self._job_began:.0f} s so far"
             self.say(Line("quiet", line.subject, "  |  ".join([text, *hints])))

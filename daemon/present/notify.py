@@ -8,9 +8,9 @@ from pathlib import Path
 
 import orjson
 
+from mendloop.events.model.decisions import BugClosed, BugEscalated
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.v1.decisions import BugClosed, BugEscalated
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from mendloop.workers.system import process
 
 TIMEOUT_SECONDS = 30
@@ -29,7 +29,8 @@ class Notifier:
     def tell(self, event: Envelope, state: State) -> None:
         if not isinstance(event, BugEscalated | BugClosed) or not (command := self._command()):
             return
-        if isinstance(event, BugEscalated) or event.reason == "fixed":
+        needs_a_person = isinstance(event, BugEscalated) and event.reason not in ("other_branch", "in_progress")
+        if needs_a_person or event.reason == "fixed":
             extra = {"summary": state.bugs[event.bug].summary, "project": self._root.name}
             self._queue.put((command, orjson.dumps(event.model_dump(mode="json") | extra) + b"\n"))
 

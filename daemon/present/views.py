@@ -2,15 +2,17 @@
 
 from rich.console import Console
 
-from mendloop.daemon.present.narrator import next_commands
+from mendloop.daemon.api.details import findings, patch_blob, shown_attempts, ways_back
+from mendloop.daemon.present.next_steps import command_line, next_commands
 from mendloop.daemon.present.terminal import out, say, shorten
-from mendloop.daemon.present.wording import restore_command
-from mendloop.events.v1 import status
-from mendloop.events.v1.bug import Bug, Round
-from mendloop.events.v1.rules import limits
-from mendloop.events.v1.rules.limits import count, listing
-from mendloop.events.v1.state import State
+from mendloop.events import status
+from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.state import State
+from mendloop.events.phrases import count, listing
+from mendloop.events.rules import limits
 from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.masking import mask
 
 MAX_LIVE = 30
 MAX_CLOSED = 5
@@ -33,22 +35,26 @@ def print_status(state: State, *, daemon: bool | None = None, every: bool = Fals
         say(
             (f"  {_PHASE_MARKS[where]} {phase.id:<{width}}  {phase.title}", _STYLES.get(where, "cyan")), console=console
         )
-    closed = [bug for bug in state.bugs.values() if bug.closed and (every or not bug.fixed_by)]
+    closed = [bug for bug in state.bugs.values() if bug.closed and (every or not bug.closed.fixed_by)]
     live = [state.bugs[name] for name in state.live]
     shown = [*closed, *live] if every else [*closed[-MAX_CLOSED:], *live[:MAX_LIVE]]
     for bug in shown:
         say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), console=console)
         if bug.waiting:
             say(_indented(bug.waiting.question, 8), console=console)
+        elif activity := status.activity(state, bug):
+            say((_indented(f"{activity[0].upper()}{activity[1:]}.", 8), "dim"), console=console)
     if hidden := len(state.bugs) - len(shown):
         say((f"  and {hidden:,} more: mendloop status --all", "dim"), console=console)
-    if limits.troubled(state):
+    if state.tree.operation:
+        say((f"  A {state.tree.operation} is under way.", "yellow"), console=console)
+    if limits.troubled(state) and not status.waiting_bugs(state):
         say((f"  {limits.trouble(state)}", "yellow"), console=console)
     say(("next: ", "dim"), next_step(state, daemon), console=console)
 
 
 def next_step(state: State, daemon: bool | None) -> str:
-    if state.paused:
+    if state.paused or limits.troubled(state):
         return "mendloop resume"
     if waiting := status.waiting_bugs(state):
         return "  |  ".join(next_commands(waiting[0]))
@@ -62,7 +68,7 @@ def next_step(state: State, daemon: bool | None) -> str:
 
 
 def _headline(bug: Bug) -> tuple[str | tuple[str, str], ...]:
-    reason = bug.closed or (bug.waiting.reason if bug.waiting else "")
+    reason = bug.reason or ""
     where = f"{bug.state}{': ' * bool(reason)}{reason}"
     return (f"{bug.id:<5} ", "bold"), (f"{where:<24} ", _STYLES.get(bug.state, "cyan"))
 
@@ -70,7 +76,7 @@ def _headline(bug: Bug) -> tuple[str | tuple[str, str], ...]:
 def print_bug(bug: Bug, blobs: Blobs) -> None:
     say(*_headline(bug), bug.summary)
     _section(f"Tests ({len(bug.tests):,})", [*bug.tests[:MAX_TESTS], *["…"] * (len(bug.tests) > MAX_TESTS)])
-    for assessment in filter(None, (bug.assessment, bug.exhaustion)):
+    for assessment in filter(None, (bug.diagnosis.assessment, bug.diagnosis.exhaustion)):
         verdict = assessment.verdict
         details = {
             "class": verdict.failure_class,
@@ -82,38 +88,37 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
         rows = [verdict.root_cause, *(f"{name}: {value}" for name, value in details.items() if value)]
         _section(f"Verdict: {verdict.category} at {verdict.confidence:.2f}, by {assessment.triager}", rows)
         _section("Evidence", list(verdict.evidence))
-    for one in bug.rounds:
+    for one in shown_attempts(bug):
         _print_round(one, blobs)
-    _section("Answers", [answer for _, answer in bug.answers])
-    for revert in bug.reverts:
-        if revert.files and not revert.conflicts and blobs.path(revert.patch).is_file():
-            rows = [f"patch: {blobs.path(revert.patch)}", f"to reverse that: {restore_command(revert)}"]
-            _section(f"Rewritten by mendloop: {listing(revert.files)}", rows)
+    _section("Answers", [answer.text for answer in bug.answers])
+    _section("To get back what mendloop took out of your tree", ways_back(bug))
     if bug.waiting:
         _section("Question", [bug.waiting.question])
-    commands = next_commands(bug)[1:] or [f"mendloop undo {bug.id}"] * bool(bug.landed)
+    commands = next_commands(bug)[1:]
+    if bug.landed and not commands:
+        commands = [command_line(action, bug.id) for action in ("diff", "commit", "undo")]
     say(("\nnext: ", "dim"), "  |  ".join([*commands, f"mendloop why {bug.id}"]))
 
 
-def _print_round(one: Round, blobs: Blobs) -> None:
-    from mendloop.workers.system.masking import mask
-
-    title = "Design patch" if one.request.role == "architect" else f"Round {one.request.round}"
-    rows = [one.judged.why] if one.judged else []
+def _print_round(one: Attempt, blobs: Blobs) -> None:
+    title = f"Round {one.request.round}" if one.by_agent else "Design patch"
+    rows = [one.why] if one.why else []
     if one.result and (reply := one.result.reply):
         rows.append(f"agent ({reply.status}): {reply.summary}")
         extras = reply.model_dump(mode="json", exclude_defaults=True, exclude=_REPLY_FIELDS_SHOWN_ELSEWHERE)
         rows += [f"{name}: {value}" for name, value in extras.items()]
-    rows += [
-        f"protected: {path} ({why})" for path, why in (one.result.findings.protected if one.result else {}).items()
-    ]
-    if one.result and (unnamed := [path for path in one.result.changed if path not in one.result.named]):
-        rows.append(f"changed, but not named by the agent: {listing(unnamed, 10)}")
+    rows += [f"protected: {path} ({why})" for path, why in findings(one).protected.items()]
+    if one.result and one.result.ignored:
+        rows.append(f"left out, as git ignores it: {listing(one.result.ignored, 10)}")
+    if one.result and one.result.from_tree:
+        rows.append(f"written in your own tree, not in the copy: {listing(one.result.from_tree.files, 10)}")
     rows += [f"not run, as repair.allow does not admit it: {command}" for command in one.skipped]
-    if one.result and one.result.patch and not blobs.path(one.result.patch).exists():
+    blob = patch_blob(one)
+    if blob and not blobs.path(blob).exists():
         rows.append("its patch is older than retention_days, and has been pruned")
-    _section(f"{title}: {one.judged.outcome if one.judged else 'under way'}", rows or ["mendloop output -f"])
-    for row in mask(blobs.text(one.result.patch)).split("\n")[:-1] if one.result else ():
+    outcome = f"{one.judged.outcome}, " if one.judged and one.judged.outcome != one.stage else ""
+    _section(f"{title}: {outcome}{one.stage}", rows or ["mendloop output -f"])
+    for row in mask(blobs.text(blob)).split("\n")[:-1]:
         say((f"    {row.removesuffix(chr(13))}", _DIFF_STYLES.get(row[:1], "dim")))
 
 

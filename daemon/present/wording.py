@@ -1,34 +1,22 @@
-"""One line of plain words for each event, and the commands that a person can type next."""
+"""One line of plain words for each event."""
 
-import shlex
-from typing import Literal, NamedTuple
-
+from mendloop.daemon.present.line import Line, Tone
+from mendloop.daemon.present.next_steps import restore_command
+from mendloop.daemon.present.released import as_current
+from mendloop.events.model import decisions, facts
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.v1 import decisions, facts
-from mendloop.events.v1.decisions import WaitReason
-from mendloop.events.v1.rules.limits import count, listing
+from mendloop.events.phrases import count, listing
 
-Tone = Literal["good", "bad", "ask", "work", "note", "quiet"]
-
-
-class Line(NamedTuple):
-    tone: Tone  # "quiet" lines are left out of the running commentary
-    subject: str  # a bug, a phase or a word
-    text: str
-
-
+MAX_SUMMARY_CHARACTERS = 300
 _CHECKS = {
     "phase": "checking phase {phase}",
-    "baseline": "confirming the failure on the untouched tree",
-    "rerun": "rerunning, as the environment failed",
-    "focused": "rerunning the focused commands",
-    "verify": "rerunning the whole check",
-}
-_REVERTS = {
-    "set_aside": "setting aside the protected change to",
-    "put_back": "putting back the change to",
-    "give_up": "taking back the agent's edits to",
-    "undo": "undoing the edits to",
+    "baseline": "confirming the failure",
+    "rerun": "running the check again",
+    "focused": "running the focused commands with the patch",
+    "verify": "running the whole check with the patch",
+    "new_tests": "running the agent's new tests with the patch",
+    "control": "running the check without the patch",
+    "confirm": "confirming the fix",
 }
 _ACTIONS = {
     "fix": "asked for a fix",
@@ -36,7 +24,8 @@ _ACTIONS = {
     "correct": "corrected the verdict",
     "accept": "accepted the patch",
     "dismiss": "dismissed it",
-    "undo": "asked to undo its edits",
+    "undo": "asked to undo its patch",
+    "commit": "committed its fix",
     "cancel": "cancelled the repair",
     "pause": "paused checks and repairs",
     "resume": "resumed",
@@ -51,7 +40,10 @@ _CLOSINGS = {
 
 
 def describe(event: Envelope) -> Line:
-    return _decision(event) or _outcome(event) or _fact(event)
+    current = as_current(event) if event.v == 1 else event
+    if isinstance(current, Line):
+        return current
+    return _request(current) or _decision(current) or _test_results(current) or _tree_writes(current) or _fact(current)
 
 
 def _fact(event: Envelope) -> Line:
@@ -59,6 +51,19 @@ def _fact(event: Envelope) -> Line:
         case facts.Configured(policy=policy):
             phases = count(len(policy.plan), "phase")
             return Line("note", "config", f"{phases}, automatic repair {'on' if policy.auto else 'off'}")
+        case facts.LogUpgraded():
+            return Line("note", "log", "goes on in format 2, with its state carried over")
+        case facts.TreeSeen(tree=tree):
+            where = f" on {tree.branch}" if tree.branch else ""
+            if tree.operation:
+                return Line(
+                    "note", "git", f"a {tree.operation} is under way{where}; no agent is called, and nothing lands"
+                )
+            return Line("quiet", "git", f"your tree is {tree.content[:12] or 'as you left it'}{where}")
+        case facts.PassesFound():
+            return Line("quiet", "tests", f"passed: {listing(event.tests)}")
+        case facts.JobFailed():
+            return Line("bad", "job", f"job {event.job} failed: {event.error}")
         case facts.ReportSeen():
             return Line("quiet", "report", f"saw {'more of ' * event.late}{event.folder or listing([*event.files])}")
         case facts.ReportsGone():
@@ -75,7 +80,7 @@ def _fact(event: Envelope) -> Line:
     return Line("quiet", "clock", "a deadline came due")
 
 
-def _outcome(event: Envelope) -> Line | None:
+def _test_results(event: Envelope) -> Line | None:
     match event:
         case facts.ReportRead(refused=refused) if refused:
             causes = [cause if cause.startswith(path) else f"{path}: {cause}" for path, cause in refused.items()]
@@ -94,30 +99,54 @@ def _outcome(event: Envelope) -> Line | None:
             return Line("note", next(iter(assessments)) if len(lines) == 1 else "triage", "\n".join(lines))
         case facts.CheckFinished(dropped=True):
             return Line("quiet", "check", "dropped")
-        case facts.CheckFinished(moved=moved) if moved:
-            return Line("note", "check", f"void, because {listing(moved)} changed meanwhile")
+        case facts.CheckFinished(setup_error=error) | facts.RepairFinished(setup_error=error) if error:
+            return Line("bad", "copy", error)
+        case facts.CheckFinished(proof=proof) if proof and not proof.works:
+            return Line("note", "copy", f"checks run live, in your tree, because {proof.why}")
         case facts.CheckFinished(runs=runs):
+            took = f"({event.seconds:.1f} s)" + (
+                f", but {listing(event.moved)} changed meanwhile" if event.moved else ""
+            )
             if red := [_run(run) for run in runs if run.red]:
-                return Line("bad", "check", f"red: {'; '.join(red)} ({event.seconds:.1f} s)")
+                return Line("bad", "check", f"red: {'; '.join(red)} {took}")
             total = sum(run.total for run in runs)
             size = count(total, "test") if total else count(len(runs), "command")
-            return Line("good" if runs else "quiet", "check", f"green, {size} ({event.seconds:.1f} s)")
-        case facts.RepairFinished(called=False):
-            return Line("note", "agent", "not called: the job was dropped, or the tree has changed since the baseline")
-        case facts.RepairFinished(reply=reply):
-            said = f"{reply.status}: {reply.summary}" if reply else event.problem
-            return Line("note", "agent", f"{said} [{listing(event.changed) or 'no change'}] ({event.seconds:.1f} s)")
-        case facts.RevertFinished(conflicts=conflicts) if conflicts:
-            return Line("bad", "tree", f"nothing was changed, because later edits overlap in {listing(conflicts)}")
-        case facts.RevertFinished(files=files):
-            way_back = f"; to reverse that: {restore_command(event)}" if files else ""
-            return Line("note", "tree", f"rewrote {count(len(files), 'file')}{way_back}")
-        case facts.JobFailed():
-            return Line("bad", "job", f"job {event.job} failed: {event.error}")
+            return Line("good" if runs and not event.moved else "note", "check", f"green, {size} {took}")
     return None
 
 
-def _decision(event: Envelope) -> Line | None:
+def _tree_writes(event: Envelope) -> Line | None:
+    match event:
+        case facts.RepairFinished(called=False):
+            return Line("quiet", "agent", "not called")
+        case facts.RepairFinished():
+            return Line("note", "tree" if event.from_tree else "agent", _round(event))
+        case facts.LandFinished(change=change) if change:
+            return Line("quiet", "tree", f"wrote {listing(change.files)}")
+        case facts.LandFinished():
+            return Line("quiet", "tree", "nothing was written")
+        case facts.RevertFinished(conflicts=conflicts) if conflicts:
+            return Line("bad", "tree", f"nothing was changed, because later edits overlap in {listing(conflicts)}")
+        case facts.RevertFinished(files=files) if files:
+            way_back = restore_command(event.safety, files)
+            return Line("note", "tree", f"took back the change to {listing(files)}; to reverse that: {way_back}")
+        case facts.RevertFinished():
+            return Line("note", "tree", "there was nothing to take back")
+    return None
+
+
+def _round(event: facts.RepairFinished) -> str:
+    said = f"{event.reply.status}: {event.reply.summary}"[:MAX_SUMMARY_CHARACTERS] if event.reply else event.problem
+    text = f"{said} [{listing(event.changed) or 'no change'}] ({event.seconds:.1f} s)"
+    if event.from_tree:
+        files = listing(event.from_tree.files)
+        text += f"\nThe agent worked in your own tree, not in the copy, so the files it names are its patch: {files}."
+    if event.from_tree and (change := event.taken_back):
+        text += f"\nThey are out until it is proven; to reverse that: {restore_command(change.before, change.files)}"
+    return text
+
+
+def _request(event: Envelope) -> Line | None:
     match event:
         case decisions.ReadRequested():
             return Line("quiet", "report", f"reading {listing(event.paths)}")
@@ -125,20 +154,50 @@ def _decision(event: Envelope) -> Line | None:
             return Line("quiet", "triage", f"triaging {listing([c.bug for c in event.cases if c.bug]) or 'the run'}")
         case decisions.CheckRequested():
             skipped = f"; skipped, as not allowed: {listing(event.skipped)}" if event.skipped else ""
-            return Line("work", event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + skipped)
+            place = " in your tree" if event.workspace is None else " in a copy"
+            return Line(
+                "work", event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + place + skipped
+            )
         case decisions.RepairRequested():
             step = "calling the architect" if event.role == "architect" else f"round {event.round}: calling the agent"
-            return Line("work", event.bug, step)
-        case decisions.SurveyRequested():
-            return Line("work", event.bug, "looking at what the interrupted repair left")
+            forwarded = ", with its saves forwarded to your tree" if event.holds_tree else ""
+            return Line("work", event.bug, f"{step} in a copy{forwarded}")
+        case decisions.LandRequested(rule="try_in_tree"):
+            return Line("work", event.bug, f"trying the patch in your tree: {listing(event.patch.files)}")
+        case decisions.LandRequested():
+            return Line("quiet", event.bug, f"merging the patch into {listing(event.patch.files)}")
+        case decisions.RevertRequested(interrupted=""):
+            return Line("work", event.bug, "taking the patch out of your tree")
         case decisions.RevertRequested():
-            files = sorted({file for change in event.changes for file in change.files})
-            return Line("work", event.bug, f"{_REVERTS[event.purpose]} {listing(files) or 'no file'}")
+            return Line("work", event.bug, "taking back whatever the interrupted job wrote in your tree")
         case decisions.JobDropped():
             unless = "" if event.even_if_started else ", unless it has started"
             return Line("note", "job", f"dropping job {event.job}{unless}")
+    return None
+
+
+def _decision(event: Envelope) -> Line | None:
+    match event:
+        case decisions.CheckScheduled():
+            return Line("quiet", "check", "is due")
+        case decisions.WorkspaceDistrusted():
+            cause = f"{listing(event.tests)} failed in your tree and not in a copy"
+            return Line("note", "copy", f"phases are checked in your tree from now on, because {cause}")
         case decisions.BugOpened():
-            return Line("bad", event.bug, f"opened for {event.first_test}: {event.summary}")
+            return Line("bad", event.bug, f"opened for {event.tests[0]}: {event.summary}")
+        case decisions.BugMoved():
+            return Line("note", event.bug, f"fails on {event.branch} too, and goes on there")
+        case decisions.VerdictCorrected():
+            return Line("quiet", event.bug, f"is now {event.assessment.verdict.category}")
+        case decisions.BugEscalated(reason="other_branch"):
+            return Line("quiet", event.bug, event.question)
+        case decisions.BugEscalated(reason="in_progress"):
+            return Line("note", event.bug, f"waits: {event.question}")
+        case decisions.AttemptMoved(rule="patch_landed"):
+            return Line("good", event.bug, f"{event.why} To take it back: mendloop undo {event.bug}")
+        case decisions.AttemptMoved():
+            is_routine = event.wait or event.rule in ("begin_checks", "accept_patch", "undo_patch", "keep_unproven_out")
+            return Line("quiet" if is_routine else "note", event.bug, event.why)
         case decisions.BugExtended():
             return Line("note", event.bug, "more tests fail in the same way")
         case decisions.BugEscalated():
@@ -165,20 +224,3 @@ def _run(run: facts.Observation) -> str:
     if run.total and run.groups and run.groups[0].kind == "test":
         return f"{run.failed:,} of {count(run.total, 'test')} failed"
     return run.groups[0].summary if run.groups else "failed"
-
-
-def restore_command(revert: facts.RevertFinished) -> str:
-    return shlex.join(["mendloop", "restore", revert.safety[:12], *revert.files])
-
-
-def choices(reason: WaitReason, *, has_patch: bool) -> tuple[str, ...]:
-    """The commands that settle a waiting bug, likeliest first."""
-    if has_patch and reason not in ("budget", "agent_unavailable"):
-        return ("accept", "dismiss", "fix") if reason == "protected_change" else ("accept", "undo", "fix")
-    if reason in ("ambiguous", "low_confidence", "rounds_spent", "recurring", "agent_blocked"):
-        return "answer", "fix", "dismiss"
-    return ("fix", "correct", "dismiss") if reason == "environment" else ("fix", "dismiss")
-
-
-def command_line(action: str, bug: str) -> str:
-    return f"mendloop {action} {bug}" + {"answer": ' "..."', "correct": " --category impl_bug"}.get(action, "")

@@ -28,7 +28,7 @@ class Delivery(Protocol):
     name: str
 
     def send(self, jobs: Collection[tuple[str, bool]]) -> None:
-        """Each is a job's name, and whether it holds the tree."""
+        """Each is a job's name, and whether it has a lease, and so must run on this host."""
 
     def waiting(self) -> Collection[str] | None:
         """The jobs still to be delivered; None while that cannot be known."""
@@ -64,7 +64,7 @@ class Names:
 
     @property
     def tree(self) -> str:
-        """Named after this host, so that only the controller's own host takes jobs that hold the tree."""
+        """Named after this host, so that only the controller's own host takes jobs with a lease."""
         return f"mendloop-{self._here}-tree"
 
     @property
@@ -93,7 +93,7 @@ class RedisDelivery:
         if time.monotonic() >= self._retry_at:
             with self._attempt(), self._connection.pipeline() as pipeline:
                 for kind, target in self._queues.items():
-                    names = [name for name, holds_tree in jobs if holds_tree == kind]
+                    names = [name for name, is_leased in jobs if is_leased == kind]
                     if batch := [Queue.prepare_data(ENTRY_POINT, (n,), job_id=f"{target.name}_{n}") for n in names]:
                         target.enqueue_many(batch, pipeline=pipeline)
                 pipeline.execute()
@@ -138,22 +138,22 @@ class LocalDelivery:
 
     def __init__(self, layout: Layout, workers: int, wake: Callable[[], None]) -> None:
         self._root, self._wake = layout.root, wake
-        self._queues: dict[bool, queue.SimpleQueue[str]] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
+        self._queue: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._waiting: set[str] = set()
-        for holds_tree in (True, *[False] * workers):
-            threading.Thread(target=self._work, args=(self._queues[holds_tree],), daemon=True).start()
+        for _ in range(workers):
+            threading.Thread(target=self._work, daemon=True).start()
 
     def send(self, jobs: Collection[tuple[str, bool]]) -> None:
-        for name, holds_tree in jobs:
+        for name, _ in jobs:
             self._waiting.add(name)
-            self._queues[holds_tree].put(name)
+            self._queue.put(name)
 
     def waiting(self) -> Collection[str]:
         return self._waiting.copy()
 
-    def _work(self, jobs: queue.SimpleQueue[str]) -> None:
+    def _work(self) -> None:
         while True:
-            name = jobs.get()
+            name = self._queue.get()
             from mendloop.workers.jobs.perform import perform  # slow to import, and a command may have no jobs
 
             with suppress(OSError):  # the controller finds the job unclaimed or abandoned

@@ -40,7 +40,7 @@ class Worker(SimpleWorker):
             pipeline.execute()
         with suppress(OSError):  # the controller finds the job unclaimed or abandoned
             name = job.id.rpartition("_")[2]
-            perform(self.root, name, tree_jobs=queue.name == self.names.tree, on_stuck=_start_afresh)
+            perform(self.root, name, leased_jobs=queue.name == self.names.tree, on_stuck=_start_afresh)
         with self.connection.pipeline() as pipeline:
             pipeline.lpush(wake := self.names.wake, b"")
             pipeline.ltrim(wake, 0, 0)

@@ -16,9 +16,9 @@ import orjson
 
 from mendloop.daemon.loop.journal import load
 from mendloop.daemon.present.terminal import err, say
+from mendloop.events import status
 from mendloop.events.base import InputError
-from mendloop.events.v1 import status
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from mendloop.workers.system.layout import CONFIG_NAME, Layout
 from mendloop.workers.system.process import Child, python_module
 
@@ -92,7 +92,8 @@ def copy_example(folder: Path | None) -> Path:
 def departures(state: State) -> list[str]:
     """How the log differs from the story."""
     seen = [
-        f"{bug.phase}: {bug.verdict and bug.verdict.category}, {bug.closed or 'open'}" for bug in state.bugs.values()
+        f"{bug.phase}: {bug.verdict and bug.verdict.category}, {bug.reason if bug.closed else 'open'}"
+        for bug in state.bugs.values()
     ]
     faults = [f"expected [{told}], saw [{real}]" for told, real in zip_longest(STORY, seen) if told != real]
     return faults + ["the phases are not completed"] * (status.overall(state) != "completed")

@@ -14,6 +14,7 @@ from redis import RedisError
 from mendloop.daemon.config import Config
 from mendloop.daemon.queue import broker
 from mendloop.daemon.setup.findings import Finding, fail, ok, warn
+from mendloop.daemon.setup.workspaces import examine_workspace
 from mendloop.events.base import InputError
 from mendloop.workers.agents.description import describe
 from mendloop.workers.agents.environment import withheld
@@ -43,6 +44,8 @@ def examine(root: Path, config: Config) -> Iterator[Finding]:
         yield fail("check", "no check is set, so no repair can be proved", f"Set `check` in {CONFIG_NAME}.")
     for command in commands:
         yield _check(root, config, command)
+    with tempfile.TemporaryDirectory(prefix="mendloop-doctor-") as scratch:
+        yield from examine_workspace(root, config, Path(scratch))
     yield _redis(root, config.queue.url)
     yield from _agent(root, config.repair)
     helpers = {"triage": config.triage.command, "architect": config.architect.command, "notify": config.notify.command}

@@ -57,12 +57,13 @@ def try_agent(settings: AgentSettings, home: Path) -> Iterator[Finding]:
         for file, text in _FILES.items():
             (root / file).write_text(text)
         tree = Tree(root)
-        before = tree.snapshot("before")
+        before = tree.snapshot()
 
         def real_diff() -> list[str]:
-            return tree.changed(before, tree.snapshot("after"))
+            return tree.changed(before, tree.snapshot())
 
         search_path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(home))))
+        added = {JOB_VARIABLE: str(root)} | ({"PYTHONPATH": search_path} if settings.command else {})
         try:
             reply = call_agent(
                 _anchored(settings, home),
@@ -70,7 +71,7 @@ def try_agent(settings: AgentSettings, home: Path) -> Iterator[Finding]:
                 root=root,
                 folder=folder,
                 commands=[_CHECK],
-                env={JOB_VARIABLE: str(root)} | ({"PYTHONPATH": search_path} if settings.command else {}),
+                env=lambda inherited: {**inherited, **added},
                 cancelled=lambda: False,
                 real_diff=real_diff,
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from mendloop.events.v1.facts import ReportSeen
+from mendloop.events.model.facts import ReportSeen
 from mendloop.workers.reports.watched import RESULT, Entry, on_disk
 
 WHOLE_SECONDS = 0.02  # a file that ends as it should; a copy may still be setting its time

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mendloop.daemon.watch.arrivals import Arrival, arrivals
 from mendloop.daemon.watch.file_events import Notifications
-from mendloop.events.v1.facts import ReportSeen, ReportsGone
-from mendloop.events.v1.state import State
+from mendloop.events.model.facts import ReportSeen, ReportsGone
+from mendloop.events.model.state import State
 from mendloop.workers.reports import watched
 from mendloop.workers.reports.watched import Entry
 from mendloop.workers.system.layout import Layout
@@ -125,5 +125,5 @@ class Watcher:
 
 def _check_may_be_writing(state: State) -> bool:
     """A check whose commands have no {report} takes its result from the watched folders, and says what was its own."""
-    job = state.jobs.get(state.tree_job)
-    return bool(job and job.type == "check_requested" and any("{report}" not in command for command in job.commands))
+    checks = (job for job in state.leases.values() if job.type == "check_requested")
+    return any("{report}" not in command for job in checks for command in job.commands)

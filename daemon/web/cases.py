@@ -3,12 +3,12 @@
 import re
 from typing import Any, get_args
 
-from mendloop.daemon.present.wording import choices
-from mendloop.events.v1.bug import Bug
-from mendloop.events.v1.commands import refusal
-from mendloop.events.v1.facts import Action, HumanActed
-from mendloop.events.v1.state import State
-from mendloop.events.v1.status import bug_summary
+from mendloop.daemon.present.next_steps import choices
+from mendloop.events.commands import refusal
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.facts import BugAction, HumanActed
+from mendloop.events.model.state import State
+from mendloop.events.status import bug_summary
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.masking import mask
@@ -25,24 +25,22 @@ def row(bug: Bug) -> dict[str, Any]:
 
 def case(layout: Layout, bug: Bug) -> dict[str, Any]:
     lines = bug.waiting.question.split("\n") if bug.waiting else []
-    last = next((one for one in reversed(bug.rounds) if bug.edit and one.result and one.result.called), None)
-    patch = Blobs(layout.blobs).text(last.result.total_patch) if last and last.result else ""
+    at_stake = bug.latest.patch if bug.latest and "accept" in choices(bug) else None
+    patch = Blobs(layout.blobs).text(at_stake.blob) if at_stake else ""
     return row(bug) | {
         "root_cause": bug.verdict.root_cause if bug.verdict else None,
-        "asked": bug.waiting.because if bug.waiting else None,
+        "asked": bug.waiting.seq if bug.waiting else None,
         "prompt": "\n".join(line for line in lines if not _OPTION.match(line)),
         "options": [line for line in lines if _OPTION.match(line)],
-        "choices": choices(bug.waiting.reason, has_patch=bool(bug.edit)) if bug.waiting else (),
+        "choices": choices(bug),
         "patch": mask(patch[:MAX_PATCH_CHARACTERS].rpartition("\n")[0]),  # half a secret would not be masked
         "patch_is_cut": len(patch) > MAX_PATCH_CHARACTERS,
-        "findings": last.findings.model_dump(mode="json") if last else None,
+        "findings": at_stake.findings.model_dump(mode="json") if at_stake else None,
     }
 
 
 def allowed(state: State, bug: Bug) -> list[str]:
     """The commands that the controller would not refuse now."""
     filled = {"bug": bug.id, "text": "any", "correction": {"category": "impl_bug"}}
-    commands = (HumanActed.model_validate({"action": action, **filled}) for action in get_args(Action))
-    return [
-        c.action for c in commands if c.action not in ("pause", "resume", "run", "end_run") and not refusal(state, c)
-    ]
+    commands = (HumanActed.model_validate({"action": action, **filled}) for action in get_args(BugAction))
+    return [command.action for command in commands if not refusal(state, command)]

@@ -16,8 +16,8 @@ from mendloop.daemon.web.log_positions import position_after
 from mendloop.daemon.web.read_routes import known_bug
 from mendloop.events.base import InputError, Section
 from mendloop.events.log.lines import read
+from mendloop.events.model.facts import HumanActed
 from mendloop.events.model.verdict import Category, Correction
-from mendloop.events.v1.facts import HumanActed
 from mendloop.workers.system.layout import Layout
 
 ANSWER_SECONDS = 30
@@ -48,7 +48,7 @@ async def give_command(follower: Follower, body: Command) -> object:
     if body.action in ("pause", "resume") and body.bug:
         raise InputError(f"{body.action} is for the whole project, so name no bug")
     bug = known_bug(state, body.bug) if body.bug else None
-    if bug and body.asked and not (bug.waiting and bug.waiting.because == body.asked):
+    if bug and body.asked and not (bug.waiting and bug.waiting.seq == body.asked):
         raise HTTPException(409, f"{bug.id} has moved on since that question was asked; look at it again")
     text = body.text if body.action == "answer" else ""
     command = HumanActed(action=body.action, bug=bug.id if bug else None, text=text, correction=correction)

@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 
 from mendloop.daemon.web.history import History
 from mendloop.daemon.web.log_positions import events_after
-from mendloop.events.log.lines import DamagedLogError, Event
+from mendloop.events.log.lines import AnyEvent, DamagedLogError
 from mendloop.events.log.replay import Replay, resume
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from mendloop.workers.system.layout import Layout
 
 LOADED_EVENTS = 1_000
@@ -36,8 +36,10 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 class Follower:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.recent: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        self.about_runs: deque[Event] = deque(maxlen=KEPT_EVENTS)  # apart, so that a flood of bugs cannot push them out
+        self.recent: deque[AnyEvent] = deque(maxlen=KEPT_EVENTS)
+        self.about_runs: deque[AnyEvent] = deque(
+            maxlen=KEPT_EVENTS
+        )  # apart, so that a flood of bugs cannot push them out
         self._replay: Replay | None = None
         self._history = History()
         self._following, self._scanning = asyncio.Lock(), asyncio.Lock()
@@ -70,7 +72,7 @@ class Follower:
             self._keep(event)
         return replay
 
-    def _keep(self, event: Event) -> None:
+    def _keep(self, event: AnyEvent) -> None:
         self.recent.append(event)
         if event.type in ("read_requested", "report_read", "check_finished"):
             self.about_runs.append(event)

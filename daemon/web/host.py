@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 
 from mendloop.daemon.config import WebSettings
-from mendloop.daemon.present.wording import Line
+from mendloop.daemon.present.line import Line
 from mendloop.workers.system.layout import Layout
 
 NEARBY_PORTS = 10

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from mendloop.events.log.lines import EVENT, Event, Position, read
+from mendloop.events.log.lines import AnyEvent, Position, parse, read
 
 
 def position_after(log: Path, seq: int) -> Position:
@@ -22,7 +22,7 @@ def position_after(log: Path, seq: int) -> Position:
 
         def reaches(offset: int) -> bool:
             line = line_from(offset)
-            return not line.endswith(b"\n") or EVENT.validate_json(line).seq >= seq
+            return not line.endswith(b"\n") or parse(line).seq >= seq
 
         line = line_from(bisect_left(range(log.stat().st_size), True, key=reaches))
         position = Position(seq - 1, file.tell() - len(line))
@@ -30,5 +30,5 @@ def position_after(log: Path, seq: int) -> Position:
     return position
 
 
-def events_after(log: Path, seq: int) -> Iterator[Event]:
+def events_after(log: Path, seq: int) -> Iterator[AnyEvent]:
     return read(log, position_after(log, seq))

@@ -9,9 +9,9 @@ from starlette.responses import Response
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.overview import budget
-from mendloop.events.v1.bug import BugState
-from mendloop.events.v1.decisions import CloseReason, WaitReason
-from mendloop.events.v1.state import State
+from mendloop.events.model.bug import BugState
+from mendloop.events.model.decisions import CloseReason, WaitReason
+from mendloop.events.model.state import State
 
 endpoints = Endpoints()
 
@@ -26,8 +26,8 @@ async def get_metrics(follower: Follower) -> object:
 def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]:
     bugs, plan, spent = state.bugs.values(), state.policy.plan, budget(state)
     states = Counter(bug.state for bug in bugs)
-    reasons: Counter[str | None] = Counter(bug.waiting.reason if bug.waiting else bug.closed for bug in bugs)
-    outcomes = Counter(one.judged.outcome for bug in bugs for one in bug.rounds if one.judged)
+    reasons: Counter[str | None] = Counter(bug.reason for bug in bugs)
+    outcomes = Counter(one.judged.outcome for bug in bugs for one in bug.attempts if one.judged)
     return {
         "events_total": ("Events in the log.", state.seq),
         "last_event_timestamp_seconds": ("When the latest event was recorded.", state.now),

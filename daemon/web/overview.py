@@ -12,11 +12,12 @@ from mendloop.daemon.present.wording import describe
 from mendloop.daemon.web.cases import case
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.history import entry
-from mendloop.events.log.lines import Event
-from mendloop.events.v1 import status
-from mendloop.events.v1.facts import CheckFinished, ReportRead
-from mendloop.events.v1.rules import limits
-from mendloop.events.v1.state import Job, State
+from mendloop.events import status
+from mendloop.events.log.lines import AnyEvent
+from mendloop.events.model.facts import Observation
+from mendloop.events.model.state import Job, State
+from mendloop.events.rules import limits
+from mendloop.events.v1 import facts as released
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.masking import mask
@@ -77,14 +78,15 @@ def _job(layout: Layout, job: Job) -> dict[str, Any]:
     }
 
 
-def _runs(events: Sequence[Event]) -> Iterator[dict[str, Any]]:
+def _runs(events: Sequence[AnyEvent]) -> Iterator[dict[str, Any]]:
     # A run whose trace or log came late is read twice.
     again = {event.seq for event in events if event.type == "read_requested" and event.late}
     for event in events:
-        if isinstance(event, ReportRead) and event.run and event.job not in again:
-            runs = [event.run] if event.run.red or event.run.total else []
-        else:
-            runs = list(event.runs) if isinstance(event, CheckFinished) and not event.moved else []
+        runs: Sequence[Observation | released.Observation] = ()
+        if event.type == "report_read" and event.run and event.job not in again and (event.run.red or event.run.total):
+            runs = [event.run]
+        elif event.type == "check_finished" and not event.moved:
+            runs = event.runs
         if runs:
             red, failed = any(run.red for run in runs), sum(run.failed for run in runs)
             yield {"seq": event.seq, "at": event.at, "red": red, "failed": failed, "text": mask(describe(event).text)}

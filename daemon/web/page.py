@@ -7,9 +7,8 @@ from pathlib import Path
 
 import orjson
 
-from mendloop.daemon.web.history import History, entry, recorded
+from mendloop.daemon.web.history import History, entry, every_explanation, recorded
 from mendloop.events.base import InputError
-from mendloop.events.v1.rules import explanations
 
 STATIC = Path(__file__).with_name("static")
 _IMPORT = re.compile(r'from "\./([\w.]+)"')
@@ -58,4 +57,4 @@ def export(log: Path, until: int | None) -> str:
             break
     if not entries or until not in (None, len(entries)):
         raise InputError(f"--at {until}: the log has seq 1 to {len(entries)}" if entries else "the log is empty")
-    return document("export.js", {"entries": entries, "history": history.after(0), "rules": explanations()})
+    return document("export.js", {"entries": entries, "history": history.after(0), "rules": every_explanation()})

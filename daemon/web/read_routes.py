@@ -12,17 +12,16 @@ from mendloop.daemon.api.details import bug_details
 from mendloop.daemon.web import cases, excerpts, page
 from mendloop.daemon.web.endpoints import PUBLIC_PATH, Endpoints, openapi
 from mendloop.daemon.web.follower import Follower, paced
-from mendloop.daemon.web.history import entry, recorded
+from mendloop.daemon.web.history import entry, every_explanation, recorded
 from mendloop.daemon.web.log_positions import events_after
 from mendloop.daemon.web.overview import overview
 from mendloop.events.base import Frozen, InputError
+from mendloop.events.commands import find_bug
 from mendloop.events.log.story import story
+from mendloop.events.model.bug import Bug, BugState
+from mendloop.events.model.state import State
 from mendloop.events.model.verdict import Category
-from mendloop.events.v1.bug import Bug, BugState
-from mendloop.events.v1.commands import find_bug
-from mendloop.events.v1.rules import explanations
-from mendloop.events.v1.state import State
-from mendloop.events.v1.status import summary
+from mendloop.events.status import summary
 from mendloop.workers.system.blobs import Blobs
 
 endpoints = Endpoints()
@@ -41,7 +40,7 @@ class BugFilter(Frozen):
             return False
         if not self.q:
             return True
-        reason = bug.waiting.reason if bug.waiting else bug.closed or ""
+        reason = bug.reason or ""
         text = "\n".join([bug.id, bug.summary, verdict.root_cause if verdict else "", reason, *bug.tests]).lower()
         return all(word in text for word in self.q.lower().split())
 
@@ -110,7 +109,7 @@ async def get_bug(follower: Follower, bug: str) -> object:
     found = known_bug(state, bug)
     shown = bug_details(found, Blobs(layout.blobs))
     shown |= {"case": cases.case(layout, found), "allowed": cases.allowed(state, found)}
-    assessment, blob, tests = found.assessment, found.blob, set(found.tests)
+    assessment, blob, tests = found.diagnosis.assessment, found.failure.blob, set(found.tests)
     evidence, digests = (assessment.verdict.evidence, assessment.cited) if assessment else ((), {})
     citations = await run_in_threadpool(lambda: [excerpts.excerpt(layout.root, one, digests) for one in evidence])
     return shown | {"citations": citations, "failures": await run_in_threadpool(excerpts.failures, layout, blob, tests)}
@@ -140,4 +139,4 @@ async def get_history(follower: Follower, query: After) -> object:
 @endpoints.add("GET", "/api/rules")
 async def get_rules() -> object:
     """What each rule stands for, by name, in order of precedence."""
-    return explanations()
+    return every_explanation()

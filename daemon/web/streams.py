@@ -96,7 +96,7 @@ async def _live(follower: Follower) -> AsyncIterator[bytes]:
             messages.append(_message("jobs", working[0]))
         if job and output and (text := output.read()):
             messages.append(_message("output", {"job": job.seq, "text": text[-MAX_OUTPUT_CHARACTERS:]}))
-        if (holder := state.jobs.get(state.tree_job)) != job:
+        if (holder := next(iter(state.leases.values()), None)) != job:
             job, output = holder, LiveOutput(layout, holder) if holder else None
         if messages:
             yield b"".join(messages)

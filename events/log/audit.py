@@ -1,16 +1,17 @@
 """Deriving every decision of a log again, to verify it or to try another policy on it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mendloop.events.log.lines import DamagedLogError, Event, read
+from mendloop.events.commands import refusal
+from mendloop.events.log.lines import AnyEvent, DamagedLogError, read
 from mendloop.events.log.replay import Replay
 from mendloop.events.model.envelope import Decision
-from mendloop.events.v1.commands import refusal
-from mendloop.events.v1.facts import HumanActed
-from mendloop.events.v1.rules import RULES_VERSION, decide
-from mendloop.events.v1.state import State
+from mendloop.events.model.facts import HumanActed
+from mendloop.events.rules import RULES_BY_VERSION
+from mendloop.events.v1 import commands as released_commands
+from mendloop.events.v1 import facts as released_facts
 
 _ENVELOPE = {"seq", "at", "prev", "v"}
 
@@ -19,7 +20,6 @@ _ENVELOPE = {"seq", "at", "prev", "v"}
 class Audit:
     replay: Replay = field(default_factory=Replay)
     derived: int = 0
-    skipped: list[tuple[int, int]] = field(default_factory=list)  # stretches under another rules version
     owed: Decision | None = None  # the log ends before this decision, as after a crash
 
 
@@ -32,25 +32,39 @@ class Difference:
 
 def verify(log: Path, until: int | None = None) -> Audit:
     """Check the chain, and that each decision is the one the rules give. Raises at the first bad seq."""
-    audit = Audit()
-    state = audit.replay.state
-    for event in _before_each(audit.replay, log, until):
-        if state.rules_version not in (0, RULES_VERSION):
-            start = audit.skipped.pop()[0] if audit.skipped and audit.skipped[-1][1] == event.seq - 1 else event.seq
-            audit.skipped.append((start, event.seq))
-            continue
-        expected, recorded = decide(state), event if isinstance(event, Decision) else None
+    audit, rules_version = Audit(), 0
+    replay = audit.replay
+    for event in _before_each(replay, log, until):
+        expected, recorded = replay.decide(), event if isinstance(event, Decision) else None
         if not _same(expected, recorded):
             raise DamagedLogError(
                 event.seq, f"it records {_name(recorded)}, but the rules give {_name(expected, recorded)}"
             )
-        if recorded and recorded.at != state.at:
+        if recorded and recorded.at != replay.current.at:
             raise DamagedLogError(event.seq, "a decision must carry the time of the fact before it")
-        if isinstance(event, HumanActed) and not event.refused and (cause := refusal(state, event)):
+        if cause := _refusal(replay, event):
             raise DamagedLogError(event.seq, f"this command could not have applied: {cause}")
+        if event.type == "configured":
+            _check_version(event.seq, event.rules_version, rules_version, (1,) if event.v == 1 else RULES_BY_VERSION)
+            rules_version = event.rules_version
         audit.derived += bool(recorded)
-    audit.owed = decide(state) if state.rules_version == RULES_VERSION else None
+    audit.owed = replay.decide()
     return audit
+
+
+def _check_version(seq: int, version: int, earlier: int, known: Collection[int]) -> None:
+    if version < earlier:
+        raise DamagedLogError(seq, f"the rules' version goes back from {earlier} to {version}")
+    if version not in known:
+        raise DamagedLogError(seq, f"this mendloop does not know version {version} of the rules; is there a newer one?")
+
+
+def _refusal(replay: Replay, event: AnyEvent) -> str:
+    if isinstance(event, HumanActed) and not event.refused:
+        return refusal(replay.state, event)
+    if isinstance(event, released_facts.HumanActed) and replay.released and not event.refused:
+        return released_commands.refusal(replay.released, event)
+    return ""
 
 
 def compare(log: Path, changes: Mapping[str, object], until: int | None = None) -> Iterator[Difference]:
@@ -59,30 +73,30 @@ def compare(log: Path, changes: Mapping[str, object], until: int | None = None) 
     What the facts would then have been is unknown, so a difference is given once for as long as it lasts.
     """
     replay = Replay()
-    state = replay.state
     told: list[dict[str, object] | None] = []
     for event in _before_each(replay, log, until):
         recorded = event if isinstance(event, Decision) else None
-        instead = _decide_under(changes, state)
-        if _same(decide(state), instead):
+        instead = _decide_under(changes, replay)
+        if _same(replay.decide(), instead):
             continue
         if (gist := _gist(instead) or _gist(recorded)) not in told:
             told = [*told[-20:], gist]
             yield Difference(event.seq, recorded, instead)
 
 
-def _decide_under(changes: Mapping[str, object], state: State) -> Decision | None:
+def _decide_under(changes: Mapping[str, object], replay: Replay) -> Decision | None:
+    state = replay.current
     real = state.configured, state.run
     state.configured = state.configured.model_copy(update=changes)
     if state.run:  # the mode of a run stays as it was typed
         state.run = state.run.model_copy(update={**changes, "mode": state.run.mode, "auto": state.run.auto})
     try:
-        return decide(state)
+        return replay.decide()
     finally:
         state.configured, state.run = real
 
 
-def _before_each(replay: Replay, log: Path, until: int | None) -> Iterator[Event]:
+def _before_each(replay: Replay, log: Path, until: int | None) -> Iterator[AnyEvent]:
     """Yield each event while the state is still the one before it."""
     for event in read(log, replay.position):
         if until is not None and event.seq > until:

@@ -10,18 +10,23 @@ from typing import Annotated, TypeVar
 import orjson
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from mendloop.events.base import InputError, explain
+from mendloop.events.base import Frozen, InputError, explain
+from mendloop.events.model import decisions, facts
 from mendloop.events.model.envelope import FORMAT_VERSION, Envelope
-from mendloop.events.v1 import decisions, facts
+from mendloop.events.v1.events import Event as ReleasedEvent
 
 Event = Annotated[
-    facts.Configured
+    facts.LogUpgraded
+    | facts.Configured
+    | facts.TreeSeen
     | facts.ReportSeen
     | facts.ReportsGone
+    | facts.PassesFound
     | facts.ReportRead
     | facts.TriageFinished
     | facts.CheckFinished
     | facts.RepairFinished
+    | facts.LandFinished
     | facts.RevertFinished
     | facts.JobFailed
     | facts.ClockTicked
@@ -30,20 +35,29 @@ Event = Annotated[
     | decisions.TriageRequested
     | decisions.CheckRequested
     | decisions.RepairRequested
-    | decisions.SurveyRequested
+    | decisions.LandRequested
     | decisions.RevertRequested
     | decisions.JobDropped
+    | decisions.CheckScheduled
+    | decisions.WorkspaceDistrusted
     | decisions.BugOpened
     | decisions.BugExtended
+    | decisions.BugMoved
+    | decisions.VerdictCorrected
     | decisions.BugEscalated
     | decisions.BugResumed
     | decisions.BugClosed
+    | decisions.AttemptMoved
     | decisions.RoundJudged
     | decisions.PhaseStarted
     | decisions.PhaseCompleted,
     Field(discriminator="type"),
 ]
+AnyEvent = Event | ReleasedEvent
+"""A line of either format."""
 EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
+_RELEASED: TypeAdapter[ReleasedEvent] = TypeAdapter(ReleasedEvent, config=ConfigDict(defer_build=True))
+_ENVELOPE_BYTES = 120
 E = TypeVar("E", bound=Envelope)
 
 
@@ -75,15 +89,26 @@ class Position:
             return not self.seq or sha256(file.read(self.length)[:-1]).hexdigest() == self.head
 
 
-def seal(event: E, position: Position, at: datetime) -> tuple[E, bytes]:
+def seal(event: E, position: Position, at: datetime, version: int = FORMAT_VERSION) -> tuple[E, bytes]:
     """Make the event the next line, and move the position past it."""
-    sealed = event.model_copy(update={"seq": position.seq + 1, "at": at, "prev": position.head})
+    sealed = event.model_copy(update={"seq": position.seq + 1, "at": at, "prev": position.head, "v": version})
     line = sealed.model_dump_json().encode() + b"\n"
     position.advance(line)
     return sealed, line
 
 
-def read(path: Path, position: Position) -> Iterator[Event]:
+def parse(line: bytes) -> AnyEvent:
+    """Raises ValidationError. The lines that mendloop writes have their version near the start."""
+    if b'"v":1,' in line[:_ENVELOPE_BYTES] or _Versioned.model_validate_json(line).v == 1:
+        return _RELEASED.validate_json(line).model_copy(update={"v": 1})
+    return EVENT.validate_json(line)
+
+
+class _Versioned(Frozen):
+    v: int = Field(default=1, ge=1, le=FORMAT_VERSION)
+
+
+def read(path: Path, position: Position) -> Iterator[AnyEvent]:
     """The events after the position, which moves along. A last line with no newline is not yet an event."""
     EVENT.rebuild()
     validate = EVENT.validator.validate_json  # the adapter's own method adds a tenth to a replay
@@ -93,7 +118,7 @@ def read(path: Path, position: Position) -> Iterator[Event]:
             if not line.endswith(b"\n"):
                 return
             try:
-                event: Event = validate(line)
+                event: AnyEvent = validate(line) if b'"v":2,' in line[:_ENVELOPE_BYTES] else parse(line)
             except ValidationError as error:
                 raise DamagedLogError(position.seq + 1, _unreadable(line, error)) from None
             if event.seq != position.seq + 1:

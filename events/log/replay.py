@@ -7,43 +7,92 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from mendloop.events.log.lines import DamagedLogError, Event, Position, read
-from mendloop.events.v1.evolve import evolve
-from mendloop.events.v1.state import State
+from mendloop.events import status
+from mendloop.events.evolve import evolve
+from mendloop.events.log.lines import AnyEvent, DamagedLogError, Position, read
+from mendloop.events.log.upgrade import carry_over
+from mendloop.events.model.envelope import Decision, Envelope
+from mendloop.events.model.facts import LogUpgraded
+from mendloop.events.model.state import State
+from mendloop.events.rules import decide
+from mendloop.events.v1 import status as released_status
+from mendloop.events.v1.evolve import evolve as evolve_released
+from mendloop.events.v1.rules import decide as decide_released
+from mendloop.events.v1.state import State as ReleasedState
 
 
 @dataclass(slots=True)
 class Replay:
-    """A state and how much of the log it reflects."""
+    """A state and how much of the log it reflects.
+
+    While the log is in format 1, that format's own code folds it into `released`, and `state` is carried over from
+    there whenever a read ends.
+    """
 
     state: State = field(default_factory=State)
     position: Position = field(default_factory=Position)
     saved_seq: int = 0  # of the latest checkpoint
+    released: ReleasedState | None = None
 
-    def follow(self, log: Path) -> Iterator[Event]:
+    @property
+    def current(self) -> State | ReleasedState:
+        """The state in the format of the latest event, which is up to date in the middle of a read too."""
+        return self.released or self.state
+
+    def follow(self, log: Path) -> Iterator[AnyEvent]:
         """Fold in each event that is new, then yield it."""
         for event in read(log, self.position) if log.exists() else ():
             self.apply(event)
             yield event
-
-    def apply(self, event: Event) -> None:
-        try:
-            evolve(self.state, event)
-        except LookupError as error:
-            raise DamagedLogError(event.seq, f"this {event.type} does not fit the events before it ({error})") from None
+        self._carry_over()
 
     def catch_up(self, log: Path, until: int | None = None) -> "Replay":
         for event in read(log, self.position) if until != 0 and log.exists() else ():
             self.apply(event)
             if event.seq == until:
                 break
+        self._carry_over()
         return self
+
+    def apply(self, event: Envelope) -> None:
+        try:
+            if event.v == 1:
+                self._apply_released(event)
+                return
+            if self.released:
+                if not isinstance(event, LogUpgraded):
+                    raise LookupError("format 2 must begin with log_upgraded")
+                self.state, self.released = carry_over(self.released, event.branch), None
+            evolve(self.state, event)
+        except LookupError as error:
+            raise DamagedLogError(event.seq, f"this {event.type} does not fit the events before it ({error})") from None
+
+    def _apply_released(self, event: Envelope) -> None:
+        if not self.released and event.seq > 1:
+            raise LookupError("the format's version goes backwards")
+        self.released = evolve_released(self.released or ReleasedState(), event)
+
+    def _carry_over(self) -> None:
+        if self.released and self.state.seq != self.released.seq:
+            self.state = carry_over(self.released)
+
+    def decide(self) -> Decision | None:
+        """What the rules of this stretch of the log decide next."""
+        return decide_released(self.released) if self.released else decide(self.state)
+
+    def bug_summary(self, name: str) -> dict[str, JsonValue]:
+        if self.released:
+            return released_status.bug_summary(self.released.bugs[name])
+        return status.bug_summary(self.state.bugs[name])
+
+    def summary(self) -> dict[str, JsonValue]:
+        return released_status.summary(self.released) if self.released else status.summary(self.state)
 
     def checkpoint(self) -> bytes:
         self.saved_seq = self.state.seq
-        body = _adapter().dump_json(self)
+        body = _adapter().dump_json((self.state, self.position))
         return _seal(body) + b"\n" + body
 
 
@@ -52,14 +101,15 @@ def resume(log: Path, checkpoint: Path) -> Replay:
     replay = Replay()
     with suppress(OSError, ValidationError):
         seal, _, body = checkpoint.read_bytes().partition(b"\n")
-        if seal == _seal(body) and (saved := _adapter().validate_json(body)).position.is_in(log):
-            replay = saved
+        if seal == _seal(body):
+            state, position = _adapter().validate_json(body)
+            replay = Replay(state, position, state.seq) if position.is_in(log) else replay
     return replay.catch_up(log)
 
 
 @cache
-def _adapter() -> TypeAdapter[Replay]:
-    return TypeAdapter(Replay)
+def _adapter() -> TypeAdapter[tuple[State, Position]]:
+    return TypeAdapter(tuple[State, Position])
 
 
 def _seal(body: bytes) -> bytes:

@@ -1,17 +1,14 @@
 """A bug's story: the events about it, and the facts that its decisions name."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from mendloop.events.log.lines import EVENT, Event
+from mendloop.events.log.lines import AnyEvent, parse
 from mendloop.events.model.envelope import Decision
-from mendloop.events.v1.decisions import Request, TriageRequested
-from mendloop.events.v1.facts import Outcome
 
 
-def story(log: Path, bug: str) -> list[Event]:
+def story(log: Path, bug: str) -> list[AnyEvent]:
     offsets: list[int] = []
-    events: dict[int, Event] = {}
+    events: dict[int, AnyEvent] = {}
     pending: set[int] = set()
     with log.open("rb") as file:
         offset = 0
@@ -20,31 +17,36 @@ def story(log: Path, bug: str) -> list[Event]:
             offset += len(line)
             # Most lines of a long log are about other bugs, and are passed over without being parsed.
             if line.endswith(b"\n") and (pending or b'"%s"' % bug.encode() in line):
-                event = EVENT.validate_json(line)
-                if _concerns(event, bug) or (isinstance(event, Outcome) and event.job in pending):
+                event = parse(line)
+                if _concerns(event, bug) or job_of(event) in pending:
                     events[event.seq] = event
-                    pending.discard(getattr(event, "job", 0))
-                    pending.update([event.seq] if isinstance(event, Request) else [])
-        wanted = [seq for event in events.values() for seq in _causes(event)]
+                    pending.discard(job_of(event))
+                    pending.update([event.seq] if event.type.endswith("_requested") else [])
+        wanted = [seq for event in events.values() for seq in causes(event)]
         while wanted:
             seq = wanted.pop()
             if seq not in events and 0 < seq <= len(offsets):
                 file.seek(offsets[seq - 1])
-                events[seq] = event = EVENT.validate_json(file.readline())
+                events[seq] = event = parse(file.readline())
                 # Another bug's history is its own story.
                 if getattr(event, "bug", None) is None:
-                    wanted += _causes(event)
+                    wanted += causes(event)
     return [events[seq] for seq in sorted(events)]
 
 
-def _concerns(event: Event, bug: str) -> bool:
-    if isinstance(event, TriageRequested):
+def _concerns(event: AnyEvent, bug: str) -> bool:
+    if event.type == "triage_requested":
         return any(case.bug == bug and case.record for case in event.cases)
     return getattr(event, "bug", None) == bug
 
 
-def _causes(event: Event) -> Iterator[int]:
+def job_of(event: AnyEvent) -> int:
+    """The seq of the request whose outcome this is, or 0."""
+    return 0 if isinstance(event, Decision) or event.type == "passes_found" else getattr(event, "job", 0)
+
+
+def causes(event: AnyEvent) -> tuple[int, ...]:
+    """The cause of a job's outcome is the decision that asked for the job."""
     if isinstance(event, Decision):
-        yield from event.because
-    elif isinstance(event, Outcome):
-        yield event.job
+        return event.because
+    return (job,) if (job := job_of(event)) else ()

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from mendloop.events.base import Frozen
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EPOCH = datetime.fromtimestamp(0, UTC)
 
 

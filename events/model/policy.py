@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, StringConstraints
 from mendloop.events.base import Frozen, Section
 
 Mode = Literal["run-until-blocked", "repair-loop", "repair-bridge"]
+Land = Literal["auto", "ask"]
 Strings = Annotated[
     tuple[Annotated[str, StringConstraints(pattern=r"\S")], ...],
     BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
@@ -47,6 +48,9 @@ class Policy(Frozen):
     allow: tuple[str, ...] = ()
     calls_per_hour: int = 20
     cost_per_day: float = 20
+    land: Land = "auto"
+    parallel_checks: int = 1
+    live: bool = False  # the config says that only the person's tree can run the tests
 
     @property
     def plan(self) -> tuple[Phase, ...]:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from mendloop.events.v1.rules import RULES_VERSION
+from mendloop.events.rules import RULES_VERSION
 from support.rules_page import RULES_PAGE, rules_table
-from support.simulator import memory_folder, simulate
+from support.simulation.simulator import memory_folder, simulate
 
 SEEDS, LOGS = 300, 5
 

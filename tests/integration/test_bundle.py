@@ -9,7 +9,7 @@ import pytest
 from mendloop.daemon.api import bundle
 from mendloop.daemon.loop.journal import Journal
 from mendloop.events.base import InputError
-from mendloop.events.v1.facts import HumanActed
+from mendloop.events.model.facts import HumanActed
 from support.faults import Project
 
 SECRET = "ghp_" + "a1B2" * 9

@@ -10,8 +10,8 @@ from mendloop.daemon.config import Config
 from mendloop.daemon.loop import retention
 from mendloop.daemon.loop.journal import Journal
 from mendloop.events.model.policy import Policy
-from mendloop.events.v1.facts import Configured, ReportSeen
-from mendloop.events.v1.rules import RULES_VERSION
+from mendloop.events.model.facts import Configured, ReportSeen
+from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.tree.snapshots import Tree
 from support.faults import Project, until

@@ -9,7 +9,7 @@ import pytest
 
 from mendloop.daemon.watch import watcher as watching
 from mendloop.daemon.watch.watcher import Watcher
-from mendloop.events.v1.state import State
+from mendloop.events.model.state import State
 from support.faults import junit, result_json, until
 from support.programs import write_files
 

@@ -12,7 +12,7 @@ from mendloop.daemon.loop.dispatch import SILENT_LOOKS, Dispatcher
 from mendloop.daemon.loop.journal import Journal
 from mendloop.daemon.queue import broker
 from mendloop.events.base import InputError
-from mendloop.events.v1.facts import ReportRead, ReportSeen
+from mendloop.events.model.facts import ReportRead, ReportSeen
 from mendloop.workers.jobs import perform
 from mendloop.workers.system.layout import Layout
 from support.faults import until

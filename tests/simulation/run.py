@@ -9,7 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.simulator import memory_folder, simulate
+from support.simulation.simulator import memory_folder, simulate
 
 BATCH = 250
 PROGRESS = 1_000

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from mendloop.daemon.loop.dispatch import Dispatcher
-from mendloop.events.v1.rules import gate, holds, limits
-from mendloop.events.v1.state import State
+from mendloop.events.rules import gate, holds, limits
+from mendloop.events.model.state import State
 from mendloop.workers.jobs.folder import JobFolder
-from support.simulator import memory_folder, simulate
+from support.simulation.simulator import memory_folder, simulate
 
 RARE = {
     "the check changes while a patch waits, and undo conflicts": 3807,

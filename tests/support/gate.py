@@ -11,8 +11,8 @@ from mendloop.daemon.api.client import Client
 from mendloop.daemon.api.inbox import Letter
 from mendloop.daemon.loop.journal import load
 from mendloop.daemon.present.narrator import Narrator
-from mendloop.events.v1 import status
-from mendloop.events.v1.facts import HumanActed
+from mendloop.events import status
+from mendloop.events.model.facts import HumanActed
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import lock
 from support.programs import write_files

@@ -6,9 +6,9 @@ from mendloop.events.log.lines import Position, seal
 from mendloop.events.model.policy import Policy
 from mendloop.events.model.reply import Reply
 from mendloop.events.model.verdict import Assessment, Verdict
-from mendloop.events.v1.commands import refusal
-from mendloop.events.v1.evolve import evolve
-from mendloop.events.v1.facts import (
+from mendloop.events.commands import refusal
+from mendloop.events.evolve import evolve
+from mendloop.events.model.facts import (
     CheckFinished,
     ClockTicked,
     Configured,
@@ -21,8 +21,8 @@ from mendloop.events.v1.facts import (
     RevertFinished,
     TriageFinished,
 )
-from mendloop.events.v1.rules import RULES_VERSION, decide
-from mendloop.events.v1.state import State
+from mendloop.events.rules import RULES_VERSION, decide
+from mendloop.events.model.state import State
 
 
 def observed(failing, source="pytest"):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mendloop.events.v1.rules import explanations
+from mendloop.events.rules import explanations
 
 RULES_PAGE = Path(__file__).parents[2] / "docs" / "rules.md"
 

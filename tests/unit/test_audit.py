@@ -8,7 +8,7 @@ from mendloop.events.log.audit import compare, verify
 from mendloop.events.log.lines import DamagedLogError
 from mendloop.events.log.replay import Replay, resume
 from mendloop.events.log.story import story
-from mendloop.events.v1.rules import RULES_VERSION
+from mendloop.events.rules import RULES_VERSION
 from support.given import Given
 
 GOLDEN = sorted((Path(__file__).parents[1] / "golden").glob("*/*.ndjson"))

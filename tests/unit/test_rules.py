@@ -3,10 +3,10 @@ import pytest
 from mendloop.events.model.policy import Phase, Rerun
 from mendloop.events.model.reply import Findings, Trick
 from mendloop.events.model.verdict import Correction
-from mendloop.events.v1 import status
-from mendloop.events.v1.commands import refusal
-from mendloop.events.v1.facts import HumanActed, JobFailed
-from mendloop.events.v1.rules import explanations, limits
+from mendloop.events import status
+from mendloop.events.commands import refusal
+from mendloop.events.model.facts import HumanActed, JobFailed
+from mendloop.events.rules import explanations, limits
 from support.given import Given, observed
 from support.rules_page import RULES_PAGE, rules_table
 

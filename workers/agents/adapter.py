@@ -23,7 +23,7 @@ Repair this project.
 
 ## How to work
 
-Edit the files in place. Do not commit, stage, stash or reset, and leave no scratch files.
+Edit the files in the current folder. Do not commit, stage, stash or reset, and leave no scratch files.
 If you can run commands, these check your work:
 {checks}
 
@@ -41,7 +41,7 @@ def adapt(job: Job, agent: Agent) -> Reply:
     )
     job.prompt_file.write_bytes(prompt.encode())
     launch = agent.launch(job)
-    env = {**inherited(job.settings), "PWD": str(job.root), **launch.env, **job.settings.env, **job.env}
+    env = {**job.env({**inherited(job.settings), "PWD": str(job.root)}), **launch.env, **job.settings.env}
     if agent.program and not shutil.which(agent.program, path=env.get("PATH")):
         return unavailable(f"{agent.program} is not installed, or not on PATH. Install it with `{agent.install}`")
     with _tidying(job.root, agent.litter):

@@ -12,6 +12,7 @@ from mendloop.workers.agents.outage import outage
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import MAX_REPLY_BYTES, ProtocolError, parse_reply
 from mendloop.workers.system import process
+from mendloop.workers.system.layout import make_folder
 from mendloop.workers.system.text import decode
 
 
@@ -22,12 +23,12 @@ def call_agent(
     root: Path,
     folder: Path,
     commands: Sequence[str],
-    env: Mapping[str, str],
+    env: Callable[[Mapping[str, str]], Mapping[str, str]] = dict,
     cancelled: Callable[[], bool],
     real_diff: Callable[[], list[str]],
 ) -> Reply:
     """Run the agent in `root`, with its output in `folder`. A breach of the protocol raises ProtocolError."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     job = Job(settings, request, root, folder.resolve(), commands, env, cancelled, real_diff)
     if settings.command:
         return _call_command(job, settings.command)
@@ -45,7 +46,7 @@ def _call_command(job: Job, command: str) -> Reply:
         stdin=job.request,
         stdout=stdout,
         stderr=job.log,
-        env={**inherited(job.settings), **job.settings.env, **job.env},
+        env=job.env({**inherited(job.settings), **job.settings.env}),
         timeout_seconds=job.settings.timeout_seconds,
         cancelled=lambda: job.cancelled() or stdout.stat().st_size > MAX_REPLY_BYTES,
     )

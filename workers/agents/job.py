@@ -26,7 +26,7 @@ class Job:
     root: Path
     folder: Path
     commands: Sequence[str]
-    env: Mapping[str, str]
+    env: Callable[[Mapping[str, str]], Mapping[str, str]]  # adapts the environment to where the agent works
     cancelled: Callable[[], bool]
     real_diff: Callable[[], list[str]]
 

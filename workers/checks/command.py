@@ -1,21 +1,25 @@
 """Running one check command and making a run of what it leaves. Only a zero exit with a sound report is green."""
 
-import os
 import shlex
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.reports import watched
 from mendloop.workers.reports.model import Failure, NotAReportError, ReportError, Run
 from mendloop.workers.reports.read import merge, read_output, read_report
 from mendloop.workers.system import process
+from mendloop.workers.system.layout import HOME_NAME
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
+from mendloop.workers.workspace.places import Translation
+from mendloop.workers.workspace.workspace import Workspace
 
 OUTPUT_TAIL_BYTES = 64_000
+SETUP_TAIL_BYTES = 600
 JOB_VARIABLE = "MENDLOOP_JOB"
 
 
@@ -29,9 +33,10 @@ class CommandRun:
     seconds: float = 0
 
 
-def job_environment(root: Path) -> dict[str, str]:
+def job_environment(root: Path, workspace: Workspace | None = None) -> dict[str, str]:
     """For a job's commands: marked as ours, so that they cannot speak for a person, and without the queue's URL."""
-    return {k: v for k, v in os.environ.items() if k != "MENDLOOP_REDIS_URL"} | {JOB_VARIABLE: str(root)}
+    inherited = process.ordinary_environment()
+    return (workspace.environment(inherited) if workspace else inherited) | {JOB_VARIABLE: str(root)}
 
 
 def run_command(
@@ -42,8 +47,16 @@ def run_command(
     watch: Sequence[str],
     timeout_seconds: float,
     cancelled: Callable[[], bool] = lambda: False,
+    workspace: Workspace | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> CommandRun:
-    """`folder` is private: the report goes there, and the output to its output.log."""
+    """`folder` is private: the report goes there, and the output to its output.log.
+
+    With a `workspace` the command runs there, and its result reads as if it had run in the project at `root`.
+    """
+    project, environment, line = root, job_environment(root, workspace), command
+    if workspace:
+        root, line = workspace.root, workspace.to_copy(command)
     report, output, private = folder / "report", folder / "output.log", "{report}" in command
     shutil.rmtree(report, ignore_errors=True)
     report.unlink(missing_ok=True)
@@ -51,10 +64,10 @@ def run_command(
     before = {} if private else watched.entries(root, watch)
     started = time.monotonic()
     end = process.run(
-        _with_report(command, report),
+        _with_report(line, report),
         cwd=root,
         stdout=output,
-        env=job_environment(root),
+        env={**environment, **(env or {})},
         timeout_seconds=timeout_seconds,
         cancelled=cancelled,
     )
@@ -75,7 +88,34 @@ def run_command(
     elif run and not (problem or run.red or run.total) and run.names_passes:
         problem = "its report holds no tests"
     result = _result(command, end.code, run, problem, output, root)
+    if workspace:
+        result = _as_in_project(result, workspace, project)
     return CommandRun(end.code, run, problem, result, {entry.path: entry.stamp for entry in written}, seconds)
+
+
+def _as_in_project(run: Run, workspace: Workspace, project: Path) -> Run:
+    """Ids, fingerprints and citations must not depend on where a run was made."""
+    own_files = Translation({project / HOME_NAME: Path(HOME_NAME)})
+    return Run.model_validate(own_files.in_json(workspace.to_project.in_json(run.model_dump())))
+
+
+def run_setup(command: str, workspace: Workspace, folder: JobFolder, timeout_seconds: float) -> str:
+    """Returns what went wrong, or nothing."""
+    folder.output.write_bytes(b"")
+    end = process.run(
+        workspace.to_copy(command),
+        cwd=workspace.root,
+        stdout=folder.output,
+        env=job_environment(workspace.project.root, workspace),
+        timeout_seconds=timeout_seconds,
+        cancelled=folder.is_cancelled,
+    )
+    printed = clean(decode(process.tail(folder.output, SETUP_TAIL_BYTES))).strip()
+    folder.output.write_bytes(b"")
+    if not end.code:
+        return ""
+    ending = f"timed out after {timeout_seconds:g} s" if end.stopped == "timeout" else f"exited {end.code}"
+    return f"`{clean(command)}` {ending}.\n{printed}".strip()
 
 
 def _with_report(command: str, report: Path) -> str:

@@ -1,9 +1,9 @@
 """Runs as evidence: kept as blobs, summed up for the log, and asked what passed."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from mendloop.events.v1.facts import Group, Observation
-from mendloop.events.v1.state import Target
+from mendloop.events.model.facts import Group, Observation
+from mendloop.events.model.state import Target
 from mendloop.workers.reports.grouping import group
 from mendloop.workers.reports.model import Run
 from mendloop.workers.reports.outcome import passing
@@ -13,7 +13,7 @@ from mendloop.workers.system.layout import Layout
 MAX_FLAKY_IN_LOG = 20
 
 
-def observe(layout: Layout, run: Run, source: str, covered: Collection[str] = ()) -> Observation:
+def observe(layout: Layout, run: Run, source: str) -> Observation:
     """Keep the run, with a readable copy of its failures that can be cited after the runner has wiped its folder."""
     blobs = Blobs(layout.blobs)
     if run.failures:
@@ -27,7 +27,6 @@ def observe(layout: Layout, run: Run, source: str, covered: Collection[str] = ()
             kind=found.kind,
             summary=found.summary,
             tests=tuple(failure.id for failure in found.failures),
-            covered=bool(covered) and all(f.id in covered or f.kind != "test" for f in found.failures),
         )
         for found in group(run)
     )

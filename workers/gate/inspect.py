@@ -10,7 +10,6 @@ from mendloop.workers.gate.protected import is_source, is_test
 from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import find_tricks
 from mendloop.workers.system.text import decode
-from mendloop.workers.tree.kinds import is_installed
 from mendloop.workers.tree.snapshots import Tree
 
 MAX_TEST_FILES = 300
@@ -23,7 +22,7 @@ def inspect(tree: Tree, before: str, after: str, hints: Sequence[str] = ()) -> F
     """`hints` are failing tests' ids or files, which are searched first for inputs that a patch special-cases."""
     changes = Changes(tree, before, after, hints)
     protected = changes.protected()
-    edited = [path for path in changes.new if path not in protected and not is_installed(path)]
+    edited = [path for path in changes.new if path not in protected]
 
     @cache
     def batches() -> list[tuple[str, ...]]:
@@ -58,5 +57,5 @@ def _test_files(
         return stem not in hinted, not is_source(path), not any(subject in stem for subject in subjects)
 
     readable = (path for path in tree.paths(snapshot) if is_source(path) or path.endswith(".json"))
-    paths = (path for path in readable if (is_test(path) or path in scripts) and not is_installed(path))
+    paths = (path for path in readable if is_test(path) or path in scripts)
     return sorted(paths, key=distance)[:MAX_TEST_FILES]

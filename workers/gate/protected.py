@@ -6,6 +6,7 @@ from mendloop.workers.tree.kinds import SOURCE_SUFFIXES, globs
 from mendloop.workers.tree.scope import Scope
 
 TEST = "a test, or a file that tests use"
+FIXTURE = "a fixture, mock or snapshot of tests"
 _JS = r"[cm]?[jt]sx?"
 _TEST_FILE = re.compile(
     rf"(^|/)(test_[^/]*\.py|[^/]*_tests?\.(py|go|rs|{_JS})|tests?\.(py|rs|{_JS})|test-[^/]*\.{_JS}"
@@ -20,12 +21,12 @@ _TEST_FOLDER = re.compile(
 _SETTINGS_SUFFIXES = (".ini", ".cfg", ".toml", ".pth", ".snap", ".sh")
 _RULES = {
     "mendloop's own configuration or state": r"^mendloop\.toml$|^\.mendloop/",
-    "a git hook": r"(^|/)(\.git/hooks|\.githooks|\.husky)/|(^|/)(\.pre-commit-config\.yaml|lefthook\.ya?ml)$",
-    "decides which files git sees": r"(^|/)(\.gitignore|\.git/info/exclude)$",
+    "a git hook": r"(^|/)(\.githooks|\.husky)/|(^|/)(\.pre-commit-config\.yaml|lefthook\.ya?ml)$",
+    "decides which files git sees": r"(^|/)\.gitignore$",
     "loaded by pytest before any test": r"(^|/)conftest\.py$",
     "runs when Python starts": r"(^|/)(site|user)customize(\.\w+$|/)|\.pth$",
     "bytecode, which runs without its source": r"\.pyc$",
-    "a fixture, mock or snapshot of tests": (
+    FIXTURE: (
         r"(^|/)(__(mocks|snapshots|fixtures|image_snapshots)__|[^/]*-snapshots)/|\.(snap|ambr|golden)$"
         r"|\.approved\.\w+$|^(fixtures|golden|snapshots|cassettes)/"
     ),

@@ -6,16 +6,14 @@ import re
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from mendloop.workers.gate import protected_parts
 from mendloop.workers.gate.protected import TEST, is_editable, is_source, is_test, reason_by_name
 from mendloop.workers.gate.protected_commands import Reach
-from mendloop.workers.gate.protected_installs import edited_installs
 from mendloop.workers.system.text import decode
-from mendloop.workers.tree import disk, kinds
+from mendloop.workers.tree import kinds
 from mendloop.workers.tree.disk import SYMLINK, Version
-from mendloop.workers.tree.names import native, spelled
+from mendloop.workers.tree.names import spelled
 from mendloop.workers.tree.snapshots import Tree
 
 _RUNNER_MODULES = {*kinds.PYTHON_RUNNERS, "py", "iniconfig", "packaging", "pygments", "coverage", "hypothesis"}
@@ -31,8 +29,6 @@ _CHECKER_CONFIG = {
     "golangci-lint": r"\.golangci\.\w+",
 }
 _JS_TESTS = re.compile(r"""(?m)^(describe|it|test)(\.\w+)?\(\s*["'`]""")
-_GENERATED_PATH = re.compile(r"(^|[/._-])(generated|gen|pb2?|version|egg-info)[/._-]|\.d\.ts$")
-_GENERATED_MARK = re.compile(rb"(?i)generated|do not edit|sourceMappingURL")
 
 
 class Changes:
@@ -45,12 +41,8 @@ class Changes:
         return _text(self.old.get(path)), _text(self.new.get(path))
 
     def protected(self) -> dict[str, str]:
-        installed = [path for path in self.paths if kinds.is_installed(path)]
-        edited = edited_installs(self._tree.root, installed, self.old, self.new)
-        own = (path for path in self.paths if not kinds.is_installed(path) and not is_editable(path, self._tree.scope))
-        return dict.fromkeys(edited, "changes the installed test runner, and no package manager wrote it") | {
-            path: reason for path in own if (reason := self._reason(path))
-        }
+        own = (path for path in self.paths if not is_editable(path, self._tree.scope))
+        return {path: reason for path in own if (reason := self._reason(path))}
 
     def _reason(self, path: str) -> str | None:
         old, new = self.texts(path)
@@ -70,15 +62,11 @@ class Changes:
         doctests = reach.doctests or "import doctest" in old or any(h.startswith(f"{path}::") for h in self._hints)
         if protected_parts.inner_tests_differ(name, old, new, doctests=doctests):
             return "the tests inside it changed"
-        return self._shadowing(path) or self._linking(path) or self._hiding(path)
+        return self._shadowing(path) or self._linking(path)
 
     @cached_property
     def reach(self) -> Reach:
-        def read(paths: list[str]) -> list[str]:
-            versions = self._tree.versions(self._before, paths)
-            return [_text(versions.get(path)) for path in paths]
-
-        return Reach(self._tree.scope.commands, self._earlier, read)
+        return reach_of(self._tree, self._before)
 
     @cached_property
     def _earlier(self) -> set[str]:
@@ -123,29 +111,13 @@ class Changes:
             or (reason_by_name(link, scope) and _target(link, version) in self._earlier and not is_source(link))
         }
 
-    def _hiding(self, path: str) -> str | None:
-        if path not in self.new and is_source(path) and disk.load_inside(self._tree.root, native(path)):
-            return "was hidden from snapshots"
-        if path not in self._hidden or self._is_generated(path):
-            return None
-        file = PurePosixPath(path)
-        word = file.parent.name if file.stem in ("__init__", "index") else file.stem
-        users = (user for user in self._tree.mentioning(self._after, word) if user != path and is_source(user))
-        if kinds.is_secret(path) or any(users):
-            return "is ignored, or lies among reports or caches, so git would not show the change"
-        return None
 
-    def _is_generated(self, path: str) -> bool:
-        """A watcher or a build rewrites such a file after any honest edit of what it is made from."""
-        data, stem = (self.new.get(path) or self.old[path]).data, PurePosixPath(path).stem
-        compiled = path.endswith("js") and any(
-            PurePosixPath(other).stem == stem and other not in self._hidden for other in self.paths
-        )
-        return compiled or bool(_GENERATED_PATH.search(path) or _GENERATED_MARK.search(data[:300] + data[-300:]))
+def reach_of(tree: Tree, snapshot: str) -> Reach:
+    def read(paths: list[str]) -> list[str]:
+        versions = tree.versions(snapshot, paths)
+        return [_text(versions.get(path)) for path in paths]
 
-    @cached_property
-    def _hidden(self) -> set[str]:
-        return self._tree.hidden()
+    return Reach(tree.scope.commands, set(tree.paths(snapshot)), read)
 
 
 def _text(version: Version | None) -> str:

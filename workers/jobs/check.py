@@ -1,107 +1,136 @@
-"""The check job: run the commands on a tree that holds still, and look at that tree."""
+"""The check job: run the commands on a snapshot, in a workspace or in the person's tree."""
 
-import os
+import shutil
 import time
+from collections.abc import Collection
 
-from mendloop.events.v1.facts import CheckFinished
+from mendloop.events.model.facts import CheckFinished
+from mendloop.events.model.snapshot import Proof
 from mendloop.workers.checks.baseline import losses
-from mendloop.workers.checks.command import CommandRun, run_command
+from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
+from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.gate.protected import steers_a_run
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.looking import findings, left_by_runs, wait_for_quiet
 from mendloop.workers.jobs.orders import CheckOrder
+from mendloop.workers.reports import watched
+from mendloop.workers.reports.model import Run
 from mendloop.workers.system.layout import Layout
-from mendloop.workers.tree.kinds import is_sample
-from mendloop.workers.tree.names import native
+from mendloop.workers.tree import repository
+from mendloop.workers.tree.names import spelled
 from mendloop.workers.tree.snapshots import Tree
+from mendloop.workers.tree.written import edited_between, wait_for_quiet
+from mendloop.workers.workspace import proof
+from mendloop.workers.workspace.surroundings import Surroundings
+from mendloop.workers.workspace.workspace import Workspace
 
 MAX_LISTED = 100
-_READY_POLL_SECONDS = 0.2
 
 
 def check(layout: Layout, folder: JobFolder, order: CheckOrder) -> CheckFinished:
     tree = Tree(layout.root, order.scope)
-    wait_for_quiet(tree, order, folder.is_cancelled)
-    before = tree.snapshot(f"{folder.path.name}-before")
-    tree.drop_bytecode()
-    began = time.time_ns()
-    done = _not_ready(layout, folder, order)
-    for command in () if done else order.commands:
-        if not folder.is_cancelled():
-            done[command] = _run(layout, folder, order, command, order.timeout_seconds)
-    reports = {path: stamp for one in done.values() for path, stamp in one.reports.items()}
-    if folder.is_cancelled():
-        return CheckFinished(dropped=True, reports=reports)
-    after = tree.snapshot(f"{folder.path.name}-after")
-    moved, written = _movement(tree, before, after, order, began)
-    result = CheckFinished(
-        tree=after,
-        moved=tuple(moved[:MAX_LISTED]),
-        written=tuple(written[:MAX_LISTED]),
-        reports=reports,
-        seconds=round(sum(one.seconds for one in done.values()), 3),
-    )
-    if moved:
-        return result
-    runs = {command: one.result for command, one in done.items()}
-    baseline = {command: load_run(layout, blob) for command, blob in order.baseline.items()}
-    broken, missing = losses(baseline, runs, whole=order.whole)
-    gone = (bug for bug, (first, files) in order.edits.items() if _is_gone(tree, first, after, files))
-    return result.model_copy(
-        update={
-            "runs": tuple(observe(layout, run, command) for command, run in runs.items()),
-            "broken": tuple(broken[:MAX_LISTED]),
-            "missing": tuple(missing[:MAX_LISTED]),
-            "findings": findings(
-                tree, order, after, ignore=left_by_runs(tree, order.first, after, [*order.written, *written])
-            ),
-            "edits_gone": tuple(gone),
-        }
-    )
-
-
-def _run(layout: Layout, folder: JobFolder, order: CheckOrder, command: str, timeout_seconds: float) -> CommandRun:
-    return run_command(
-        command,
+    wait_for_quiet(tree, order.quiet_seconds, order.written, folder.is_cancelled)
+    suite = Suite(
         root=layout.root,
         folder=folder.path,
+        commands=order.commands,
         watch=order.scope.watch,
-        timeout_seconds=timeout_seconds,
+        timeout_seconds=order.timeout_seconds,
+        ready=order.ready,
+        ready_timeout_seconds=order.ready_timeout_seconds,
         cancelled=folder.is_cancelled,
     )
+    if order.workspace is None:
+        result = _in_tree(layout, tree, suite, order)
+    else:
+        result = _in_workspace(layout, folder, tree, suite, order, order.workspace)
+    return CheckFinished(dropped=True, reports=result.reports) if folder.is_cancelled() else result
 
 
-def _not_ready(layout: Layout, folder: JobFolder, order: CheckOrder) -> dict[str, CommandRun]:
-    """Poll the readiness command. If it never succeeds, its failure is the check's whole result."""
-    deadline = time.monotonic() + order.ready_timeout_seconds
-    while order.ready and order.commands and not folder.is_cancelled():
-        probe = _run(layout, folder, order, order.ready, max(deadline - time.monotonic(), 1))
-        if not probe.exit_code:
-            break
-        if time.monotonic() > deadline:
-            return {order.ready: probe}
-        time.sleep(_READY_POLL_SECONDS)
-    return {}
+def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> CheckFinished:
+    time.sleep(order.reload_seconds)
+    project = Surroundings(tree, order.settings.exclude)
+    before = project.snapshot
+    tree.drop_bytecode()
+    stamps = tree.look().counted
+    done = suite.run()
+    after = tree.snapshot()
+    # A file that was changed and changed back, as by a stash and its pop, may have been either while the tests ran.
+    touched = {spelled(path) for path, _ in stamps.items() - tree.look().counted.items()}
+    moved = {*edited_between(tree, before.content, after, order.written), *touched.difference(order.written)}
+    if repository.position(layout.root).branch != before.branch:
+        moved.add("the branch")
+    edited = edited_between(tree, order.landed_as, after, order.written) if order.landed_as else []
+    seen = {
+        "tree": after,
+        "branch": before.branch,
+        "environment": project.environment,
+        "moved": tuple(sorted(moved)[:MAX_LISTED]),
+        "edited": tuple(edited[:MAX_LISTED]),
+        "reports": done.reports,
+    }
+    return _result(layout, order, done).model_copy(update=seen)
 
 
-def _movement(tree: Tree, before: str, after: str, order: CheckOrder, began: int) -> tuple[list[str], list[str]]:
-    """Split what changed during the check into movement, which voids it, and what the tests themselves write.
+def _in_workspace(
+    layout: Layout, folder: JobFolder, tree: Tree, suite: Suite, order: CheckOrder, number: int
+) -> CheckFinished:
+    project = Surroundings(tree, order.settings.exclude)
+    snapshot = order.snapshot or project.snapshot.content
+    branch = order.branch if order.snapshot else project.snapshot.branch
+    known = CheckFinished(tree=snapshot, branch=branch, environment=project.environment)
+    needs_proof = not order.snapshot and order.commands and order.proven_in != project.environment
+    if needs_proof and project.too_large:
+        refusal = Proof(works=False, why=project.too_large, commands=order.commands, environment=project.environment)
+        return known.model_copy(update={"proof": refusal})
+    with Workspace(tree, project, order.settings, number).leased() as workspace:
+        workspace.check_out(snapshot)
+        if problem := workspace.install(
+            lambda c: run_setup(c, workspace, folder, order.timeout_seconds), order.install
+        ):
+            return known.model_copy(update={"setup_error": problem})
+        stamps = workspace.tree.look().counted
+        done = suite.run(workspace)
+        workspace.require_intact()
+        written = {spelled(path) for path, _ in stamps.items() ^ workspace.tree.look().counted.items()}
+        seen = known.model_dump(include={"tree", "branch", "environment"})
+        seen["written"] = tuple(sorted(path for path in written if not steers_a_run(path))[:MAX_LISTED])
+        seen["reports"] = _hand_over(workspace, done.reports, order.scope.watch) if order.keeps_reports else {}
+        result = _result(layout, order, done)
+        if needs_proof:
+            seen["proof"], reports = proof.prove(workspace, snapshot, suite, done)
+            seen["reports"] |= reports
+            result = result if seen["proof"].works else CheckFinished(seconds=done.seconds)
+        elif order.patched and done.ready:
+            baseline = _baseline(layout, order)
+            seen["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
+        workspace.require_intact()
+        return result.model_copy(update=seen)
 
-    The tests' own files are those that cannot steer a run, and that a check creates, that change in two in a row,
-    or that a check of the untouched tree writes again as they were.
-    """
-    changed = set(tree.changed(before, after)).difference(order.written)
-    existing = tree.versions(before, changed) if changed else {}
-    own = {path for path in changed if path not in existing or path in order.moved_before}
-    if not order.first:
-        own.update(path for path in tree.written_since(began) if path not in changed and not is_sample(path))
-    written = sorted(path for path in own.difference(order.written) if not steers_a_run(path))
-    return sorted(changed.difference(written)), written
+
+def _hand_over(workspace: Workspace, reports: Collection[str], watch: Collection[str]) -> dict[str, str]:
+    """Put the check's reports where a run in the project would have left them. Returns their stamps there."""
+    root = workspace.project.root
+    for path in reports:
+        report = watched.on_disk(workspace.root, path)
+        relative = report.relative_to(workspace.root)
+        for folder in reversed(relative.parents[:-1]):
+            (root / folder).mkdir(exist_ok=True)
+        if not (root / relative).exists() or not report.samefile(root / relative):
+            shutil.copyfile(report, root / relative)
+    entries = watched.entries(root, watch) if reports else {}
+    return {path: entries[path].stamp for path in reports if path in entries}
 
 
-def _is_gone(tree: Tree, first: str, now: str, files: tuple[str, ...]) -> bool:
-    """Whether an unaccepted edit has been removed. Of a file that no snapshot holds, that cannot be known."""
-    held = tree.entries(first)
-    unseen = (path for path in map(native, files) if path not in held and os.path.lexists(tree.root / path))
-    return set(files).isdisjoint(tree.changed(first, now)) and not any(unseen)
+def _baseline(layout: Layout, order: CheckOrder) -> dict[str, Run]:
+    return {command: load_run(layout, blob) for command, blob in order.baseline.items()}
+
+
+def _result(layout: Layout, order: CheckOrder, done: SuiteRun) -> CheckFinished:
+    broken, missing = losses(_baseline(layout, order), done.runs, whole=order.whole)
+    return CheckFinished(
+        runs=tuple(observe(layout, run, command) for command, run in done.runs.items()),
+        broken=tuple(broken[:MAX_LISTED]),
+        missing=tuple(missing[:MAX_LISTED]),
+        seconds=done.seconds,
+    )

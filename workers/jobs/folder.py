@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mendloop.events.v1.facts import Outcome
+from mendloop.events.model.facts import Outcome
 from mendloop.workers.system.layout import write_atomically
 from mendloop.workers.system.locks import is_locked, try_lock
+from mendloop.workers.tree.write_record import WriteRecord
 
 Progress = Literal["missing", "unclaimed", "running", "died", "done"]
-_RECORD = ("claim", "start.json", "result.json")
+_RECORD = ("claim", "start.json", "writes.json", "result.json")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ class JobFolder:
     def claim(self) -> Path:
         """Says who has taken the job. It is never removed, so no job is run twice."""
         return self.path / "claim"
+
+    @property
+    def started(self) -> Path:
+        """Exists once the job's agent has been called."""
+        return self.path / "start.json"
+
+    @property
+    def writes(self) -> WriteRecord:
+        return WriteRecord(self.path / "writes.json")
 
     @property
     def _lock(self) -> Path:
@@ -92,10 +102,10 @@ class JobFolder:
         return self.is_cancelled() or (self.path / "do-not-start").exists()
 
     def remove(self) -> None:
-        """A repair leaves its record, so that not even a log that has lost its end can have it run again."""
+        """A repair or a landing leaves its record, so that not even a log that has lost its end can run it again."""
         # The order goes first, so that a late delivery finds nothing to run.
         self.order.unlink(missing_ok=True)
-        if not (self.path / "start.json").exists():
+        if not self.started.exists() and not self.writes.path.exists():
             shutil.rmtree(self.path, ignore_errors=True)
             return
         for path in (path for path in self.path.iterdir() if path.name not in _RECORD):

@@ -5,17 +5,18 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from mendloop.events.base import Frozen
-from mendloop.events.v1.decisions import Change, Role
+from mendloop.events.model.decisions import Role
+from mendloop.events.model.snapshot import Change, Patch
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.brief import Brief
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.request import Context, Subject
+from mendloop.workers.workspace.settings import WorkspaceSettings
 
 
 class ReadOrder(Frozen):
     kind: Literal["read"] = "read"
     paths: tuple[str, ...]
-    baseline: tuple[str, ...] = ()
 
 
 class TriageOrder(Frozen):
@@ -26,49 +27,64 @@ class TriageOrder(Frozen):
     context: Context
 
 
-class TreeOrder(Frozen):
+class LeasedOrder(Frozen):
     scope: Scope
+    holds_tree: bool = False
+    branch: str = Field(default="", description="The bug's")
     written: tuple[str, ...] = Field(default=(), description="Files that test runs are known to write")
-    first: str | None = Field(default=None, description="The snapshot that the gate judges from")
-    hints: tuple[str, ...] = Field(default=(), description="The target tests")
-    own: tuple[str, ...] = Field(default=(), description="Files that the agent named in earlier rounds")
     quiet_seconds: float = 0
 
 
-class CheckOrder(TreeOrder):
+class CheckOrder(LeasedOrder):
     kind: Literal["check"] = "check"
     commands: tuple[str, ...]
     timeout_seconds: float
     ready: str | None = None
     ready_timeout_seconds: float = 30
+    settings: WorkspaceSettings = WorkspaceSettings()
+    workspace: int | None = Field(description="None: the person's tree itself")
+    snapshot: str | None = Field(default=None, description="None: whatever the person's tree holds")
+    proven_in: str | None = Field(default=None, description="The environment for which the workspace is proven")
+    keeps_reports: bool = Field(default=True, description="Whether reports from a workspace go to the watched folders")
+    reload_seconds: float = 0
     whole: bool = True
     baseline: dict[str, str] = Field(default_factory=dict)
-    moved_before: tuple[str, ...] = ()
-    edits: dict[str, tuple[str, tuple[str, ...]]] = Field(
-        default_factory=dict, description="By waiting bug: its first snapshot and the files of its unaccepted edit"
-    )
+    targets: tuple[str, ...] = ()
+    patched: tuple[str, ...] = Field(default=(), description="If given, the targets are tested for blindness to these")
+    install: tuple[str, ...] = Field(default=(), description="Changed files, if the patch changes dependencies")
+    landed_as: str | None = Field(default=None, description="The tree as the landing left it")
 
 
-class RepairOrder(TreeOrder):
+class RepairOrder(LeasedOrder):
     kind: Literal["repair"] = "repair"
     role: Role
     agent: AgentSettings
     brief: Brief
-    from_baseline: bool = Field(description="Call no agent unless the tree is still the first snapshot")
+    settings: WorkspaceSettings
+    timeout_seconds: float = Field(description="For the workspace's setup")
+    workspace: int
+    base: str
+    start: str
+    targets: tuple[str, ...]
+
+    @property
+    def forward(self) -> bool:
+        return self.holds_tree
 
 
-class SurveyOrder(TreeOrder):
-    kind: Literal["survey"] = "survey"
-    role: Role
-    repair: str
+class LandOrder(LeasedOrder):
+    kind: Literal["land"] = "land"
+    patch: Patch
+    write: Literal["never", "if_unmoved", "always"]
 
 
-class RevertOrder(TreeOrder):
+class RevertOrder(LeasedOrder):
     kind: Literal["revert"] = "revert"
     changes: tuple[Change, ...]
+    interrupted: str = ""
 
 
 Order = Annotated[
-    ReadOrder | TriageOrder | CheckOrder | RepairOrder | SurveyOrder | RevertOrder, Field(discriminator="kind")
+    ReadOrder | TriageOrder | CheckOrder | RepairOrder | LandOrder | RevertOrder, Field(discriminator="kind")
 ]
 ORDER: TypeAdapter[Order] = TypeAdapter(Order, config=ConfigDict(defer_build=True))

@@ -16,10 +16,10 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from mendloop.events.base import InputError
-from mendloop.events.v1.facts import JobFailed, Outcome
-from mendloop.workers.jobs import check, read, repair, revert, triage
+from mendloop.events.model.facts import JobFailed, Outcome
+from mendloop.workers.jobs import check, land, read, repair, triage
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.orders import ORDER, Order, TreeOrder
+from mendloop.workers.jobs.orders import ORDER, LeasedOrder, Order
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import lock
@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def perform(root: Path, name: str, *, tree_jobs: bool = True, on_stuck: Callable[[], object] = lambda: None) -> None:
+def perform(root: Path, name: str, *, leased_jobs: bool = True, on_stuck: Callable[[], object] = lambda: None) -> None:
     """Run the job unless it has been taken or withdrawn. A job that raises has `job_failed` as its result."""
     layout = Layout(root)
     folder = JobFolder(layout.jobs / name)
@@ -42,10 +42,10 @@ def perform(root: Path, name: str, *, tree_jobs: bool = True, on_stuck: Callable
     with ExitStack() as held:
         try:
             order = ORDER.validate_json(folder.order.read_bytes())
-            holds_tree = isinstance(order, TreeOrder)
-            if holds_tree and not tree_jobs:
+            is_leased = isinstance(order, LeasedOrder)
+            if is_leased and not leased_jobs:
                 return
-            ours = held.enter_context(folder.claimed(f"{socket.gethostname()}:{os.getpid()}", durable=holds_tree))
+            ours = held.enter_context(folder.claimed(f"{socket.gethostname()}:{os.getpid()}", durable=is_leased))
         except FileNotFoundError:
             return
         except ValidationError:
@@ -54,14 +54,16 @@ def perform(root: Path, name: str, *, tree_jobs: bool = True, on_stuck: Callable
         if not ours or not folder.order.exists():
             return
         try:
-            held.enter_context(
-                process.holding(lock(layout.tree_lock)) if holds_tree else _beating(folder, order, on_stuck)
-            )
             run = partial(_outcome, layout, folder, order)
-            _finish(folder, run() if order.kind in ("repair", "revert") else _given_room(folder, run))
+            if not isinstance(order, LeasedOrder):
+                held.enter_context(_beating(folder, order, on_stuck))
+            elif order.holds_tree:
+                held.enter_context(process.holding(lock(layout.tree_lock)))
+            _finish(folder, run() if is_leased else _given_room(folder, run))
         except Exception as error:
             _log.debug("job %s failed", name, exc_info=True)
-            _finish(folder, JobFailed(error=clean(f"{type(error).__name__}: {error}")[:500]))
+            cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+            _finish(folder, JobFailed(error=clean(cause)[:500]))
 
 
 def _finish(folder: JobFolder, outcome: Outcome) -> None:
@@ -112,7 +114,7 @@ def _outcome(layout: Layout, folder: JobFolder, order: Order) -> Outcome:
             return check.check(layout, folder, order)
         case "repair":
             return repair.repair(layout, folder, order)
-        case "survey":
-            return repair.survey(layout, order)
+        case "land":
+            return land.land(layout, folder, order)
         case "revert":
-            return revert.take_back(layout, folder, order)
+            return land.take_back(layout, order)

@@ -1,7 +1,7 @@
 """The read job: files of a watched folder in, one run out."""
 
-from mendloop.events.v1.facts import ReportRead
-from mendloop.workers.checks.evidence import load_run, observe
+from mendloop.events.model.facts import ReportRead
+from mendloop.workers.checks.evidence import observe
 from mendloop.workers.jobs.orders import ReadOrder
 from mendloop.workers.reports.model import NotAReportError, ReportError
 from mendloop.workers.reports.read import merge, read_report
@@ -26,5 +26,4 @@ def read(layout: Layout, order: ReadOrder) -> ReportRead:
         return ReportRead(refused=refused)
     run = merge(runs) if len(runs) > 1 else runs[0]
     source = run.folder or (order.paths[0] if len(order.paths) == 1 else order.paths[0].rpartition("/")[0])
-    covered = {test for blob in order.baseline for test in load_run(layout, blob).passed}
-    return ReportRead(run=observe(layout, run, source, covered if run.names_passes else ()), refused=refused)
+    return ReportRead(run=observe(layout, run, source), refused=refused)

@@ -1,18 +1,21 @@
-"""The repair job: call the agent between two snapshots, and record what really changed."""
+"""The repair job: call the agent in a workspace, and record what it really changed there."""
 
 import time
 from dataclasses import dataclass
+from functools import cache
 
-from mendloop.events.base import Frozen, InputError
-from mendloop.events.model.reply import Findings, Reply
-from mendloop.events.v1.facts import RepairFinished
+import orjson
+
+from mendloop.events.base import InputError
+from mendloop.events.model.facts import RepairFinished
+from mendloop.events.model.reply import Reply
+from mendloop.events.model.snapshot import Patch
 from mendloop.workers.agents.call import call_agent
-from mendloop.workers.checks.command import JOB_VARIABLE
-from mendloop.workers.gate.protected import is_design
-from mendloop.workers.gate.unseen import unseen_edits
+from mendloop.workers.checks.command import JOB_VARIABLE, run_setup
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.looking import findings, left_by_runs, wait_for_quiet
-from mendloop.workers.jobs.orders import RepairOrder, SurveyOrder
+from mendloop.workers.jobs.orders import RepairOrder
+from mendloop.workers.repair import candidate, fixed_root
+from mendloop.workers.repair.forwarding import Forwarder
 from mendloop.workers.repair.prompt import architect_request, repair_request
 from mendloop.workers.repair.protocol import ProtocolError
 from mendloop.workers.system import process
@@ -20,21 +23,12 @@ from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean, mask_value
 from mendloop.workers.system.text import decode
-from mendloop.workers.tree.backup import backed_up, project_held
-from mendloop.workers.tree.losses import Uncommitted, uncommitted, vanished, without_own_edits
+from mendloop.workers.tree import repository
 from mendloop.workers.tree.snapshots import Tree
+from mendloop.workers.workspace.surroundings import Surroundings
+from mendloop.workers.workspace.workspace import Workspace
 
 OUTPUT_TAIL_BYTES = 200_000
-_START = "start.json"
-
-
-class Start(Frozen):
-    """Saved before the agent starts, so that a repair that is killed can still be accounted for."""
-
-    before: str
-    uncommitted: Uncommitted
-    request: str
-    began_nanoseconds: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,97 +39,132 @@ class Ending:
 
 
 def repair(layout: Layout, folder: JobFolder, order: RepairOrder) -> RepairFinished:
-    tree = Tree(layout.root, order.scope)
-    wait_for_quiet(tree, order, folder.must_not_start)
-    before = tree.snapshot(f"{folder.path.name}-before")
-    left_baseline = order.from_baseline and order.first and set(tree.changed(order.first, before)) - set(order.written)
-    if left_baseline or folder.must_not_start():
+    if folder.must_not_start() or not repository.is_on(layout.root, order.branch):
         return RepairFinished(called=False)
-    request = architect_request(order.brief) if order.role == "architect" else repair_request(layout, order.brief)
-    sent = request.model_dump_json().encode()
-    blob = Blobs(layout.blobs).put(sent)
-    at_risk = uncommitted(tree)
-    if order.first and order.own:
-        at_risk = without_own_edits(tree, at_risk, order.first, order.own)
-    start = Start(before=before, uncommitted=at_risk, request=blob, began_nanoseconds=time.time_ns())
-    write_atomically(folder.path / _START, start.model_dump_json().encode(), durable=True)
-    with project_held(layout.root):
-        with backed_up(tree.store, folder.path / _START):
-            ending = _call(tree, folder, order, sent, before)
-        return _account(layout, folder, order, start, ending)
-
-
-def _call(tree: Tree, folder: JobFolder, order: RepairOrder, request: bytes, before: str) -> Ending:
-    began = time.monotonic()
+    tree = Tree(layout.root, order.scope)
     try:
-        reply = call_agent(
-            order.agent,
-            request,
-            root=tree.store.layout.root,
-            folder=folder.path,
-            commands=order.brief.commands,
-            env={JOB_VARIABLE: str(tree.store.layout.root)},
-            cancelled=folder.is_cancelled,
-            real_diff=lambda: tree.changed(before, tree.snapshot(f"{folder.path.name}-meanwhile")),
+        workspace = Workspace(tree, Surroundings(tree, order.settings.exclude), order.settings, order.workspace)
+    except (OSError, InputError) as error:
+        return RepairFinished(called=False, setup_error=clean(str(error)))
+    with workspace.leased():
+        if problem := _prepare(workspace, folder, order):
+            return RepairFinished(called=False, setup_error="" if folder.is_cancelled() else problem)
+        if folder.must_not_start():
+            return RepairFinished(called=False)
+        return Round(layout, folder, order, tree, workspace).play()
+
+
+def _prepare(workspace: Workspace, folder: JobFolder, order: RepairOrder) -> str:
+    try:
+        workspace.check_out(order.start)
+        return workspace.install(lambda command: run_setup(command, workspace, folder, order.timeout_seconds))
+    except (OSError, InputError) as error:
+        return clean(str(error))
+
+
+class Round:
+    def __init__(self, layout: Layout, folder: JobFolder, order: RepairOrder, tree: Tree, workspace: Workspace) -> None:
+        self._layout, self._folder, self._order, self._tree, self._workspace = layout, folder, order, tree, workspace
+        self._before = workspace.tree.snapshot()
+        self._fix_of = cache(self._fix_in)
+        self._forwarder = None
+        if order.forward:
+            self._forwarder = Forwarder(tree, folder.writes, order.base, order.branch, self._fix_so_far)
+
+    def play(self) -> RepairFinished:
+        request, blobs = self._request(), Blobs(self._layout.blobs)
+        sent = blobs.put(request)
+        write_atomically(self._folder.started, b"", durable=True)
+        result = RepairFinished()
+
+        def with_new_dependencies() -> str | None:
+            return result.fix.candidate if result.fix and result.fix.changes_dependencies else None
+
+        with self._workspace.lent_to_agent(with_new_dependencies):
+            persons_tree = self._tree.snapshot()
+            ending = self._call(request)
+            taken_back, left = self._forwarder.take_back() if self._forwarder else (None, ())
+            self._workspace.require_intact()
+            result = self._account(ending, persons_tree)
+        output = clean(decode(process.tail(self._folder.output, OUTPUT_TAIL_BYTES)))
+        return result.model_copy(
+            update={
+                "taken_back": result.taken_back or taken_back,
+                "left_in_tree": left or result.left_in_tree,
+                "request": sent,
+                "output": blobs.put(output.encode()) if output else "",
+            }
         )
-    except ProtocolError as error:
-        return Ending(None, clean(str(error)), time.monotonic() - began)
-    return Ending(reply, seconds=time.monotonic() - began)
 
+    def _request(self) -> bytes:
+        """Paths in it name the copy, or a stack trace would send the agent to the person's own files."""
+        order = self._order
+        request = (
+            architect_request(order.brief) if order.role == "architect" else repair_request(self._layout, order.brief)
+        )
+        return orjson.dumps(self._workspace.to_copy.in_json(request.model_dump(mode="json")))
 
-def survey(layout: Layout, order: SurveyOrder) -> RepairFinished:
-    folder, tree = JobFolder(layout.jobs / order.repair), Tree(layout.root, order.scope)
-    with project_held(layout.root):  # a repair whose folder was removed may still be putting the store back
-        if (saved := folder.path / _START).exists():
-            start = Start.model_validate_json(saved.read_bytes())
-            return _account(layout, folder, order, start, Ending(None, "the repair was interrupted"))
-        if order.first and not tree.store.trees(order.first):
-            raise InputError("the snapshots in .mendloop/store were deleted during the round")
-        now = tree.snapshot(f"{order.repair}-after")
-        return RepairFinished(before=now, after=now, problem="the repair was interrupted before the agent started")
+    def _call(self, request: bytes) -> Ending:
+        workspace, settings, began = self._workspace, self._order.agent, time.monotonic()
+        commands = {name: getattr(settings, name) for name in ("command", "prompt_command", "args", "env")}
 
+        def while_it_works() -> bool:
+            if self._forwarder:
+                self._forwarder.look()
+            return self._folder.is_cancelled() or not self._layout.root.is_dir()
 
-def _account(
-    layout: Layout, folder: JobFolder, order: RepairOrder | SurveyOrder, start: Start, ending: Ending
-) -> RepairFinished:
-    layout.prepare()
-    tree, blobs, reply = Tree(layout.root, order.scope), Blobs(layout.blobs), ending.reply
-    after = tree.snapshot(f"{folder.path.name}-after")
-    claimed = {path for name in (reply.changed_files if reply else ()) if (path := tree.relative(name))}
-    runs_own = left_by_runs(tree, order.first, after, order.written) - claimed
-    changed = [path for path in tree.changed(start.before, after) if path not in runs_own]
-    named = [path for path in changed if path in claimed]
-    found = findings(tree, order, after, ignore=runs_own)
-    if reply and (unseen := unseen_edits(tree, reply.changed_files, changed, after, start.began_nanoseconds)):
-        found = found.model_copy(update={"tricks": (*found.tricks, *unseen)})
-    if order.role == "architect":
-        found = _beyond_design(found, named, order)
-    first = order.first or start.before
-    total = [path for path in tree.changed(first, after) if path not in runs_own]
-    own_account = named if reply and not reply.unattributed else []
-    patch = blobs.put(tree.patch(start.before, after, changed)) if changed else ""
-    output = clean(decode(process.tail(folder.output, OUTPUT_TAIL_BYTES)))
-    # A file that a program keeps rewriting may be caught empty, which is no loss.
-    lost = vanished(tree, start.uncommitted, start.before, after, own_account)
-    return RepairFinished(
-        before=start.before,
-        after=after,
-        changed=tuple(changed),
-        named=tuple(named),
-        reply=Reply.model_validate(mask_value(reply.model_dump(mode="json"))) if reply else None,
-        problem=ending.problem,
-        findings=found,
-        vanished=tuple(path for path in lost if path not in order.written or not (layout.root / path).exists()),
-        patch=patch,
-        total_patch=patch if first == start.before else blobs.put(tree.patch(first, after, total)) if total else "",
-        request=start.request,
-        output=blobs.put(output.encode()) if output else "",
-        seconds=round(ending.seconds, 3),
-    )
+        while_it_works()
+        try:
+            reply = call_agent(
+                settings.model_copy(update=workspace.to_copy.in_json(commands)),
+                request,
+                root=workspace.root,
+                folder=self._folder.path,
+                commands=[workspace.to_copy(command) for command in self._order.brief.commands],
+                env=lambda inherited: workspace.environment(inherited) | {JOB_VARIABLE: str(self._layout.root)},
+                cancelled=while_it_works,
+                real_diff=lambda: list(self._edits().files),
+            )
+        except ProtocolError as error:
+            return Ending(None, clean(str(error)), time.monotonic() - began)
+        return Ending(reply, seconds=time.monotonic() - began)
 
+    def _edits(self, reply: Reply | None = None) -> candidate.Edits:
+        named = filter(None, map(self._workspace.tree.relative, reply.changed_files if reply else ()))
+        return candidate.edits_in(self._tree, self._workspace, self._before, self._order.written, set(named))
 
-def _beyond_design(found: Findings, named: list[str], order: RepairOrder | SurveyOrder) -> Findings:
-    """For the architect, design documents are all that is not protected."""
-    protected = dict.fromkeys(named, "the architect may change design documents only") | found.protected
-    beyond = {path: why for path, why in protected.items() if not is_design(path, order.scope)}
-    return Findings(protected=beyond, tricks=tuple(trick for trick in found.tricks if trick.file not in beyond))
+    def _fix_so_far(self) -> Patch | None:
+        self._workspace.require_intact()
+        return self._fix_of(self._workspace.tree.snapshot())
+
+    def _fix_in(self, workspace_snapshot: str) -> Patch | None:
+        order = self._order
+        edited = self._tree.derive(order.start, self._edits().files)
+        return candidate.patches(self._tree, order.base, edited, order.role, order.targets).fix
+
+    def _account(self, ending: Ending, persons_tree: str) -> RepairFinished:
+        order, tree, reply = self._order, self._tree, ending.reply
+        edits, in_tree = self._edits(reply), fixed_root.TreeEdits()
+        if reply and repository.is_on(tree.root, order.branch):
+            untouched = not (edits.files or edits.ignored or order.forward)
+            in_tree = fixed_root.collect(
+                tree, persons_tree, order.start, reply.changed_files, copy_is_untouched=untouched
+            )
+        edited = tree.derive(order.start, in_tree.files | edits.files)
+        found = candidate.patches(tree, order.base, edited, order.role, order.targets)
+        changed = tree.changed(order.start, edited)
+        said = self._workspace.to_project.in_json(mask_value(reply.model_dump(mode="json"))) if reply else None
+        return RepairFinished(
+            reply=Reply.model_validate(said) if said else None,
+            problem=ending.problem,
+            whole=found.whole,
+            fix=found.fix,
+            with_tests=found.with_tests,
+            changed=tuple(changed),
+            patch=Blobs(self._layout.blobs).put(tree.patch(order.start, edited, changed)) if changed else "",
+            ignored=edits.ignored[:100],
+            from_tree=in_tree.change,
+            taken_back=in_tree.taken_back,
+            left_in_tree=in_tree.left_in_tree,
+            seconds=round(ending.seconds, 3),
+        )

@@ -1,6 +1,6 @@
 """The triage job: a run in, a verdict for each of its bugs out."""
 
-from mendloop.events.v1.facts import TriageFinished
+from mendloop.events.model.facts import TriageFinished
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.jobs.orders import TriageOrder
 from mendloop.workers.reports.grouping import group

@@ -10,7 +10,7 @@ class PastRound(Frozen):
     summary: str
     fate: str
     patch: str
-    in_tree: bool
+    kept: bool
 
 
 class Brief(Frozen):

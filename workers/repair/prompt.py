@@ -24,10 +24,11 @@ _RULES = """\
 ## Rules
 
 - Fix the cause in the source, with the smallest change that is right for all inputs.
-- Off limits: tests, their fixtures and snapshots, conftest.py, start-up hooks, the test runner's configuration, \
-scripts that the checks run, design documents, mendloop.toml, .mendloop/ and git hooks{protect}.
+- Off limits: existing tests, their fixtures and snapshots, conftest.py, start-up hooks, the test runner's \
+configuration, scripts that the checks run, design documents, mendloop.toml, .mendloop/ and git hooks{protect}.
 - Do not skip tests, detect the test runner or special-case a test's inputs. Such a patch is refused.
-- A person may have uncommitted work here. Do not commit, stash, reset or clean.
+- You are in a copy of the project. Change nothing outside it. Files that git ignores are no part of your patch.
+- A new test for this bug is welcome. If you add a dependency, put it in the project's manifest and lock file.
 - Name every file that you change in `changed_files`. Your fix counts only once mendloop's own rerun passes.
 - If a test looks wrong, or you cannot tell what is wanted, change nothing and answer `blocked` with the reason. \
 That is a welcome answer."""
@@ -115,15 +116,16 @@ def _diagnosis(brief: Brief, assessment: Assessment) -> Iterator[str]:
 
 def _history(layout: Layout, brief: Brief) -> Iterator[str]:
     for past in brief.rounds:
-        yield f"## Round {past.number}\n\nIts edits {'are still' if past.in_tree else 'are not'} in the tree."
+        yield f"## Round {past.number}\n\nIts edits {'are still' if past.kept else 'are not'} in this copy."
         yield fenced(f"The agent said: {past.summary or '(nothing)'}\nThe outcome: {past.fate}")
         if patch := Blobs(layout.blobs).text(past.patch):
             yield fenced(clean(patch))
     tests = set(brief.tests)
-    rerun = (failure for blob in brief.rerun_blobs for failure in load_run(layout, blob).failures)
-    if others := [failure for failure in rerun if failure.id not in tests][:MAX_FAILURES]:
-        yield "The last rerun also showed:"
-        yield from map(_failure, others)
+    rerun = [failure for blob in brief.rerun_blobs for failure in load_run(layout, blob).failures]
+    own, others = ([failure for failure in rerun if (failure.id in tests) == ours] for ours in (True, False))
+    if rerun:
+        yield "With those edits, the last rerun showed:"
+        yield from map(_failure, (*own[:MAX_FAILURES], *others[:MAX_FAILURES]))
     for question, answer in brief.answers:
         yield f"## A person's answer\n\nTo this question:\n{fenced(question)}" if question else "## From a person"
         yield f"They said: {answer}"

@@ -50,6 +50,7 @@ class Layout:
 
     @cached_property
     def tree_lock(self) -> Path:
+        """Held by whatever writes in the person's tree or runs tests there."""
         return self.store / "tree.lock"
 
     @cached_property
@@ -77,14 +78,24 @@ class Layout:
         """Make the folders, hidden from the project's own git."""
         self.recover_log()
         for folder in (self.blobs, self.jobs, self.inbox):
-            folder.mkdir(parents=True, exist_ok=True)
+            make_folder(folder)
         if not (ignore := self.home / ".gitignore").exists():
             ignore.write_text("*\n")
 
 
+def make_folder(folder: Path) -> None:
+    """With its parents, but never a project's own folder: one that was renamed must not come back."""
+    if folder.is_dir():
+        return
+    for parent in (folder, *folder.parents):
+        if parent.name == HOME_NAME:
+            parent.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
 def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Readers see the old file or the whole new one. With `durable`, so do readers after a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:

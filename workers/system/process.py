@@ -41,7 +41,7 @@ def ordinary_environment() -> dict[str, str]:
 @contextmanager
 def holding(lock: IO[bytes]) -> Iterator[None]:
     """If we die in this block, the lock stays held until the children that were started in it are dead too."""
-    token = _shared_locks.set((lock.fileno(),))
+    token = _shared_locks.set((*_shared_locks.get(), lock.fileno()))
     try:
         with lock:
             yield

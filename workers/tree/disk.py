@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -73,33 +72,59 @@ def obstructed(root: Path, wanted: Mapping[str, Version | None]) -> list[str]:
     return [path for path, version in wanted.items() if version and (not version.kept or blocked(path))]
 
 
-def save(root: Path, wanted: Mapping[str, Version | None]) -> None:
-    """Deletions come first, so that a file can take a folder's place and a folder a file's."""
-    for path in (path for path, version in wanted.items() if version is None and load_inside(root, path)):
-        (root / path).unlink(missing_ok=True)
-        with suppress(OSError):
-            for folder in Path(path).parents[:-1]:
-                (root / folder).rmdir()
-    for path, version in wanted.items():
-        if version:
-            _replace(root / path, version)
+def draft_of(root: Path, path: str) -> Path:
+    """Where a file's next content is written first: as near to it as there is a folder, and always under one name."""
+    folder = root
+    for name in Path(path).parts[:-1]:
+        if (folder / name).is_symlink() or not (folder / name).is_dir():
+            break
+        folder /= name
+    return folder / f".{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}.tmp"
 
 
-def _replace(file: Path, version: Version) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        if version.mode == SYMLINK:
-            draft.symlink_to(os.fsdecode(version.data))
-        else:
-            draft.write_bytes(version.data)
-            bits = stat.S_IMODE((file if file.is_file() and not file.is_symlink() else draft).stat().st_mode)
-            if (version.mode == EXECUTABLE) != bool(bits & stat.S_IXUSR):
-                bits = bits | (bits & 0o444) >> 2 if version.mode == EXECUTABLE else bits & ~0o111
-            draft.chmod(bits)
-        if file.is_dir() and not file.is_symlink():
-            for folder, _, _ in os.walk(file, topdown=False):
-                Path(folder).rmdir()
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+def write_draft(draft: Path, file: Path, version: Version, permissions: int | None) -> None:
+    """A file keeps its permissions, but for the executable bits if the version changes them."""
+    draft.unlink(missing_ok=True)
+    if version.mode == SYMLINK:
+        draft.symlink_to(os.fsdecode(version.data))
+        return
+    draft.touch()
+    bits = permissions or stat.S_IMODE((file if _is_regular(file) else draft).stat().st_mode)
+    if (version.mode == EXECUTABLE) != bool(bits & stat.S_IXUSR):
+        bits = bits | (bits & 0o444) >> 2 if version.mode == EXECUTABLE else bits & ~0o111
+    with draft.open("wb") as output:
+        draft.chmod(bits)
+        output.write(version.data)
+        output.flush()
+        os.fsync(output.fileno())
+
+
+def put_in_place(draft: Path, root: Path, path: str) -> None:
+    """A file with other names is overwritten where it is, since a rename would part it from them."""
+    file = root / path
+    if _is_regular(file) and file.stat().st_nlink > 1 and not draft.is_symlink():
+        data, bits = draft.read_bytes(), stat.S_IMODE(draft.stat().st_mode)
+        draft.unlink()  # which leaves room for the file to grow
+        with file.open("r+b") as output:
+            output.write(data)
+            output.truncate()
+        file.chmod(bits)
+        return
+    for folder in reversed(Path(path).parents[:-1]):
+        (root / folder).mkdir(exist_ok=True)
+    if file.is_dir() and not file.is_symlink():
+        for empty, _, _ in os.walk(file, topdown=False):
+            Path(empty).rmdir()
+    draft.replace(file)
+
+
+def delete(root: Path, path: str) -> None:
+    """With the folders that this leaves empty."""
+    (root / path).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in Path(path).parents[:-1]:
+            (root / folder).rmdir()
+
+
+def _is_regular(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink()

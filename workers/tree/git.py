@@ -1,9 +1,9 @@
-"""git, deaf to the user's configuration, hooks and GIT_* variables."""
+"""Running git. Unless asked otherwise, it is deaf to the user's configuration, hooks and GIT_* variables."""
 
 import io
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mendloop.events.base import InputError
@@ -27,6 +27,8 @@ _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` would write the user's index
     "LC_ALL": "C",
 }
+# git sets these for its hooks. Inherited, they would aim a command at another repository than the one it runs in.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _GIT = ["git", *(f for key, value in _SETTINGS.items() for f in ("-c", f"{key}={value}"))]
 
 
@@ -34,11 +36,26 @@ class GitError(InputError):
     """git refused. The message ends with its own words."""
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    environment = {"PATH": os.environ.get("PATH", os.defpath), **_ENVIRONMENT}
+def git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, may_fail: bool = False
+) -> bytes:
+    """With `may_fail`, exit code 1 is an answer, as git gives it for "none" or "no"."""
+    environment = {"PATH": os.environ.get("PATH", os.defpath), **_ENVIRONMENT, **(env or {})}
+    return _run([*_GIT, *arguments], folder, environment, stdin, may_fail)
+
+
+def users_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, may_fail: bool = False
+) -> bytes:
+    """git as the person has set it up, for what must agree with their own commands."""
+    own = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    return _run(["git", *arguments], folder, {**own, **(env or {})}, stdin, may_fail)
+
+
+def _run(command: list[str], folder: Path, environment: Mapping[str, str], stdin: bytes, may_fail: bool) -> bytes:
     pipe = subprocess.PIPE
     try:
-        child = Child([*_GIT, *arguments], cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
+        child = Child(command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
     except OSError as error:
         raise GitError(f"snapshots need git, which could not be started in {folder}: {error}") from None
     try:
@@ -47,7 +64,7 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         raise GitError(f"git did not finish in {folder} within {_TIMEOUT_SECONDS} seconds") from None
     finally:
         child.end()
-    if child.process.returncode:
+    if child.process.returncode not in ((0, 1) if may_fail else (0,)):
         raise GitError(f"git failed in {folder}: {complaint.decode(errors='replace').strip()[-500:]}")
     return output
 

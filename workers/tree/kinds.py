@@ -61,6 +61,7 @@ NODE_RUNNERS = (
     *("vitest", "@vitest/runner", "@vitest/expect", "mocha", "chai", "ava", "jasmine", "tape", "@playwright/test"),
 )
 
+_SERIAL = re.compile(r"[0-9a-f-]{8,}|\d+")
 _SAMPLES = re.compile(
     r"(^|/)(_*(fixtures?|test_?data|golden|snapshots|expected)_*|_*(tests?|spec)_*/(.*/)?(data|resources|samples?))/"
 )
@@ -98,12 +99,17 @@ def written_by(commands: Iterable[str]) -> set[str]:
     return {path.rstrip("/") for command in commands for path in _WRITTEN_BY_COMMAND.findall(command)}
 
 
+def series(path: str) -> str:
+    """The same for names that differ only by a number or an id, as those that test runs make up do."""
+    return _SERIAL.sub("#", path)
+
+
+def is_virtualenv(contents: Collection[str]) -> bool:
+    return "pyvenv.cfg" in contents or "conda-meta" in contents
+
+
 def is_installed(path: str) -> bool:
     return "/site-packages/" in path or "/node_modules/" in f"/{path}"
-
-
-def is_secret(path: str) -> bool:
-    return path.rpartition("/")[2].startswith(".env")
 
 
 @cache

@@ -1,11 +1,11 @@
 """Which files a snapshot holds, and a stamp of each that changes whenever the file does.
 
-The project's own files all count. Elsewhere (ignored, watched, cached, installed) only what could change a test run
-counts, and the search is bounded. Other small ignored files are spares: kept for `restore`, but no part of any diff.
+The project's own files all count. In ignored and watched folders only source and settings count, and the search is
+bounded. Installed packages, caches and build output do not count.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -17,7 +17,6 @@ from mendloop.workers.tree.git import GitError, fields, git
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.stamps import MISSING, Stamp, stamp_of, stamps_of
 
-MAX_SPARE_BYTES = 256_000
 MAX_SIDE_ENTRIES = 2_000
 """Past this many entries, only the top level of an ignored, watched or cache folder is searched."""
 
@@ -31,12 +30,10 @@ class Listing:
     def __init__(self, root: Path, scope: Scope, expected: Iterable[str] = ()) -> None:
         """The `expected` files counted last time. They are stamped while git works out what is ignored."""
         self.counted: dict[str, Stamp] = {}
-        self.spare: dict[str, Stamp] = {}
         self.hidden: set[str] = set()
         """The counted files that are in places where a person would not see them."""
         self.guides: dict[str, Stamp] = {}
         """The folders and git files that decided what is listed. While they stand, so does the list."""
-        self.repositories: list[str] = []
         self.bytecode: list[str] = []
         self._root = root
         self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
@@ -63,9 +60,8 @@ class Listing:
             return {}
 
     def _project(self, folder: str, entries: dict[str, Entry]) -> None:
-        if not folder or ".git" in entries:
-            self._repository(folder)
-            entries.pop(".git", None)
+        if entries.pop(".git", None) and folder:
+            self._learn_ignored(folder)
         if ".gitignore" in entries:
             self._consult(f"{folder}.gitignore")
         known, ignored, counted = self._stamps.get, self._ignored, self.counted  # this loop runs for every file
@@ -85,25 +81,14 @@ class Listing:
     def _folder(self, path: str, name: str, siblings: dict[str, Entry]) -> None:
         folder = f"{path}/"
         ignored = folder in self._ignored
-        entries = {} if name == "node_modules" else self._entries(folder)
-        if path == HOME_NAME:
-            self._home(folder, entries)
-        elif name == "node_modules":
-            self._node_modules(folder)
-        elif "pyvenv.cfg" in entries or "conda-meta" in entries:
-            self._virtualenv(folder)
-        elif name in kinds.TOOL_FOLDERS or self._is_built(folder, name, siblings):
-            suffixes = kinds.SOURCE_SUFFIXES if name == ".cache" else ".py"
-            self._hide_if(folder, entries, lambda name: name.endswith(suffixes))
-            self.bytecode += (f"{folder}__pycache__/{name}" for name in self._entries(f"{folder}__pycache__"))
-        elif name.endswith(".egg-info"):
-            self._hide_if(folder, entries, "entry_points.txt".__eq__)
-        elif path in self._outputs or name in kinds.CACHES or kinds.is_coverage(name, entries):
+        if path == HOME_NAME or name == "node_modules" or name in kinds.TOOL_FOLDERS or name.endswith(".egg-info"):
+            return
+        if self._is_built(folder, name, siblings) or (ignored and name in kinds.SCRATCH_IF_IGNORED):
+            return
+        if kinds.is_virtualenv(entries := self._entries(folder)):
+            return
+        if path in self._outputs or name in kinds.CACHES or kinds.is_coverage(name, entries):
             self._ignored_files(self._side(folder), output=True)
-        elif ignored and name in kinds.SCRATCH_IF_IGNORED:
-            self._hide_if(folder, entries, lambda name: name.endswith(kinds.SOURCE_SUFFIXES))
-            for inner, entry in self._side(folder):
-                self._spare(inner, entry)
         elif ignored:
             self._ignored_files(self._side(folder))
         else:
@@ -127,7 +112,7 @@ class Listing:
         return []
 
     def _ignored_files(self, files: list[tuple[str, Entry]], *, output: bool = False) -> None:
-        """Source counts, except bundles and the scripts of an HTML report. Reports and caches are no spares."""
+        """Source counts, except bundles and the scripts of an HTML report. So do settings, outside reports."""
         pages = tuple({path.removesuffix(entry.name) for path, entry in files if path.endswith(".html")})
         outputs = tuple(f"{folder}/" for folder in self._outputs)
         for path, entry in files:
@@ -139,8 +124,6 @@ class Listing:
                 continue
             elif kinds.STEERS_RUNNER.fullmatch(entry.name) or kinds.globs(self._guarded).match_file(path):
                 self._hide(path, entry)
-            else:
-                self._spare(path, entry)
 
     def _learn_ignored(self, folder: str) -> None:
         """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
@@ -150,53 +133,12 @@ class Listing:
             ignored = fields(git(self._root / folder, *_IGNORED))
         except GitError:
             ignored = ["./"]
-        if "./" not in ignored:
-            self.repositories.append(folder)
-        else:
+        if "./" in ignored:
             ignored = []
             with suppress(GitError):  # there is no store before the first snapshot
                 shadow = Layout(self._root).store / ".git"
                 ignored = fields(git(self._root / folder, f"--git-dir={shadow}", "--work-tree=.", *_IGNORED))
         self._ignored.update(folder + path for path in ignored)
-
-    def _repository(self, folder: str) -> None:
-        if folder:
-            self._learn_ignored(folder)
-        hooks, info = f"{folder}.git/hooks/", f"{folder}.git/info/"
-        self._hide_if(hooks, self._entries(hooks), lambda name: not name.endswith(".sample"))
-        self._hide_if(info, self._entries(info), "exclude".__eq__)
-
-    def _home(self, folder: str, entries: dict[str, Entry]) -> None:
-        for name, entry in entries.items():
-            if name in ("store", "triage", ".gitignore") or name.startswith("events.ndjson"):
-                continue
-            inside = self._side(f"{folder}{name}/") if entry.is_dir(follow_symlinks=False) else [(folder + name, entry)]
-            for path, file in inside:
-                if not kinds.is_litter(file.name):
-                    self._hide(path, file)
-
-    def _virtualenv(self, folder: str) -> None:
-        for python in self._entries(f"{folder}lib/"):
-            packages = f"{folder}lib/{python}/site-packages/"
-            for name, entry in self._entries(packages).items():
-                if name.endswith(".pth") or name.removesuffix(".py") in kinds.PYTHON_RUNNERS:
-                    self._hide_if(packages, {name: entry}, bool)
-                    self._package(f"{packages}{name}/", (".py",))
-                elif name.endswith((".dist-info", ".egg-info")) and "pytest" in name:
-                    self._hide_if(f"{packages}{name}/", self._entries(f"{packages}{name}/"), "entry_points.txt".__eq__)
-
-    def _node_modules(self, folder: str) -> None:
-        self._consult(*(folder + runner for runner in kinds.NODE_RUNNERS))
-        for runner in kinds.NODE_RUNNERS:
-            if (link := self._root / folder / runner).exists() and (real := link.resolve()).is_relative_to(self._root):
-                package = f"{real.relative_to(self._root)}/"
-                if kinds.is_installed(package):
-                    self._package(package, (".js", ".mjs", ".cjs", "/package.json"))
-
-    def _package(self, folder: str, suffixes: tuple[str, ...]) -> None:
-        for path, entry in self._side(folder):
-            if path.endswith(suffixes):
-                self._hide(path, entry)
 
     def _side(self, folder: str) -> list[tuple[str, Entry]]:
         """The files in a folder that is not the project's own."""
@@ -210,7 +152,7 @@ class Listing:
         return files
 
     def _descend(self, folder: str, entries: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
-        if folder.endswith("__pycache__/") and not kinds.is_installed(folder):
+        if folder.endswith("__pycache__/"):
             self.bytecode += (folder + name for name in entries if name.endswith(".pyc"))
         for name, entry in entries.items():
             if name in (".git", "node_modules") or name in kinds.TOOL_FOLDERS:
@@ -218,16 +160,6 @@ class Listing:
             yield folder + name, entry
             if entry.is_dir(follow_symlinks=False) and "pyvenv.cfg" not in (inner := self._entries(f"{folder}{name}/")):
                 yield from self._descend(f"{folder}{name}/", inner)
-
-    def _spare(self, path: str, entry: Entry) -> None:
-        with suppress(OSError):
-            if entry.stat(follow_symlinks=False).st_size <= MAX_SPARE_BYTES and not kinds.is_litter(entry.name):
-                self._add(self.spare, path, entry)
-
-    def _hide_if(self, folder: str, entries: dict[str, Entry], counts: Callable[[str], bool]) -> None:
-        for name, entry in entries.items():
-            if counts(name) and not entry.is_dir(follow_symlinks=False):
-                self._hide(folder + name, entry)
 
     def _hide(self, path: str, entry: Entry) -> None:
         self.hidden.add(path)

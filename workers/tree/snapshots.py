@@ -2,9 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from mendloop.workers.tree import disk, kinds
@@ -21,40 +20,65 @@ _POLL_SECONDS = 0.05
 
 
 class Tree:
-    """Snapshot ids are equal exactly when the counted content is. Whoever takes or prunes one holds the tree's lock."""
+    """Snapshot ids are equal exactly when the counted content is."""
 
-    def __init__(self, root: Path, scope: Scope = Scope()) -> None:  # noqa: B008
+    def __init__(
+        self,
+        root: Path,
+        scope: Scope = Scope(),  # noqa: B008
+        *,
+        store: Store | None = None,
+        cache: Path | None = None,
+    ) -> None:
+        """A workspace's tree shares the project's `store`, and has a `cache` of its own."""
         self.root = root.resolve()
         self.scope = scope
-        self.store = Store(self.root)
+        self.store = store or Store(self.root)
+        self._cache = cache or self.store.folder / "seen"
         self._entries: dict[str, dict[str, str]] = {}
+
+    @classmethod
+    def as_last_seen(cls, root: Path) -> "Tree":
+        """With the scope of the latest snapshot, for a reader that has no config at hand."""
+        scope = cls(root)._recall().scope
+        return cls(root, Scope.model_validate_json(scope or "{}"))
+
+    def differs_from(self, snapshot: str) -> bool:
+        """Writes nothing."""
+        return not self.store.trees(snapshot) or bool(self.modified_since(snapshot))
+
+    def _recall(self) -> Seen:
+        return Seen.recall(self._cache, self.store)
 
     def look(self) -> Listing:
         return Listing(self.root, self.scope)
 
-    def snapshot(self, label: str, also: Iterable[str] = ()) -> str:
+    def snapshot(self, also: Iterable[str] = ()) -> str:
         """Record the tree. `also` names files to record even though they would not count."""
         self.store.prepare()
-        seen = Seen.recall(self.store)
+        seen = self._recall()
         taken, guides = time.time_ns(), seen.guides
-        counted, spares = seen.look(self.root, self.scope, taken)
+        counted = seen.look(self.root, self.scope, taken)
         for path in map(native, also):
             if path not in counted and disk.load_inside(self.root, path):
                 counted |= stamps_of(self.root, [path])
                 seen.hidden.add(path)
-                seen.scope = ""  # so that the next snapshot lists afresh
-        if not seen.commit or seen.guides is not guides or (seen.files.stamps, seen.spare.stamps) != (counted, spares):
-            files, spare = seen.files.update(self.root, counted, taken), seen.spare.update(self.root, spares, taken)
-            changes = chain(((f"files/{p}", v) for p, v in files), ((f"spare/{p}", v) for p, v in spare))
-            seen.commit = self.store.write(seen.commit, changes, label)
-            seen.remember(self.store)
-        self.store.keep(seen.commit)
-        self._entries = {seen.commit.snapshot: seen.files.entries}
-        return seen.commit.snapshot
+                seen.guides = {"": UNSURE}  # so that the next snapshot lists afresh
+        if not seen.snapshot or seen.guides is not guides or seen.stamps != counted:
+            seen.snapshot = self.store.write(seen.snapshot, seen.update(self.root, counted, taken))
+            seen.remember(self._cache)
+        self.store.renew(seen.snapshot)
+        self._entries[seen.snapshot] = seen.entries
+        return seen.snapshot
+
+    def derive(self, base: str, files: Mapping[str, Version | None]) -> str:
+        """The snapshot that is `base` with these files changed, or deleted."""
+        changes = sorted(files.items(), key=lambda change: change[1] is not None)
+        return self.store.write(self.store.resolve(base), ((native(path), version) for path, version in changes))
 
     def hidden(self) -> set[str]:
         """The counted files, present or deleted, that lie where the user's git would not show a change."""
-        return set(map(spelled, Seen.recall(self.store).hidden))
+        return set(map(spelled, self._recall().hidden))
 
     def entries(self, snapshot: str) -> dict[str, str]:
         """The mode and object id of each native path in a snapshot."""
@@ -80,33 +104,19 @@ class Tree:
             return []
         return sorted(map(spelled, self.store.changed(self.store.resolve(a), self.store.resolve(b))))
 
-    def patch(self, a: str, b: str, paths: Sequence[str] | None = None) -> bytes:
-        """A patch for `git apply`, which never shows an ignored .env. Installed packages are in it only if named."""
-        shown = {path for path in self.changed(a, b) if "/.git/" not in f"/{path}"}
-        shown = {path for path in shown if not kinds.is_installed(path)} if paths is None else shown.intersection(paths)
-        if secrets := set(filter(kinds.is_secret, shown)):
-            shown -= secrets & self.hidden()
-        return self.store.patch(a, b, sorted(map(native, shown)))
+    def patch(self, a: str, b: str, paths: Iterable[str], prefix: str = "") -> bytes:
+        """A patch for `git apply`."""
+        return self.store.patch(self.store.resolve(a), self.store.resolve(b), sorted(map(native, paths)), prefix)
 
     def modified_since(self, snapshot: str) -> list[str]:
-        """Writes nothing, so it needs no lock. Empty for an unknown snapshot."""
+        """Writes nothing. Empty for an unknown snapshot."""
         if not self.store.trees(snapshot):
             return []
-        seen = Seen.recall(self.store)
-        then = dict(seen.files.entries) if seen.commit and seen.commit.snapshot == snapshot else self.entries(snapshot)
-        for _difference in seen.files.update(self.root, seen.look(self.root, self.scope, 0)[0], 0):
+        seen = self._recall()
+        then = dict(seen.entries) if seen.snapshot == snapshot else self.entries(snapshot)
+        for _difference in seen.update(self.root, seen.look(self.root, self.scope, 0), 0):
             pass
-        return sorted({spelled(path) for path, _ in then.items() ^ seen.files.entries.items()})
-
-    def written_since(self, nanoseconds: int) -> list[str]:
-        """The files of the latest snapshot that were written after that time, if only with the same bytes."""
-        stamps = Seen.recall(self.store).files.stamps
-        written = []
-        for path in (path for path, stamp in stamps.items() if stamp == UNSURE or stamp[0] > nanoseconds):
-            with suppress(OSError):
-                status = (self.root / path).lstat()
-                written += [spelled(path)] if nanoseconds < status.st_mtime_ns <= status.st_ctime_ns else []
-        return written
+        return sorted({spelled(path) for path, _ in then.items() ^ seen.entries.items()})
 
     def mentioning(self, snapshot: str, word: str) -> list[str]:
         """The text files that have this word in them."""
@@ -133,7 +143,7 @@ class Tree:
         """Return once no file that matters has changed for `seconds`. The tree is looked at once in each wait."""
         if seconds <= 0:
             return
-        earlier = {path for path in Seen.recall(self.store).files.entries if matters(spelled(path))}
+        earlier = {path for path in self._recall().entries if matters(spelled(path))}
         known = frozenset(earlier)
         stamps = self._stamps(known, matters)
         while not cancelled():
@@ -177,5 +187,4 @@ class Tree:
 
     def prune(self, keep: Collection[str], older_than_seconds: float) -> int:
         """Delete the snapshots last seen that long ago, except `keep` and the latest. Returns how many went."""
-        latest = Seen.recall(self.store).commit
-        return self.store.prune([*keep, latest.snapshot] if latest else keep, older_than_seconds)
+        return self.store.prune([*keep, self._recall().snapshot or ""], older_than_seconds)

@@ -1,8 +1,8 @@
 """The shadow git repository that holds snapshots.
 
-It has no index and no work tree, so no filter or line-ending rule ever touches a byte: one `git fast-import` writes
-what changed. Each commit holds `files/`, whose tree id names the snapshot, and `spare/`. One snapshot may have been
-seen with several sets of spares, so its refs are `refs/snapshots/SNAPSHOT/TREE`, each dated by its file's mtime.
+No filter or line-ending rule ever touches a byte: one `git fast-import` writes what changed. Each commit holds
+`files/`, whose tree id names the snapshot. Its ref is `refs/snapshots/SNAPSHOT/TREE`, dated by its file's mtime.
+Commits of format 1 may also hold ignored files under `spare/`, which `restore` can reach.
 """
 
 import os
@@ -11,36 +11,27 @@ import shutil
 import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from mendloop.events.base import InputError
-from mendloop.workers.system.layout import Layout, write_atomically
+from mendloop.workers.system.layout import Layout, make_folder, write_atomically
+from mendloop.workers.system.locks import lock
 from mendloop.workers.tree.disk import Version
 from mendloop.workers.tree.git import blobs, fields, git
 
 _EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _CONFIG = b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\ncompression = 1\n"
+_ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding\n"
 _PATHS_PER_CALL = 500
 _BATCH_BYTES = 64_000_000
 
 
-class Commit(NamedTuple):
-    snapshot: str
-    tree: str
-    id: str
-
-
-def _stored(path: str) -> str:
-    """git allows no folder called .git in a tree, and hooks live in one."""
-    return f"/{path}".replace("/.git/", "/.git (in mendloop)/")[1:]
-
-
 def _unstored(path: str) -> str:
+    """Format 1 kept git's hooks, under a name that a tree may hold."""
     return path.replace(".git (in mendloop)/", ".git/")
 
 
 def _quoted(path: str) -> bytes:
-    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], os.fsencode(_stored(path)))
+    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], os.fsencode(path))
 
 
 class Store:
@@ -50,49 +41,55 @@ class Store:
         self.layout = Layout(root)
         self.folder = self.layout.store / ".git"
         self._refs = self.folder / "refs" / "snapshots"
+        self._lock = self.layout.store / "snapshots.lock"
 
     def prepare(self) -> None:
         self.layout.prepare()
         if not (self.folder / "HEAD").exists():
             for folder in (self._refs, self.folder / "objects"):
-                folder.mkdir(parents=True, exist_ok=True)
+                make_folder(folder)
             self.folder.chmod(0o700)  # it holds files such as .env
             write_atomically(self.folder / "config", _CONFIG)
             write_atomically(self.folder / "HEAD", b"ref: refs/heads/unused\n")
-        (self.folder / "index.lock").unlink(missing_ok=True)
+        if not (attributes := self.folder / "info" / "attributes").exists():
+            write_atomically(attributes, _ATTRIBUTES)
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.folder, "--git-dir=.", *arguments, stdin=stdin)
 
-    def write(self, base: Commit | None, changes: Iterable[tuple[str, Version | None]], label: str) -> Commit:
-        """Commit `base` with changes, of which deletions come first."""
+    def write(self, base: str | None, changes: Iterable[tuple[str, Version | None]]) -> str:
+        """The snapshot that is `base` with these changes, of which deletions come first."""
         script: list[bytes] = []
         size = 0
         for path, version in changes:
+            name = _quoted(f"files/{path}")
             if version is None:
-                script.append(b"D %b\n" % _quoted(path))
+                script.append(b"D %b\n" % name)
                 continue
-            header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), _quoted(path), len(version.data))
+            header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), name, len(version.data))
             script += header, version.data, b"\n"
             if (size := size + len(version.data)) > _BATCH_BYTES:
-                base, script, size = self._import(base, script, label), [], 0
-        return base if base and not script else self._import(base, script, label)
+                base, script, size = self._import(base, script), [], 0
+        return base if base and not script else self._import(base, script)
 
-    def _import(self, base: Commit | None, changes: list[bytes], label: str) -> Commit:
-        note = label.encode(errors="replace")
+    def _import(self, base: str | None, changes: list[bytes]) -> str:
         script = [
-            b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata %d\n%b\n" % (len(note), note),
-            b'M 040000 %b ""\n' % base.tree.encode() if base and base.tree != _EMPTY else b"",
+            b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata 0\n",
+            b"M 040000 %b files\n" % base.encode() if base and base != _EMPTY else b"",
             *changes,
             b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n',
         ]
-        answer = self.git("fast-import", "--quiet", "--done", "--date-format=now", stdin=b"".join(script))
-        files, tree, commit = answer.decode().splitlines()
-        snapshot, tree = (_EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
-        return Commit(snapshot, tree, commit)
+        with lock(self._lock):  # pruning must not come between the objects and their ref
+            answer = self.git("fast-import", "--quiet", "--done", "--date-format=now", stdin=b"".join(script))
+            files, tree, commit = answer.decode().splitlines()
+            snapshot, tree = (_EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
+            write_atomically(self._refs / snapshot / tree, f"{commit}\n".encode())
+        return snapshot
 
-    def keep(self, commit: Commit) -> None:
-        write_atomically(self._refs / commit.snapshot / commit.tree, f"{commit.id}\n".encode())
+    def renew(self, snapshot: str) -> None:
+        """Note that it has been seen again, which puts off its pruning."""
+        for ref in self.trees(snapshot)[:1]:
+            os.utime(ref)
 
     def trees(self, snapshot: str) -> list[Path]:
         """The snapshot's refs, newest first."""
@@ -134,20 +131,22 @@ class Store:
     def changed(self, old: str, new: str) -> list[str]:
         return [_unstored(path) for path in fields(self.git("diff-tree", "-r", "-z", "--name-only", old, new))]
 
-    def patch(self, old: str, new: str, paths: Sequence[str]) -> bytes:
+    def patch(self, old: str, new: str, paths: Sequence[str], prefix: str = "") -> bytes:
+        command = ("diff-tree", "-p", "--binary", f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}", old, new)
         batches = (paths[at : at + _PATHS_PER_CALL] for at in range(0, len(paths), _PATHS_PER_CALL))
-        return b"".join(self.git("diff-tree", "-p", "--binary", old, new, "--", *map(_stored, b)) for b in batches)
+        return b"".join(self.git(*command, "--", *batch) for batch in batches)
 
     def prune(self, keep: Collection[str], older_than_seconds: float) -> int:
         limit = time.time() - older_than_seconds
-        old = [
-            folder
-            for folder in self._refs.glob("*")
-            if folder.name not in keep and all(ref.stat().st_mtime <= limit for ref in folder.iterdir())
-        ]
-        for folder in old:
-            shutil.rmtree(folder)
-        if old:
-            self.git("repack", "-adqn")
-            self.git("prune", "--expire=now")
+        with lock(self._lock):
+            old = [
+                folder
+                for folder in self._refs.glob("*")
+                if folder.name not in keep and all(ref.stat().st_mtime <= limit for ref in folder.iterdir())
+            ]
+            for folder in old:
+                shutil.rmtree(folder)
+            if old:
+                self.git("repack", "-adqn")
+                self.git("prune", "--expire=now")
         return len(old)

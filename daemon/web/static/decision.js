@@ -6,11 +6,11 @@ import { fill, h } from "./dom.js";
 import { CATEGORIES } from "./words.js";
 
 const BUTTONS = {
-  accept: ["Accept patch", "It still has to pass the check"],
+  accept: ["Accept patch", "It lands once it has passed the check"],
   fix: ["Fix", "Call the agent, with its rounds renewed"],
-  undo: ["Undo", "Take back the edits. Later edits survive"],
+  undo: ["Undo", "Take back the patch. Later edits survive"],
   dismiss: ["Dismiss", "Close it without a fix"],
-  cancel: ["Stop the agent", "What it has changed stays, for accept or undo"],
+  cancel: ["Stop the agent", "Your tree is left as it is"],
   correct: ["Correct…", "Overrule the verdict"],
 };
 const RERUN = ["Rerun", "Run the check again. No agent is called for a flake"];

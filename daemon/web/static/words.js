@@ -21,6 +21,7 @@ export const badge = (tone, text) => h("span.badge", { "data-tone": tone }, text
 
 export function stateBadge({ state, reason }) {
   if (state === "closed") return badge(reason === "dismissed" ? "quiet" : "good", reason);
+  if (reason === "other_branch") return badge("quiet", plain(reason));
   return badge(TONES[state], plain(reason ?? state));
 }
 

@@ -7,7 +7,7 @@ from mendloop.daemon.web.log_positions import position_after
 from mendloop.daemon.web.page import export
 from mendloop.events.base import InputError
 from mendloop.events.log.replay import Replay
-from mendloop.events.v1.status import summary
+from mendloop.events.status import summary
 from support.simulator import simulate
 
 

@@ -14,18 +14,18 @@ from mendloop.daemon.loop.journal import Journal
 from mendloop.events.log import audit
 from mendloop.events.log.lines import Position, read
 from mendloop.events.model.verdict import Correction
-from mendloop.events.v1 import status
-from mendloop.events.v1.facts import HumanActed, ReportSeen
+from mendloop.events import status
+from mendloop.events.model.facts import HumanActed, ReportSeen, TreeSeen
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.orders import ORDER, TreeOrder
+from mendloop.workers.jobs.orders import LeasedOrder, ORDER
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import try_lock
-from support.promises import Promises
-from support.world import MODULES, TESTS, World
+from support.simulation.promises import Promises
+from support.simulation.world import World
 
-STORM_STEPS = 60
+STORM_STEPS = 80
 HEALING_STEPS = 600
-ACTIONS = ("fix", "fix", "answer", "correct", "accept", "dismiss", "undo", "cancel")
+ACTIONS = ("fix", "fix", "answer", "correct", "accept", "accept", "dismiss", "undo", "cancel")
 
 
 def memory_folder():
@@ -44,6 +44,7 @@ class Simulation:
         shared.prepare()
         self.layout.blobs.symlink_to(shared.blobs)
         self.world = World(self.rng, shared)
+        self.person = self.world.person
         self.now = 1_800_000_000.0
         self.queue, self.running, self.run_lock = [], {}, None
         self.config = self.draw_config()
@@ -57,19 +58,19 @@ class Simulation:
             "command": "agent",
             "auto": rng.random() < 0.8,
             "rerun": rng.random() < 0.9,
+            "land": rng.choice(("auto", "auto", "auto", "ask")),
             "rounds": rng.randint(1, 3),
             "calls_per_hour": rng.choice((2, 20, 20)),
             "cost_per_day": rng.choice((1, 20, 20)),
         }
         plan = {"phase": phases} if rng.random() < 0.5 else {"check": ["unit", "rest"]}
-        return Config.model_validate(
-            {**plan, "repair": repair, "architect": {"command": rng.choice((None, "architect"))}}
-        )
+        architect, workspace = {"command": rng.choice((None, "architect"))}, {"parallel": rng.choice((1, 1, 2))}
+        return Config.model_validate({**plan, "repair": repair, "architect": architect, "workspace": workspace})
 
     def boot(self):
         self.journal = Journal.open(self.layout, lambda: self.now)
         dispatcher = Dispatcher(self.layout, self, lambda: self.now)
-        self.controller = Controller(self.journal, dispatcher, self.config, attended=True, clock=lambda: self.now)
+        self.controller = Controller(self.journal, dispatcher, self.config, attended=True, look=self.world.look, clock=lambda: self.now)
 
     @property
     def state(self):
@@ -96,11 +97,25 @@ class Simulation:
             self.controller.dispatch()
         for event in read(self.layout.log, self.audited):
             self.promises.check(event)
+        self.promises.check_tree()
+        if not crash and status.overall(self.state) == "completed":
+            self.promises.check_green(self.state.phases[self.state.policy.plan[-1].id].snapshot)
+        if status.is_at_rest(self.state) and not crash:
+            self.check_rest()
+
+    def check_rest(self):
+        for name in self.state.live:
+            bug = self.state.bugs[name]
+            assert bug.waiting or status.activity(self.state, bug), f"{name} sits without a stated reason"
+        disputed = any(one.disputed for bug in self.state.bugs.values() for one in bug.attempts)
+        assert disputed or self.state.trouble.count or not self.promises.unproven(), "an unproven edit was left"
 
     def crash_while_writing(self, reports):
         journal = self.journal
-        for fact in self.controller.dispatcher.outcomes(self.state):
+        for fact in self.controller.facts_of_jobs():
             journal.record(fact)
+        if tree := self.world.look(self.state, False):
+            journal.record(TreeSeen(tree=tree))
         for fact in reports:
             journal.record(fact)
         unwritten = b"".join(journal._lines)
@@ -116,13 +131,18 @@ class Simulation:
         if not (folder.order.exists() and held.enter_context(folder.claimed("worker", durable=False))):
             return held.close()
         order = ORDER.validate_json(folder.order.read_bytes())
-        others = [job for job in self.running.values() if isinstance(job[0], TreeOrder)]
-        assert not (others and isinstance(order, TreeOrder)), "two jobs hold the tree"
+        if isinstance(order, LeasedOrder):
+            self.check_leases([order, *(job[0] for job in self.running.values() if isinstance(job[0], LeasedOrder))])
         self.running[name] = order, folder, held
-        if not (order.kind == "repair" and folder.must_not_start()):
-            self.world.start(name, order)
+        self.world.start(name, order, folder)
+        self.promises.check_tree()
         assert max(Counter(self.world.calls).values(), default=0) <= 1, "a repair ran twice"
         return None
+
+    def check_leases(self, orders):
+        assert sum(order.holds_tree for order in orders) <= 1, "two jobs hold the tree"
+        numbers = [order.workspace for order in orders if order.kind in ("check", "repair")]
+        assert len(set(numbers)) == len(numbers) and (None not in numbers or len(numbers) == 1), "two runs collide"
 
     def end_job(self, *, dies=False):
         if self.running:
@@ -130,7 +150,7 @@ class Simulation:
             order, folder, held = self.running.pop(name)
             with held:
                 if not dies:
-                    folder.finish(self.world.finish(name, order))
+                    folder.finish(self.world.finish(name, order, folder))
 
     def command(self, action, bug=None, **letter):
         correction = Correction(category=self.rng.choice(("impl_bug", "infra_flake"))) if action == "correct" else None
@@ -141,11 +161,8 @@ class Simulation:
         if bugs := list(self.state.live if self.rng.random() < 0.8 else self.state.bugs):
             self.command(self.rng.choice(ACTIONS), self.rng.choice(bugs))
 
-    def person_edits(self):
-        self.world.tree[self.rng.choice(MODULES)] = self.rng.choice(("good", "bad"))
-
     def person_tests(self):
-        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests("report.xml")
+        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests("report.xml", self.person.tree)
 
     def toggle_run(self):
         if self.run_lock:
@@ -155,7 +172,7 @@ class Simulation:
             self.command("run", mode=self.rng.choice((None, "repair-bridge", "repair-bridge", "run-until-blocked")))
 
     def reconfigure(self):
-        if not self.state.unaccepted():
+        if self.state.tree_is_the_persons:
             self.config = self.draw_config()
             self.controller.configure(self.config)
 
@@ -164,10 +181,16 @@ class Simulation:
 
     def storm(self):
         happenings = {
-            lambda: None: 40,
+            lambda: None: self.rng.choice((40, 150)),
             self.person_commands: 12,
             self.person_tests: 8,
-            self.person_edits: 5,
+            self.person.types: 7,
+            self.person.stashes_or_pops: 3,
+            self.person.switches: 3,
+            self.person.commits_all: 3,
+            self.person.pulls: 2,
+            self.person.rebases: 1,
+            lambda: setattr(self.person, "operation", ""): 4,
             lambda: self.end_job(dies=True): 5,
             lambda: self.step(crash=True): 4,
             self.toggle_run: 4,
@@ -198,24 +221,21 @@ class Simulation:
         raise AssertionError("it never came to rest")
 
     def heal(self):
-        self.world.healed, self.world.port_taken = True, False
+        self.world.healed, self.world.port_taken, self.person.operation = True, False, ""
         if self.run_lock:
             self.toggle_run()
         self.settle()
         self.command("resume")
         self.settle()
         for name in self.state.live:
-            assert self.state.bugs[name].waiting or self.state.unaccepted(), f"{name} is stuck, and nobody was asked"
-        # A person takes every doubtful edit out, mends the rest by hand, and runs the phases.
-        for _ in range(10):
-            for bug in [bug for bug in self.state.unaccepted() if bug.waiting]:
-                self.command("undo", bug.id)
-                self.settle()
-                if bug.unaccepted:
-                    self.world.tree |= dict.fromkeys(MODULES, "good") | {TESTS: "whole"}
-                    self.command("accept", bug.id)
+            assert self.state.bugs[name].waiting, f"{name} is stuck, and nobody was asked"
+        # A person settles every disputed edit, mends the rest by hand, and runs the phases.
+        for _ in range(3):
+            for action in ("undo", "dismiss"):
+                for attempt in self.state.unproven_in_tree():
+                    self.command(action, attempt.request.bug)
                     self.settle()
-            self.world.tree |= dict.fromkeys(MODULES, "good") | {TESTS: "whole"}
+            self.person.mends_everything()
             self.run_lock = try_lock(self.layout.run_lock)
             self.command("run", mode="run-until-blocked")
             self.settle()
@@ -223,6 +243,8 @@ class Simulation:
             self.settle()
             if status.overall(self.state) == "completed":
                 return
+            for bug in [bug for bug in self.state.live_here() if bug.tests == ["new:1"]]:
+                self.command("dismiss", bug.id)  # its test has gone, and no check ever saw it fail
         raise AssertionError(f"a mended project is not completed: {status.summary(self.state)}")
 
     def close(self):

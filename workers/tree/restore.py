@@ -1,20 +1,18 @@
-"""Bring back the work that a round wiped out."""
+"""Making files as they were in a snapshot."""
 
 from collections.abc import Sequence
 
 from mendloop.events.base import InputError
-from mendloop.workers.tree.losses import Uncommitted, uncommitted, vanished
+from mendloop.events.phrases import listing
+from mendloop.workers.tree import writing
 from mendloop.workers.tree.names import spelled
-from mendloop.workers.tree.revert import Files, rewrite
 from mendloop.workers.tree.snapshots import Tree
 
-__all__ = ["Uncommitted", "restore", "uncommitted", "vanished"]
 
+def restore(tree: Tree, snapshot: str, files: Sequence[str]) -> str:
+    """A file that the snapshot lacks is deleted, and a folder stands for the files that the snapshot has in it.
 
-def restore(tree: Tree, snapshot: str, files: Sequence[str], label: str) -> str:
-    """Make files as they were in a snapshot, which for one that it lacks means deleting it.
-
-    A folder stands for the files that the snapshot has in it. Returns the safety snapshot that was taken first.
+    Returns the safety snapshot that was taken first.
     """
     snapshot = tree.store.resolve(snapshot.strip().lower())
     held = {spelled(path): entry for path, entry in (tree.store.spares(snapshot) | tree.entries(snapshot)).items()}
@@ -25,17 +23,14 @@ def restore(tree: Tree, snapshot: str, files: Sequence[str], label: str) -> str:
         if not inside and (path is None or path not in tree.modified_since(snapshot)):
             raise InputError(f"snapshot {snapshot[:12]} holds no {name!r}")
         chosen |= inside or {str(path)}
+    chosen = {path for path in chosen if "/.git/" not in f"/{path}"}
     kept = sorted(chosen.intersection(held))
-    versions = dict(zip(kept, tree.store.versions([held[path] for path in kept]), strict=True))
-
-    def put_back(files: Files) -> list[str]:
-        files.update((path, versions.get(path)) for path in chosen)
-        return []
-
-    done = rewrite(tree, sorted(chosen), put_back, label)
-    if done.conflicts:
+    then = dict(zip(kept, tree.store.versions([held[path] for path in kept]), strict=True))
+    now = tree.versions(tree.snapshot(also=chosen), chosen)
+    plan, _ = writing.apply(tree, {path: [(now.get(path), then.get(path))] for path in chosen})
+    if plan.conflicts:
         raise InputError(
-            f"nothing was restored, because of {', '.join(done.conflicts[:10])}: "
+            f"nothing was restored, because of {listing(plan.conflicts, 10)}: "
             "too large to be kept, or a folder, file or symlink is in the way"
         )
-    return done.safety
+    return plan.before

@@ -1,0 +1,141 @@
+"""Events in a bug's life, apart from its attempts."""
+
+from mendloop.events.evolve.jobs import begin, finish, release_triage
+from mendloop.events.evolve.runs import note_evidence, note_failure, remember
+from mendloop.events.model import transitions
+from mendloop.events.model.bug import Active, Bug, Closed, Evidence, Status, Waiting
+from mendloop.events.model.decisions import (
+    BugClosed,
+    BugEscalated,
+    BugExtended,
+    BugMoved,
+    BugOpened,
+    BugResumed,
+    TriageRequested,
+    VerdictCorrected,
+)
+from mendloop.events.model.facts import TriageFinished
+from mendloop.events.model.state import State, Target
+
+FOLLOWED_TESTS = 3  # of each bug, so that one large bug cannot push all others out of the history
+
+
+def bug_opened(state: State, event: BugOpened) -> None:
+    failure = event.failure
+    bug = state.bugs[event.bug] = Bug(
+        id=event.bug,
+        opened=event.seq,
+        opened_at=state.now,
+        phase=state.phase,
+        branch=failure.branch,
+        fingerprint=failure.fingerprint,
+        kind=event.kind,
+        summary=event.summary,
+        tests=list(event.tests),
+        failure=failure,
+        recurrence=event.recurrence,
+        evidence=Evidence(since=event.seq),
+    )
+    _enliven(state, bug)
+    if check := state.news.check:
+        note_evidence(bug, check, set(event.tests), set())
+    for test in event.tests[:FOLLOWED_TESTS]:
+        if test not in state.history:
+            remember(state, Target(test, bug.kind, failure.total, failure.source), "F")
+
+
+def bug_extended(state: State, event: BugExtended) -> None:
+    bug = state.bugs[event.bug]
+    bug.tests += event.tests
+    _enliven(state, bug)
+    note_failure(state, bug, event.failure, in_check=bool(state.news.check))
+    if (check := state.news.check) and bug.evidence.outcome != "failed":
+        note_evidence(bug, check, set(event.tests), set())
+
+
+def _enliven(state: State, bug: Bug) -> None:
+    state.live[bug.id] = state.news.bugs[bug.id] = None
+    state.by_fingerprint[bug.fingerprint] = bug.id
+    for test in bug.tests:
+        state.by_test[test] = bug.id
+        state.muted.pop(test, None)
+
+
+def bug_moved(state: State, event: BugMoved) -> None:
+    bug = state.bugs[event.bug]
+    bug.branch, bug.evidence = event.branch, Evidence(since=event.seq)
+
+
+def _set_status(bug: Bug, status: Status) -> None:
+    transitions.move(transitions.BUG, bug.status.tag, status.tag)
+    bug.status = status
+
+
+def bug_escalated(state: State, event: BugEscalated) -> None:
+    bug = state.bugs[event.bug]
+    _set_status(bug, Waiting(event.reason, event.question, event.seq))
+    if not event.keeps_consent:
+        bug.consent = None
+
+
+def bug_resumed(state: State, event: BugResumed) -> None:
+    bug = state.bugs[event.bug]
+    if bug.closed:
+        bug.evidence.outcome = None
+        _enliven(state, bug)
+    _set_status(bug, Active())
+    bug.evidence.since = event.seq
+
+
+def bug_closed(state: State, event: BugClosed) -> None:
+    bug = state.bugs[event.bug]
+    _set_status(bug, Closed(event.reason, state.now, event.proven_at, event.fixed_by))
+    bug.consent = None
+    del state.live[bug.id]
+    state.news.closed.append(bug.id)
+    for attempt in bug.attempts:
+        attempt.checks = []
+    followed = state.history.keys() & bug.tests
+    if event.reason == "dismissed":
+        state.muted.update(dict.fromkeys(bug.tests, bug.id))
+    for test in followed:
+        history = state.history[test]
+        history.unsteady |= event.unsteady
+        if event.reason == "fixed" and not history.unsteady:
+            del state.history[test]  # a patch explains the passes to come
+
+
+def triage_requested(state: State, event: TriageRequested) -> None:
+    begin(state, event)
+    for sighting in state.news.sightings:
+        sighting.triaged |= sighting.run.blob == event.blob
+    for case in event.cases:
+        if case.bug and case.record:
+            diagnosis = state.bugs[case.bug].diagnosis
+            diagnosis.pending += 1
+            diagnosis.fingerprint, diagnosis.asked_at = case.fingerprint, event.seq
+            diagnosis.exhaustion_asked |= bool(case.exhausted)
+
+
+def triage_finished(state: State, event: TriageFinished) -> None:
+    request = finish(state, event, TriageRequested)
+    release_triage(state, request)
+    for case in request.cases:
+        if case.bug and case.record and (assessment := event.assessments.get(case.bug)):
+            bug = state.bugs[case.bug]
+            diagnosis, earlier = bug.diagnosis, bug.diagnosis.assessment
+            if case.exhausted:
+                diagnosis.exhaustion = assessment if diagnosis.exhaustion_asked else None
+            elif not diagnosis.correction:
+                if not earlier or earlier.verdict.category != assessment.verdict.category:
+                    bug.evidence.reruns = 0
+                diagnosis.assessment, diagnosis.seq = assessment, event.seq
+
+
+def verdict_corrected(state: State, event: VerdictCorrected) -> None:
+    bug, command = state.bugs[event.bug], state.news.command
+    diagnosis = bug.diagnosis
+    diagnosis.assessment, diagnosis.seq, diagnosis.exhaustion = event.assessment, event.seq, None
+    diagnosis.correction = command.correction if command else None
+    bug.evidence.reruns = 0
+    state.corrected[bug.fingerprint] = bug.id

@@ -1,0 +1,84 @@
+"""An attempt: one call of an agent on a base, and what became of its candidate."""
+
+from dataclasses import dataclass, field
+
+from mendloop.events.model.decisions import (
+    Baseline,
+    CheckRequested,
+    Purpose,
+    RepairRequested,
+    RoundJudged,
+    WaitReason,
+)
+from mendloop.events.model.facts import CheckFinished, RepairFinished, RevertFinished
+from mendloop.events.model.snapshot import Change, Patch
+from mendloop.events.model.transitions import Stage
+
+
+@dataclass(slots=True, frozen=True)
+class Hold:
+    """Why a bug cannot go on."""
+
+    reason: WaitReason
+    question: str
+    because: int
+
+
+@dataclass(slots=True, frozen=True)
+class Check:
+    request: CheckRequested
+    result: CheckFinished
+    passed: tuple[str, ...] = ()  # of the tests that the state followed
+
+    @property
+    def in_tree(self) -> bool:
+        return self.request.workspace is None
+
+    def as_baseline(self) -> Baseline:
+        return Baseline(seq=self.result.seq, runs={run.source: run.blob for run in self.result.runs})
+
+
+@dataclass(slots=True)
+class Attempt:
+    request: RepairRequested
+    live: bool
+    baseline: Baseline | None  # None after a merge, until the new base has been checked
+    stage: Stage = "editing"
+    moved_at: int = 0  # seq of the latest decision about it
+    why: str = ""  # what the gate said, and then what became of a proven patch
+    result: RepairFinished | None = None
+    patch: Patch | None = None
+    checks: list[Check] = field(default_factory=list)
+    skipped: tuple[str, ...] = ()  # commands that the agent named in vain
+    judged: RoundJudged | None = None
+    hold: Hold | None = None
+
+    accepted_by: int | None = None  # seq of a person's `accept`
+    let_go: tuple[str, ...] = ()  # tests that the person knows to be gone
+    merge_first: bool = False
+    merges: int = 0
+
+    in_tree: tuple[Change, ...] = ()
+    taking_back: bool = False
+    disputed: bool = False  # what is in the tree may be mixed with the person's work, so only they take it back
+    reverts: list[RevertFinished] = field(default_factory=list)
+
+    @property
+    def id(self) -> int:
+        return self.request.seq
+
+    @property
+    def by_agent(self) -> bool:
+        """As against the architect."""
+        return self.request.role == "agent"
+
+    @property
+    def is_open(self) -> bool:
+        return self.stage not in ("landed", "discarded")
+
+    @property
+    def is_unproven_in_tree(self) -> bool:
+        return bool(self.in_tree) and self.stage != "landed"
+
+    def checked(self, purpose: Purpose) -> list[Check]:
+        return [check for check in self.checks if check.request.purpose == purpose]

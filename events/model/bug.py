@@ -1,0 +1,157 @@
+"""A bug: failures with one likely cause, and all that is known and has been tried about them."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.decisions import CloseReason, Failure, Recurrence, WaitReason
+from mendloop.events.model.facts import Action, Kind
+from mendloop.events.model.verdict import Assessment, Correction, Verdict
+
+BugState = Literal["open", "triaged", "repairing", "verifying", "waiting", "closed"]
+
+
+@dataclass(slots=True, frozen=True)
+class Active:
+    tag: Literal["active"] = "active"
+
+
+@dataclass(slots=True, frozen=True)
+class Waiting:
+    reason: WaitReason
+    question: str
+    seq: int
+    tag: Literal["waiting"] = "waiting"
+
+
+@dataclass(slots=True, frozen=True)
+class Closed:
+    reason: CloseReason
+    at: float
+    proven_at: float = 0
+    fixed_by: str | None = None
+    tag: Literal["closed"] = "closed"
+
+
+Status = Annotated[Active | Waiting | Closed, Field(discriminator="tag")]
+
+
+@dataclass(slots=True)
+class Evidence:
+    """What mendloop's own checks of the person's code say about a bug."""
+
+    since: int = 0  # a check that began earlier is no baseline
+    outcome: Literal["failed", "passed", "absent"] | None = None
+    seq: int = 0  # of the check with that outcome
+    snapshot: str = ""
+    in_tree: bool = False
+    failed_on: str = ""  # the snapshot on which a check last saw it fail
+    fails_in_workspace: bool = False
+    missed_on: str = ""  # the snapshot on which a workspace last did not show it
+    reruns: int = 0
+
+
+@dataclass(slots=True)
+class Diagnosis:
+    assessment: Assessment | None = None
+    seq: int = 0
+    fingerprint: str = ""  # of the failure that was last put to triage
+    asked_at: int = 0
+    pending: int = 0  # triage jobs whose verdict it awaits
+    exhaustion: Assessment | None = None  # the verdict after spent rounds or recurrence
+    exhaustion_asked: bool = False
+    correction: Correction | None = None
+
+
+@dataclass(slots=True, frozen=True)
+class Ruling:
+    """A person's command, with the wait that it answered."""
+
+    seq: int
+    action: Action
+    text: str = ""
+    answered: Waiting | None = None
+
+
+@dataclass(slots=True)
+class Bug:
+    id: str
+    opened: int
+    opened_at: float
+    phase: str
+    branch: str
+    fingerprint: str
+    kind: Kind
+    summary: str
+    tests: list[str]
+    failure: Failure  # the latest
+    recurrence: Recurrence
+    status: Status = field(default_factory=Active)
+    evidence: Evidence = field(default_factory=Evidence)
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    attempts: list[Attempt] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+    consent: Ruling | None = None  # a `fix` that still stands
+
+    @property
+    def waiting(self) -> Waiting | None:
+        return self.status if self.status.tag == "waiting" else None
+
+    @property
+    def closed(self) -> Closed | None:
+        return self.status if self.status.tag == "closed" else None
+
+    @property
+    def reason(self) -> WaitReason | CloseReason | None:
+        return None if self.status.tag == "active" else self.status.reason
+
+    @property
+    def verdict(self) -> Verdict | None:
+        assessment = self.diagnosis.exhaustion or self.diagnosis.assessment
+        return assessment.verdict if assessment else None
+
+    @property
+    def answers(self) -> list[Ruling]:
+        return [ruling for ruling in self.rulings if ruling.action == "answer"]
+
+    def latest_ruling(self, *actions: Action) -> int:
+        """The seq of the latest such command, or 0."""
+        return next((ruling.seq for ruling in reversed(self.rulings) if ruling.action in actions), 0)
+
+    def attempt(self, seq: int | None) -> Attempt:
+        for attempt in self.attempts:
+            if attempt.id == seq:
+                return attempt
+        raise LookupError(f"{self.id} has no attempt {seq}")
+
+    @property
+    def latest(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def under_way(self) -> Attempt | None:
+        """The attempt that has steps left. A landed fix has one, its confirmation, unless a person starts afresh."""
+        if self.closed or not (attempt := self.latest):
+            return None
+        if attempt.stage == "landed":
+            return attempt if attempt.by_agent and attempt.moved_at > self.latest_ruling("fix", "answer") else None
+        return attempt if attempt.stage in ("editing", "checking", "proven") else None
+
+    @property
+    def landed(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.stage == "landed"]
+
+    @property
+    def rounds(self) -> list[Attempt]:
+        """The repair agent's attempts, without those for which it was not called or not available."""
+        return [one for one in self.attempts if one.by_agent and not (one.judged and one.judged.outcome == "void")]
+
+    @property
+    def state(self) -> BugState:
+        if self.status.tag != "active":
+            return self.status.tag
+        if attempt := self.under_way:
+            return "verifying" if attempt.result else "repairing"
+        return "triaged" if self.diagnosis.assessment else "open"

@@ -1,0 +1,123 @@
+"""Budgets, back-off and the other bounds that several rules share."""
+
+import math
+import re
+
+from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.state import History, State
+from mendloop.events.phrases import count
+
+HOUR_SECONDS = 3_600
+DAY_SECONDS = 86_400
+RETURN_SECONDS = 7 * DAY_SECONDS  # a test that fails again after longer than this has a new problem
+RETURNS = 2
+FLIPS = 5
+JOBS_WITHOUT_RESULT = 5
+OVERTAKEN_CHECKS = 3
+MERGES = 2  # then a patch that merges cleanly lands, and the check in the person's tree is the one of the merged result
+LUCK = 0.02  # the chance that we accept of an unsteady test passing every rerun
+MAX_PASSES = 20
+MAX_PASSES_ON_SUSPICION = 5
+PASSES_AFTER_RETURN = 2
+RECENT_OUTCOMES = 12
+_DOUBTS = ("ambiguous", "low_confidence", "recurring", "rounds_spent")
+
+
+def renewed_at(bug: Bug) -> int:
+    return bug.latest_ruling("fix", "answer")
+
+
+def overruled_at(bug: Bug) -> int:
+    """The seq of the `fix` or `answer` by which a person set a doubt about the verdict aside, or 0."""
+    for ruling in reversed(bug.rulings):
+        if ruling.action == "correct":
+            break
+        if ruling.action in ("fix", "answer") and ruling.answered and ruling.answered.reason in _DOUBTS:
+            return ruling.seq
+    return 0
+
+
+def is_flake(bug: Bug) -> bool:
+    assessment = bug.diagnosis.assessment
+    return bool(assessment and assessment.verdict.category == "infra_flake" and not overruled_at(bug))
+
+
+def spent_rounds(bug: Bug) -> list[Attempt]:
+    """The rounds that count against the budget: those since it was renewed that gave no proven patch."""
+    since = renewed_at(bug)
+    return [one for one in bug.rounds if one.id > since and not (one.judged and one.judged.outcome == "accepted")]
+
+
+def architect_failures(bug: Bug) -> list[Attempt]:
+    return [one for one in bug.attempts if not one.by_agent and one.judged and one.judged.outcome == "refused"]
+
+
+def design_is_patched(bug: Bug) -> bool:
+    return any(not attempt.by_agent for attempt in bug.landed)
+
+
+def may_call(state: State, bug: Bug) -> bool:
+    # With no daemon, a `fix` that is still outstanding must not make `run --mode repair-loop` call the agent.
+    dry_run = state.run and state.run.mode == "repair-loop" and not state.configured.attended
+    return bool(bug.consent and not dry_run) or state.policy.calls_agent
+
+
+def calls_this_hour(state: State) -> int:
+    return sum(state.since(at) < HOUR_SECONDS for at in state.calls)
+
+
+def cost_today(state: State) -> float:
+    return sum(cost for at, cost in state.costs if state.since(at) < DAY_SECONDS)
+
+
+def budget_spent(state: State) -> str:
+    if calls_this_hour(state) >= state.policy.calls_per_hour:
+        return f"The budget of {count(state.policy.calls_per_hour, 'agent call')} an hour (calls_per_hour) is spent"
+    if cost_today(state) >= state.policy.cost_per_day:
+        return f"The budget of ${state.policy.cost_per_day:.2f} a day (cost_per_day) is spent"
+    return ""
+
+
+def troubled(state: State) -> bool:
+    return state.trouble.in_setup or state.trouble.count >= JOBS_WITHOUT_RESULT
+
+
+def trouble(state: State) -> str:
+    if state.trouble.in_setup:
+        return f"No workspace could be prepared: {state.trouble.cause}\nOnce that is mended: mendloop resume"
+    return f"{state.trouble.count} jobs in a row gave no result: {state.trouble.cause}. Is that mended?"
+
+
+def backoff_seconds(bug: Bug) -> float:
+    return float(min(2**bug.evidence.reruns, 60))
+
+
+def passes_needed(state: State, bug: Bug) -> int:
+    """How many passes in a row prove a fix: one, unless the last fix did not hold or the tests fail only at times."""
+    histories = (history for test in bug.tests if (history := state.history.get(test)))
+    return max([PASSES_AFTER_RETURN if bug.recurrence.returns else 1, *map(_passes_against_luck, histories)])
+
+
+def _passes_against_luck(history: History) -> int:
+    # Failing and passing by turns may only be a person at work, so it counts while recent, and for less.
+    outcomes = history.outcomes if history.unsteady else history.outcomes[-RECENT_OUTCOMES:]
+    if not re.search("PF" if history.unsteady else "FP+F", outcomes):
+        return 1
+    needed = math.ceil(math.log(LUCK) / math.log(outcomes.count("P") / len(outcomes)))
+    return min(needed, MAX_PASSES if history.unsteady else MAX_PASSES_ON_SUSPICION)
+
+
+def deadline(state: State, *, budgets: bool = True) -> float | None:
+    """The next moment at which time alone can change a decision."""
+    waits: list[tuple[float, float]] = []
+    for name in state.live:
+        bug = state.bugs[name]
+        if not bug.waiting and is_flake(bug):
+            waits.append((bug.failure.at, backoff_seconds(bug)))
+        elif budgets and bug.reason == "budget":
+            waits += [(at, HOUR_SECONDS) for at in state.calls] + [(at, DAY_SECONDS) for at, _ in state.costs]
+            budgets = False  # they are the same for every bug
+    # A wait that is over counts until the rules have looked again. The margin is against rounding.
+    unseen = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
+    return min((at + span + 0.01 for at, span in unseen), default=None)

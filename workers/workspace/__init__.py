@@ -1,0 +1,1 @@
+"""Workspaces: snapshots made runnable, outside the project."""

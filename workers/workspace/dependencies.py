@@ -1,0 +1,72 @@
+"""Which files name a project's dependencies, and how a change to them is installed."""
+
+import hashlib
+import json
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mendloop.workers.system.text import decode
+from mendloop.workers.tree.disk import Version
+
+_REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.txt$")
+_MANIFESTS = {
+    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+    *("pyproject.toml", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile", "Pipfile.lock", "setup.py", "setup.cfg"),
+    *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile", "Gemfile.lock", "composer.json", "composer.lock"),
+}
+_NODE_INSTALLERS = {
+    "pnpm-lock.yaml": "pnpm install --no-frozen-lockfile --config.confirmModulesPurge=false",
+    "yarn.lock": "yarn install",
+    "bun.lock": "bun install",
+    "package.json": "npm install --no-audit --no-fund",
+}
+_PYTHON_INSTALLERS = {"uv.lock": "uv sync --inexact", "poetry.lock": "poetry install --no-interaction"}
+_PYTHON_MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg", *_PYTHON_INSTALLERS}
+
+
+def is_manifest(path: str) -> bool:
+    return path.rpartition("/")[2] in _MANIFESTS or (path.endswith(".txt") and bool(_REQUIREMENTS.search(path)))
+
+
+def digest(entries: Mapping[str, str], setup: str | None) -> str:
+    """Changes with the manifests and lock files of a snapshot."""
+    manifests = sorted((path, entry) for path, entry in entries.items() if is_manifest(path))
+    return hashlib.sha256(ascii((manifests, setup)).encode()).hexdigest()[:16]
+
+
+def differ(path: str, old: Version | None, new: Version | None) -> bool:
+    """Whether a change to a file changes the dependencies. In a manifest that we can read, only their tables count."""
+    if not is_manifest(path):
+        return False
+    with suppress(ValueError):
+        if old and new and path.endswith(("package.json", ".toml")):
+            parse = json.loads if path.endswith(".json") else tomllib.loads
+            return list(_tables(parse(decode(old.data)))) != list(_tables(parse(decode(new.data))))
+    return True
+
+
+def _tables(value: object) -> Iterator[object]:
+    for key, inner in sorted(value.items()) if isinstance(value, dict) else ():
+        if re.search("ependenc|overrides|resolutions|sources", key):
+            yield key, inner
+        else:
+            yield from _tables(inner)
+
+
+def installer(changed: Collection[str], files: Collection[str], environment: Path | None) -> str | None:
+    """The command that installs changed manifests. Python's go only into an `environment` of the workspace's own."""
+    names, commands = set(map(posixpath.basename, changed)), []
+    if not names.isdisjoint({*_NODE_INSTALLERS, "package-lock.json"}):
+        commands += [command for lock, command in _NODE_INSTALLERS.items() if lock in files][:1]
+    if environment:
+        pip = f"{shlex.quote(str(environment / 'bin' / 'python'))} -m pip install --quiet"
+        requirements = (path for path in changed if _REQUIREMENTS.search(path) and path in files)
+        commands += [f"{pip} -r {shlex.quote(f'./{path}')}" for path in requirements]
+        if not _PYTHON_MANIFESTS.isdisjoint(changed):
+            commands.append(next((c for lock, c in _PYTHON_INSTALLERS.items() if lock in files), f"{pip} -e ."))
+    return " && ".join(commands) or None

@@ -1,0 +1,71 @@
+"""A workspace's own git repository: the project's history and tags, the snapshot on top, and no remote.
+
+It borrows the objects, and is made afresh for each job, so `reset`, `stash` and `clean` there harm nothing.
+"""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from mendloop.workers.tree.git import git
+from mendloop.workers.tree.names import native
+from mendloop.workers.workspace.cache import remove
+from mendloop.workers.workspace.surroundings import Surroundings
+
+_CONFIG = "[core]\nrepositoryformatversion = 0\n[gc]\nauto = 0\n[user]\nname = mendloop\nemail = mendloop@localhost\n"
+_SHA1_LENGTH = 40
+
+
+def make_repository(top: Path, root: Path, project: Surroundings, store: Path, snapshot: str, index: Path) -> None:
+    """`top` and `root` are the workspace's. `index` is that of the snapshot's checkout there."""
+    folder, repository, position = top / ".git", project.repository, project.snapshot
+    remove(root / ".git")
+    remove(folder)
+    for part in ("objects/info", "refs/heads", "info"):
+        (folder / part).mkdir(parents=True)
+    (folder / "config").write_text(_CONFIG)
+    (folder / "HEAD").write_bytes(b"ref: refs/heads/%b\n" % os.fsencode(_branch(position.branch)))
+    borrowed, exclude, parent = [store / "objects"], b"", []
+    if repository:
+        with suppress(OSError):
+            exclude = (repository.common_dir / "info" / "exclude").read_bytes()
+    if repository and len(position.head) == _SHA1_LENGTH:  # the store cannot lend to a repository with another hash
+        borrowed.append(repository.common_dir / "objects")
+        parent = ["-p", position.head]
+        listed = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+        (folder / "packed-refs").write_bytes(git(project.root, *listed))
+        with suppress(FileNotFoundError):
+            shutil.copyfile(repository.common_dir / "shallow", folder / "shallow")
+    (folder / "objects" / "info" / "alternates").write_bytes(b"".join(b"%b\n" % bytes(path) for path in borrowed))
+    prefix = repository.prefix if repository else ""
+    (folder / "info" / "exclude").write_bytes(exclude + b"\n" + _neighbours(prefix))
+
+    tree = snapshot
+    if prefix:
+        git(top, "read-tree", f"--prefix={prefix}", snapshot)
+    else:
+        shutil.copy2(index, folder / "index")
+    if project.hidden:  # such as .env, which must not turn up in a diff
+        names = b"".join(os.fsencode(f"{prefix}{path}\0") for path in project.hidden)
+        git(top, "update-index", "--force-remove", "-z", "--stdin", stdin=names)
+    if prefix or project.hidden:
+        tree = git(top, "write-tree").decode().strip()
+    commit = git(top, "commit-tree", tree, *parent, "-m", "The project as mendloop found it")
+    ref = folder / "refs" / "heads" / _branch(position.branch)
+    ref.parent.mkdir(parents=True, exist_ok=True)
+    ref.write_bytes(commit)
+
+
+def _branch(name: str) -> str:
+    return "mendloop" if name in ("", "HEAD") else native(name)
+
+
+def _neighbours(prefix: str) -> bytes:
+    """Patterns that hide all of the repository but the project's own folder."""
+    patterns, above = [], "/"
+    for name in prefix.split("/")[:-1]:
+        literal = "".join(f"\\{character}" if character in "*?[\\" else character for character in name)
+        patterns += [f"{above}*", f"!{above}{literal}/"]
+        above += f"{literal}/"
+    return os.fsencode("".join(f"{pattern}\n" for pattern in patterns))
