@@ -7,7 +7,7 @@ records, and its docstring is what `mendloop why` prints.
 A released table never changes. To change a rule, keep its earlier form beside it, and add a table under a new version.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from mendloop.events.model.bug import Bug
@@ -31,6 +31,16 @@ class EachBug:
 
     rules: Mapping[str, Callable[[State, Bug], Decision | None]]
 
+    def bugs(self, state: State) -> Iterable[Bug]:
+        return state.concerned()
+
+
+class EachAttemptedBug(EachBug):
+    """Rules about attempts. Most bugs have none, and are passed over."""
+
+    def bugs(self, state: State) -> Iterable[Bug]:
+        return (state.bugs[name] for name in state.attempted if name in state.news.bugs)
+
 
 RULES: tuple[Once | EachBug, ...] = (
     Once(
@@ -45,7 +55,7 @@ RULES: tuple[Once | EachBug, ...] = (
         }
     ),
     # An attempt is judged before anything else is made of its check.
-    EachBug(
+    EachAttemptedBug(
         {
             "check_merged": landing.check_merged,
             "merge_conflicts": landing.merge_conflicts,
@@ -93,8 +103,8 @@ RULES: tuple[Once | EachBug, ...] = (
     ),
     # Leases go first to clearing the person's tree, then to an attempt that has begun.
     Once({"recover_tree": work.recover_tree}),
-    EachBug({"take_back": work.take_back}),
-    EachBug(
+    EachAttemptedBug({"take_back": work.take_back}),
+    EachAttemptedBug(
         {
             "merge_patch": work.merge_patch,
             "rerun_focused": work.rerun_focused,
@@ -108,10 +118,10 @@ RULES: tuple[Once | EachBug, ...] = (
         }
     ),
     Once({"check_phase": phases.check_phase}),
+    EachBug({"first_round": work.first_round}),
     EachBug(
         {
             "check_in_tree": work.check_in_tree,
-            "first_round": work.first_round,
             "take_baseline": work.take_baseline,
             "rerun_flake": work.rerun_flake,
         }
@@ -128,7 +138,7 @@ def decide(state: State) -> Decision | None:
                 if decision := rule(state):
                     return _signed(decision, name)
             continue
-        for bug in state.concerned():
+        for bug in group.bugs(state):
             for name, bug_rule in group.rules.items():
                 if decision := bug_rule(state, bug):
                     return _signed(decision, name)

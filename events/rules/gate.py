@@ -113,10 +113,11 @@ def begin_checks(trial: Trial) -> Decision | None:
 
 
 def not_taken_back(trial: Trial) -> Decision | None:
-    """A trial could not be taken out of the person's tree, because their own edits overlap it."""
-    job = trial.state.news.ended
-    if trial.attempt.disputed and job and job.type == "revert_requested" and job.bug == trial.bug.id:
-        return trial.judge("refused", "Your edits overlap the patch, which was being tried in your tree.")
+    """A live patch cannot be judged while it is mixed with the person's edits, unless they accept it as it is."""
+    attempt = trial.attempt
+    last_revert = attempt.reverts[-1].seq if attempt.reverts else 1
+    if attempt.live and attempt.disputed and (attempt.accepted_by or 0) < last_revert:
+        return trial.judge("refused", "The patch is in your tree, and cannot be told from your own edits.")
     return None
 
 

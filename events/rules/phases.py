@@ -59,7 +59,11 @@ def complete_phase(state: State) -> Decision | None:
         return None
     if check.request.seq < state.check_scheduled or check.request.commands != state.check_commands:
         return None
-    if state.phase != state.active_phase.id or check.request.snapshot or (not check.in_tree and _must_check_in_tree(state)):
+    if (
+        state.phase != state.active_phase.id
+        or check.request.snapshot
+        or (not check.in_tree and _must_check_in_tree(state))
+    ):
         return None
     if _is_held_open(state):
         return None

@@ -190,7 +190,7 @@ def check_in_tree(state: State, bug: Bug) -> Decision | None:
 def first_round(state: State, bug: Bug) -> Decision | None:
     """A bug that the baseline confirms goes to the agent; a contract mismatch goes to the architect first."""
     evidence = bug.evidence
-    if not _has_baseline(state, bug) or state.check_is_due or not _may_repair(state, bug):
+    if not _may_repair(state, bug) or not _has_baseline(state, bug) or state.check_is_due:
         return None
     if evidence.outcome != "failed" and not (evidence.outcome == "absent" and bug.consent):
         return None
@@ -202,7 +202,7 @@ def first_round(state: State, bug: Bug) -> Decision | None:
 
 def take_baseline(state: State, bug: Bug) -> Decision | None:
     """Before any agent is called, a check of the person's code confirms the failure."""
-    if _has_baseline(state, bug) or not _may_repair(state, bug):
+    if not _may_repair(state, bug) or _has_baseline(state, bug):
         return None
     because = (bug.diagnosis.seq, bug.consent.seq if bug.consent else 0)
     return leases.request_check(state, "baseline", in_tree=leases.is_live(state, bug), because=because, bug=bug)

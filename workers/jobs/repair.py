@@ -146,7 +146,7 @@ class Round:
         order, tree, reply = self._order, self._tree, ending.reply
         edits, in_tree = self._edits(reply), fixed_root.TreeEdits()
         if reply and repository.is_on(tree.root, order.branch):
-            untouched = not (edits.files or edits.ignored or order.forward)
+            untouched = not (edits.files or edits.ignored)
             in_tree = fixed_root.collect(
                 tree, persons_tree, order.start, reply.changed_files, copy_is_untouched=untouched
             )

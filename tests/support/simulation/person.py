@@ -18,7 +18,10 @@ class Person:
         kinds |= {TESTS: "whole", NEW_TEST: "absent", DESIGN: "text", NOTES: "text"}
         self.files = {name: self.fresh(kind) for name, kind in kinds.items()}
         self.branch, self.operation = "main", ""
-        self.commits = {"main": dict(self.files), "other": self.files | {"b.py": self.fresh(rng.choice(("good", "bad")))}}
+        self.commits = {
+            "main": dict(self.files),
+            "other": self.files | {"b.py": self.fresh(rng.choice(("good", "bad")))},
+        }
         self.stashed = {}
         self.carried = set()  # texts that the person's own git commands have put somewhere
 
@@ -35,7 +38,9 @@ class Person:
 
     def types(self):
         name = self.rng.choice((*MODULES, NOTES, NOTES))
-        self.files[name] = self.fresh(self.rng.choice(("good", "bad", "bad", "unparsable")) if name in MODULES else "text")
+        self.files[name] = self.fresh(
+            self.rng.choice(("good", "bad", "bad", "unparsable")) if name in MODULES else "text"
+        )
 
     def commits_all(self):
         self.carried.update(file.text for file in self.files.values())

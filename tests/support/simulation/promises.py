@@ -96,9 +96,13 @@ class Promises:
         if event.outcome == "accepted" and attempt.role == "agent" and attempt.targets:
             own = [(request, result) for request, result in self.checks if request.attempt == attempt.seq]
             controls = (result for request, result in own if request.purpose == "control")
-            was_written_by_agent = any(e.type == "repair_finished" and e.job == attempt.seq and e.left_in_tree for e in self.requests.values())
+            was_written_by_agent = any(
+                e.type == "repair_finished" and e.job == attempt.seq and e.left_in_tree for e in self.requests.values()
+            )
             in_tree_already = attempt.seq in self.accepted and (was_written_by_agent or self.written.get(attempt.seq))
-            assert in_tree_already or any(r.failing() & set(attempt.targets) for r in controls), "proven without a control"
+            assert in_tree_already or any(r.failing() & set(attempt.targets) for r in controls), (
+                "proven without a control"
+            )
 
     def on_land_requested(self, event):
         attempt, tree = self.requests[event.attempt], self.world.snapshots[event.patch.candidate]

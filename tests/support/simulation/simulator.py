@@ -41,6 +41,7 @@ class Simulation:
         self.layout, shared = Layout(scratch / "project"), Layout(scratch / "shared")
         shutil.rmtree(self.layout.root, ignore_errors=True)
         self.layout.store.mkdir(parents=True)
+        shared.root.mkdir(exist_ok=True)
         shared.prepare()
         self.layout.blobs.symlink_to(shared.blobs)
         self.world = World(self.rng, shared)
@@ -70,7 +71,9 @@ class Simulation:
     def boot(self):
         self.journal = Journal.open(self.layout, lambda: self.now)
         dispatcher = Dispatcher(self.layout, self, lambda: self.now)
-        self.controller = Controller(self.journal, dispatcher, self.config, attended=True, look=self.world.look, clock=lambda: self.now)
+        self.controller = Controller(
+            self.journal, dispatcher, self.config, attended=True, look=self.world.look, clock=lambda: self.now
+        )
 
     @property
     def state(self):
@@ -162,7 +165,9 @@ class Simulation:
             self.command(self.rng.choice(ACTIONS), self.rng.choice(bugs))
 
     def person_tests(self):
-        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests("report.xml", self.person.tree)
+        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests(
+            "report.xml", self.person.tree
+        )
 
     def toggle_run(self):
         if self.run_lock:

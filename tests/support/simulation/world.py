@@ -160,7 +160,9 @@ class World:
             return CheckFinished(**known, setup_error="workspace.setup failed")
         elif not order.snapshot and not order.proven_in:
             works, conclusive = self.way != "live", self.way != "live" or self.rng.random() < 0.7
-            known["proof"] = Proof(works=works, why="so", conclusive=conclusive, commands=order.commands, environment="same")
+            known["proof"] = Proof(
+                works=works, why="so", conclusive=conclusive, commands=order.commands, environment="same"
+            )
             if not works:
                 return CheckFinished(**known)
         tree = self.snapshots[snapshot] | {module: self.snapshots[before][module] for module in SERVED[self.way]}
@@ -179,10 +181,14 @@ class World:
         candidate = self.snapshot(tree)
         if not (files := self.changed(base, candidate)):
             return None
-        tricks = [Trick(file=n, line=1, kind="exit", why="exits", code="exit()") for n in files if kind(tree[n]) == "trick"]
+        tricks = [
+            Trick(file=n, line=1, kind="exit", why="exits", code="exit()") for n in files if kind(tree[n]) == "trick"
+        ]
         findings = Findings(protected={TESTS: "a test"} if TESTS in files else {}, tricks=tricks)
         depends = any("dependency" in tree[name] for name in files)
-        return Patch(base=base, candidate=candidate, files=files, blob="", findings=findings, changes_dependencies=depends)
+        return Patch(
+            base=base, candidate=candidate, files=files, blob="", findings=findings, changes_dependencies=depends
+        )
 
     def _start_repair(self, name, order, folder):
         if folder.must_not_start() or not self.is_on(order.branch):
@@ -211,7 +217,9 @@ class World:
         result = self.starts[name]
         if forwarded := self.writes.get(name):
             change, conflicts = self.take_back(forwarded)
-            return result.model_copy(update={"taken_back": change, "left_in_tree": tuple(forwarded) if conflicts else ()})
+            return result.model_copy(
+                update={"taken_back": change, "left_in_tree": tuple(forwarded) if conflicts else ()}
+            )
         if result.reply and result.reply.summary == "fixed_root" and result.fix and self.is_on(order.branch):
             tree, conflicts = self.merge([(result.fix.base, result.fix.candidate, result.changed)])
             if not conflicts and not order.forward and (change := self.write(tree)).files:
