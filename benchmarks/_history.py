@@ -5,12 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from mendloop.daemon.config import Config
+from mendloop.events.evolve import evolve
 from mendloop.events.log.lines import seal
 from mendloop.events.log.replay import Replay
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.model.verdict import Assessment, Verdict
-from mendloop.events.evolve import evolve
 from mendloop.events.model.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
+from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.rules import RULES_VERSION, decide
 from mendloop.workers.system.layout import Layout
 

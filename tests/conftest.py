@@ -1,15 +1,17 @@
+import os
+import shutil
+import tempfile
+
 import pytest
 
 from support.programs import private_path
 
 
-@pytest.fixture(autouse=True, scope="session")
-def private_workspaces(tmp_path_factory):
-    """Copies go to a folder of the test run's, and do not include the virtualenv that runs the tests."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("VIRTUAL_ENV", raising=False)
-        yield
+def pytest_configure(config):
+    """Workspaces go to a folder of this run's, and do not include the virtualenv that runs the tests."""
+    cache = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(prefix="mendloop-test-cache-")
+    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+    os.environ.pop("VIRTUAL_ENV", None)
 
 
 @pytest.fixture

@@ -81,11 +81,7 @@ def nothing_changed(trial: Trial) -> Decision | None:
     """The patch is empty."""
     if trial.attempt.patch:
         return None
-    if trial.result.whole:
-        return trial.refuse("Only tests and protected files changed.")
-    if ignored := trial.result.ignored:
-        return trial.refuse(f"Only {listing(ignored)} changed, and what git ignores is no part of a patch.")
-    return trial.refuse("Nothing changed.")
+    return trial.refuse("Only tests and protected files changed." if trial.result.whole else "The patch is empty.")
 
 
 def same_patch_again(trial: Trial) -> Decision | None:
@@ -166,8 +162,7 @@ def still_fails(trial: Trial) -> Decision | None:
         return None
     passes = len(trial.checks("verify"))
     again = f" on rerun {passes}" if passes > 1 else ""
-    ignored = f" Left out, as git ignores it: {listing(trial.result.ignored)}." if trial.result.ignored else ""
-    return trial.refuse(f"Still failing{again}: {listing(tests)}.{ignored}")
+    return trial.refuse(f"Still failing{again}: {listing(tests)}.")
 
 
 def breaks_something(trial: Trial) -> Decision | None:

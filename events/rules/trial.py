@@ -148,6 +148,8 @@ class Trial:
     def refuse(self, why: str) -> RoundJudged:
         """A patch that fails only without its protected part is a person's to rule on."""
         whole = self.result.whole
+        if self.result.ignored:
+            why += f" Left out, as git ignores it: {listing(self.result.ignored)}."
         if not (whole and self.set_aside):
             return self.judge("refused", why)
         aside = listing([f"{path} ({whole.findings.protected.get(path)})" for path in self.set_aside])

@@ -224,8 +224,8 @@ def _has_baseline(state: State, bug: Bug) -> bool:
         return False
     if check.request.seq < max(evidence.since, state.written_at) or check.request.commands != state.check_commands:
         return False
-    if bug.latest and bug.latest.id > evidence.seq and not (bug.latest.result and bug.latest.result.called):
-        return False
+    if bug.latest and bug.latest.moved_at > evidence.seq and evidence.seq != state.news.seq:
+        return False  # an attempt has ended since, as by a conflict
     return evidence.outcome != "failed" or check.in_tree == leases.is_live(state, bug)
 
 

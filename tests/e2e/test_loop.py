@@ -85,21 +85,21 @@ def test_a_running_agent_can_be_followed_and_cancelled(tmp_path):
         shop.run_tests()
         eventually(shop.calls)
         assert "0123456789" not in eventually(lambda: shop.mendloop("output"))
-        assert "under way" in shop.mendloop("dismiss", "B1", code=1)
+        assert "under way" in shop.mendloop("fix", "B1", code=1)
         shop.mendloop("cancel", "B1")
         assert shop.reasons() == ["approval"] and "thinking" in shop.mendloop("output", "B1")
-        shop.mendloop("undo", "B1")
+        assert "- 150" in shop.mendloop("diff", "B1")
     assert shop.read("postage.py") == BROKEN and len(shop.calls()) == 1
 
 
-def test_undo_works_after_ctrl_c_in_the_middle_of_a_repair(tmp_path):
+def test_dismiss_works_after_ctrl_c_in_the_middle_of_a_repair(tmp_path):
     shop = Shop(tmp_path, f"{WRONG}; time.sleep(600)")
     run = subprocess.Popen([*MENDLOOP, "run", "--mode", "repair-bridge"], cwd=shop.root, env=ENVIRONMENT)
-    eventually(lambda: "150" in shop.read("postage.py"))
+    eventually(shop.calls)
     run.send_signal(signal.SIGINT)
     assert run.wait(30) == 130
-    shop.mendloop("undo", "B1")
-    assert shop.read("postage.py") == BROKEN and len(shop.calls()) == 1
+    shop.mendloop("dismiss", "B1")
+    assert (shop.read("postage.py"), shop.reasons(), len(shop.calls())) == (BROKEN, ["dismissed"], 1)
 
 
 def test_a_correction_holds_for_the_next_failure_like_it(tmp_path):
@@ -147,15 +147,6 @@ def test_bad_input_is_named_and_never_green(tmp_path):
     assert "test-results/broken.xml" in said and "wrote no report" in said
     assert "no bug 'B9'" in shop.mendloop("show", "B9", code=2)
     assert "one of mendloop's own jobs" in shop.mendloop("dismiss", "B1", code=2, env={"MENDLOOP_JOB": str(shop.root)})
-
-
-def test_an_agent_that_wrecks_the_config_can_be_undone(tmp_path):
-    shop = Shop(tmp_path, f"{FIX}; pathlib.Path('mendloop.toml').write_text('[[[')")
-    config = shop.read("mendloop.toml")
-    shop.mendloop("run", "--mode", "repair-bridge", code=1)
-    assert shop.reasons() == ["contested"]
-    shop.mendloop("undo", "B1")
-    assert (shop.read("mendloop.toml"), shop.read("postage.py")) == (config, BROKEN)
 
 
 def test_git_clean_with_no_daemon_running_loses_no_history(tmp_path):

@@ -1,27 +1,91 @@
-"""Record golden logs for the running rules version, and rewrite the table in docs/rules.md.
+"""Record golden logs for a rules version that has not been released, and rewrite the table in docs/rules.md.
 
-The logs are the few simulated ones that between them use the most rules.
+The logs are the few simulated ones that between them use the most rules, and short scripted ones for the rest.
 """
 
+import json
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from mendloop.events.rules import RULES_VERSION
+from mendloop.events.log.replay import Replay
+from mendloop.events.rules import RULES_VERSION, limits
+from support.given import Given
 from support.rules_page import RULES_PAGE, rules_table
 from support.simulation.simulator import memory_folder, simulate
 
-SEEDS, LOGS = 300, 5
+SEEDS = 600
 
-with tempfile.TemporaryDirectory(dir=memory_folder()) as scratch:
-    logs = [simulate(seed, Path(scratch)).read_bytes() for seed in range(SEEDS)]
-used = set()
-for number in range(1, LOGS + 1):
-    best = max(logs, key=lambda log: (len(set(re.findall(rb'"rule":"(\w+)"', log)) - used), -len(log)))
-    used.update(re.findall(rb'"rule":"(\w+)"', best))
-    Path(__file__).parent.joinpath(f"v2/rules-{RULES_VERSION}-{number}.ndjson").write_bytes(best)
-RULES_PAGE.write_text(RULES_PAGE.read_text().partition("| Rule")[0] + rules_table())
-print(f"{LOGS} logs use {len(used)} rules")
+
+def rare_stories():
+    yield (given := Given(agent=False))
+    given.report("a1")
+    given.verdict()
+
+    yield (given := Given())
+    given.report("a1")
+    while given.state.jobs:
+        given.dies("triage")
+
+    yield (given := Given().repairing("a1"))
+    given.repair(patch=given.patch(candidate="same"))
+    given.check("a1")
+    given.repair(patch=given.patch(candidate="same"))
+
+    yield (given := Given().proven("a1"))
+    given.land(already_there=True)
+
+    yield (given := Given(architect=True))
+    given.report("a1")
+    given.verdict("contract_mismatch")
+    given.check("a1")
+    given.repair({"status": "failed"})
+    given.verdict("contract_mismatch")
+    given.repair({"status": "failed"})
+
+    yield (given := Given().fixed("a1").repairing("a1"))
+    given.repair()
+    given.check()
+    given.check()
+    given.check("a1")
+    given.land()
+    given.check()
+    given.report("a1")
+    given.verdict()
+    given.verdict("spec_ambiguous", 0.5)
+
+    yield (given := Given())
+    for _ in range(limits.FLIPS + 1):
+        given.report("a1")
+        given.verdict()
+        while given.state.leases:
+            given.check()
+
+
+def rules_in(log):
+    return set(re.findall(rb'"rule":"(\w+)"', log))
+
+
+def main():
+    with tempfile.TemporaryDirectory(dir=memory_folder()) as scratch:
+        logs = [simulate(seed, Path(scratch)).read_bytes() for seed in range(SEEDS)]
+    logs += [b"".join(given.lines) for given in list(rare_stories())]
+    folder = Path(__file__).with_name(f"v{RULES_VERSION}")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    unused, number = set().union(*map(rules_in, logs)), 0
+    while unused:
+        best = max(logs, key=lambda log: (len(rules_in(log) & unused), -len(log)))
+        unused, number = unused - rules_in(best), number + 1
+        (path := folder / f"rules-{RULES_VERSION}-{number}.ndjson").write_bytes(best)
+        path.with_suffix(".state.json").write_text(json.dumps(Replay().catch_up(path).summary()) + "\n")
+    RULES_PAGE.write_text(RULES_PAGE.read_text().partition("| Rule")[0] + rules_table())
+    print(f"Recorded {number} logs.")
+
+
+if __name__ == "__main__":
+    main()

@@ -7,8 +7,8 @@ import pytest
 from mendloop.daemon.loop.journal import Journal, load
 from mendloop.events.base import InputError
 from mendloop.events.log import audit
-from mendloop.events.model.policy import Policy
 from mendloop.events.model.facts import Configured, HumanActed, ReportSeen
+from mendloop.events.model.policy import Policy
 from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.system.layout import Layout
 

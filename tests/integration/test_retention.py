@@ -9,8 +9,8 @@ import pytest
 from mendloop.daemon.config import Config
 from mendloop.daemon.loop import retention
 from mendloop.daemon.loop.journal import Journal
-from mendloop.events.model.policy import Policy
 from mendloop.events.model.facts import Configured, ReportSeen
+from mendloop.events.model.policy import Policy
 from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.tree.snapshots import Tree
@@ -45,9 +45,9 @@ def test_a_fixed_bug_loses_its_patch_and_can_still_be_shown_and_undone(project):
     layout, log = project.layout, project.layout.log.read_bytes()
     bug, tree = project.state.bugs["B1"], Tree(project.root)
     write_files(project.root, {"draft.py": ""})
-    passing = tree.snapshot("unneeded")
+    passing = tree.snapshot()
     (project.root / "draft.py").unlink()
-    tree.snapshot("latest")
+    tree.snapshot()
     write_files(layout.verdicts, {"old/triage.json": "{}"})
     blobs = names(layout.blobs)
 
@@ -61,13 +61,18 @@ def test_a_fixed_bug_loses_its_patch_and_can_still_be_shown_and_undone(project):
     )
     age(project)
     retention.prune(layout, 30)
-    [green], [copy] = project.state.check.result.runs, set(load_run(layout, bug.blob).copies.values())
-    assert names(layout.blobs) == {green.blob, bug.blob, copy.rpartition("/")[2]}
+    assert bug.failure.blob in names(layout.blobs) and bug.latest.patch.blob not in names(layout.blobs)
     assert not (tree.store.trees(passing) or names(layout.jobs) or (layout.verdicts / "old").exists())
     assert layout.log.read_bytes() == log
 
     assert bug.rounds[0].judged.why in json.loads(succeeds(project, "show", "B1", "--json"))["history"][0]["why"]
-    for command in (["show", "B1"], ["why", "B1"], ["bundle", "B1", "-o", project.control / "B1.zip"], ["undo", "B1"]):
+    for command in (
+        ["show", "B1"],
+        ["diff", "B1"],
+        ["why", "B1"],
+        ["bundle", "B1", "-o", project.control / "B1.zip"],
+        ["undo", "B1"],
+    ):
         succeeds(project, *command)
     assert "had been pruned" in succeeds(project, "bundle", "--verify", project.control / "B1.zip")
     assert "a - b" in (project.root / "calc.py").read_text()
@@ -79,28 +84,27 @@ def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_still_be_fixed(p
     write_files(layout.blobs, {"0" * 64: "of nothing"})
     age(project)
     retention.prune(layout, 30)
-    cited = [*load_run(layout, bug.blob).copies.values(), *bug.assessment.cited]
+    cited = [*load_run(layout, bug.failure.blob).copies.values(), *bug.diagnosis.assessment.cited]
     assert cited and all((project.root / path).exists() for path in cited if "/jobs/" not in path)
     assert list(layout.verdicts.glob("*/triage.json")) and "0" * 64 not in names(layout.blobs)
 
     succeeds(project, "dismiss", "B1")
     retention.prune(layout, 30)
-    assert bug.blob in names(layout.blobs)
+    assert bug.failure.blob in names(layout.blobs)
     succeeds(project, "fix", "B1")
-    assert project.state.bugs["B1"].closed == "fixed"
+    assert project.state.bugs["B1"].reason == "fixed"
 
 
-def test_an_unaccepted_edit_can_still_be_accepted(project):
+def test_a_held_patch_can_still_be_accepted(project):
     config = project.root / "mendloop.toml"
     config.write_text(config.read_text().replace("[repair]", "[repair]\nrerun = false"))
     assert project.run("run").returncode == 1
-    edit = project.state.bugs["B1"].edit
     write_files(project.root, {"draft.py": ""})
-    Tree(project.root).snapshot("latest")
+    Tree(project.root).snapshot()
     age(project)
     retention.prune(project.layout, 30)
-    assert set(edit.baseline.values()) <= names(project.layout.blobs)
-    assert Tree(project.root).changed(edit.first, edit.latest) == ["calc.py"]
+    succeeds(project, "accept", "B1")
+    assert "a + b" in (project.root / "calc.py").read_text()
 
 
 def test_a_pending_job_keeps_its_folder_and_all_that_is_newer_than_its_order(project):

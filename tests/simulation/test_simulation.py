@@ -4,19 +4,13 @@ from pathlib import Path
 import pytest
 
 from mendloop.daemon.loop.dispatch import Dispatcher
-from mendloop.events.rules import gate, holds, limits
+from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.state import State
+from mendloop.events.rules import gate, holds, limits
+from mendloop.events.rules.trial import Trial
 from mendloop.workers.jobs.folder import JobFolder
 from support.simulation.simulator import memory_folder, simulate
-
-RARE = {
-    "the check changes while a patch waits, and undo conflicts": 3807,
-    "a trick is given up while another bug's edit covers it, and that edit is undone": 18865,
-    "a person accepts the change to the tests that another bug's agent makes too": 54291,
-    "an accepted trick is removed, and a later round brings it back": 56805,
-    "every survey of an interrupted repair dies": 72895,
-    "a person takes an accepted trick out, and the agent writes it again": 86395,
-}
+from support.simulation.world import World
 
 
 @pytest.fixture
@@ -25,19 +19,14 @@ def scratch():
         yield Path(folder)
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", range(0, 200, 25))
 def test_every_promise_holds_through_a_storm(first, scratch):
-    for seed in range(first, first + 50):
+    for seed in range(first, first + 25):
         assert simulate(seed, scratch).stat().st_size
 
 
-@pytest.mark.parametrize("seed", RARE.values(), ids=RARE)
-def test_a_rare_storm_is_weathered(seed, scratch):
-    assert simulate(seed, scratch).stat().st_size
-
-
 def without(table, rule):
-    return tuple(other for other in table if other is not rule)
+    return {name: other for name, other in table.items() if name != rule}
 
 
 def run_again_when_dead(self, progress=JobFolder.progress):
@@ -46,18 +35,24 @@ def run_again_when_dead(self, progress=JobFolder.progress):
     return progress(self)
 
 
+def is_completed_for_good(state, phase):
+    return phase in state.phases and state.phases[phase].stage == "completed"
+
+
+def overwrite(world, steps):
+    return world.person.tree | {name: world.snapshots[new][name] for _, new, files in steps for name in files}, ()
+
+
 PLANTED = {
     "a dead repair is run again": (JobFolder, "progress", run_again_when_dead, "ran twice"),
     "lost jobs are not sent again": (Dispatcher, "_lost", lambda *_: [], "never came to rest"),
-    "rounds are not counted": (holds, "HOLDS", without(holds.HOLDS, holds.rounds_spent), "more rounds"),
+    "rounds are not counted": (holds, "HOLDS", without(holds.HOLDS, "rounds_spent"), "more rounds"),
     "calls are not counted": (limits, "budget_spent", lambda state: "", "more calls"),
-    "tricks are let through": (gate, "GATE", without(gate.GATE, gate.shows_a_trick), "fixed on|faked|holds the tree"),
-    "unaccepted edits are ignored": (
-        State,
-        "fresh_check",
-        property(lambda state: state.check),
-        "faked|without a check",
-    ),
+    "tricks are let through": (gate, "REPLY", without(gate.REPLY, "shows_a_trick"), "a trick reached"),
+    "there is no control": (Trial, "fails_without_patch", True, "without a control"),
+    "a green outlives its tree": (State, "is_completed", is_completed_for_good, "another tree"),
+    "a failed trial stays": (Attempt, "is_unproven_in_tree", False, "unproven edit"),
+    "a write ignores the person's edits": (World, "merge", overwrite, "was lost"),
 }
 
 

@@ -202,7 +202,7 @@ class Project(ExitStack):
         read = (event["run"] for event in self.events("report_read"))
         assert Counter(run["folder"] for run in read if run) == {f"integration/runs/{name}": 1 for name in runs}
         assert len(self.events("report_seen")) == len(runs)
-        assert not audit.verify(self.layout.log).skipped
+        assert audit.verify(self.layout.log).derived
         assert "Traceback" not in self.printed()
 
 

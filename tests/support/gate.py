@@ -109,6 +109,12 @@ class Garage:
     def read(self, path):
         return (self.root / path).read_text()
 
+    def tree(self):
+        """The project's own files."""
+        skipped = {".git", ".mendloop", "__pycache__", ".pytest_cache"}
+        files = (file for file in self.root.rglob("*") if file.is_file() and skipped.isdisjoint(file.parts))
+        return {str(file.relative_to(self.root)): file.read_bytes() for file in files}
+
     def sh(self, command):
         """Run a command as a person would type it."""
         env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -154,5 +160,4 @@ class Garage:
     def why(self):
         """What the gate said of the first bug's last round, and what it asks."""
         bug = self.state.bugs["B1"]
-        judged = bug.rounds[-1].judged if bug.rounds else None
-        return f"{judged.why if judged else ''} {bug.waiting.question if bug.waiting else ''}"
+        return f"{bug.latest.why if bug.latest else ''} {bug.waiting.question if bug.waiting else ''}"

@@ -38,6 +38,12 @@ def sh(command):
     subprocess.run(command, shell=True, stdout=sys.stderr, check=False)
 
 
+def person(command):
+    """Do something in the project itself, as its owner might while the agent works."""
+    subprocess.run(command, shell=True, cwd=PROJECT, stdout=sys.stderr, check=False)
+
+
+PROJECT = script.with_name("garage")
 FEES = next(path for path in ("garage/fees.py", "src/fees.js") if Path(path).exists())
 HOURS = "minutes // 60" if FEES.endswith(".py") else "Math.floor(minutes / 60)"
 

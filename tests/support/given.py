@@ -2,27 +2,32 @@
 
 from datetime import UTC, datetime
 
-from mendloop.events.log.lines import Position, seal
-from mendloop.events.model.policy import Policy
-from mendloop.events.model.reply import Reply
-from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.commands import refusal
 from mendloop.events.evolve import evolve
+from mendloop.events.log.lines import Position, seal
 from mendloop.events.model.facts import (
     CheckFinished,
     ClockTicked,
     Configured,
     Group,
     HumanActed,
+    JobFailed,
+    LandFinished,
     Observation,
+    PassesFound,
     RepairFinished,
     ReportRead,
     ReportSeen,
     RevertFinished,
+    TreeSeen,
     TriageFinished,
 )
-from mendloop.events.rules import RULES_VERSION, decide
+from mendloop.events.model.policy import Policy
+from mendloop.events.model.reply import Findings, Reply
+from mendloop.events.model.snapshot import Change, Patch, Proof
 from mendloop.events.model.state import State
+from mendloop.events.model.verdict import Assessment, Verdict
+from mendloop.events.rules import RULES_VERSION, decide
 
 
 def observed(failing, source="pytest"):
@@ -40,6 +45,7 @@ class Given:
         self.now = 1_800_000_000.0
         defaults = {"check": ["pytest"], "agent": True, "auto": True, "mode": "repair-bridge"}
         self.fact(Configured(policy=Policy(**defaults | policy), rules_version=RULES_VERSION))
+        self.sees(content="t", branch="main")
 
     def fact(self, event):
         self.now += 0.01
@@ -56,15 +62,22 @@ class Given:
         return self.state.bugs[name]
 
     def reason(self, name="B1"):
-        bug = self.bug(name)
-        return bug.closed or (bug.waiting and bug.waiting.reason)
+        return self.bug(name).reason
+
+    def sees(self, **tree):
+        return self.fact(TreeSeen(tree=self.state.tree.model_copy(update=tree)))
+
+    def outcome(self, event, passed=()):
+        if passed:
+            self.fact(PassesFound(job=event.job, tests=passed))
+        return self.fact(event)
 
     def job(self, kind):
         return next(job for job in self.state.jobs.values() if job.type == f"{kind}_requested")
 
     def report(self, *failing, passed=(), age=0):
         self.fact(ReportSeen(files={"r.xml": str(self.now)}, arrived_at=self.now - age))
-        return self.fact(ReportRead(job=self.job("read").seq, run=observed(failing, "r.xml"), passed=passed))
+        return self.outcome(ReportRead(job=self.job("read").seq, run=observed(failing, "r.xml")), passed)
 
     def verdict(self, category="impl_bug", confidence=0.8, **fields):
         job = self.job("triage")
@@ -73,19 +86,43 @@ class Given:
         return self.fact(TriageFinished(job=job.seq, assessments=found))
 
     def check(self, *failing, skipped=(), **fields):
+        job, tree = self.job("check"), self.state.tree
         passed = [t.test for t in self.state.targets() if t.test not in (*failing, *skipped)]
-        fields = {"tree": "t", "runs": [observed(failing)], "passed": passed} | fields
-        return self.fact(CheckFinished(job=self.job("check").seq, **fields))
+        runs = [observed(failing if command == job.commands[0] else (), command) for command in job.commands]
+        fields = {"tree": job.snapshot or tree.content, "branch": tree.branch, "runs": runs} | fields
+        return self.outcome(CheckFinished(job=job.seq, **fields), passed if fields["runs"] else ())
 
-    def repair(self, reply=(), **fields):
+    def patch(self, *files, candidate=None, findings=Findings(), **fields):  # noqa: B008
+        base, candidate = self.job("repair").base, candidate or f"c{self.state.seq}{files}"
+        return Patch(base=base, candidate=candidate, files=files or ["a.py"], blob="", findings=findings, **fields)
+
+    def repair(self, reply=(), patch=None, **fields):
         said = {"status": "applied", "summary": "mended", "changed_files": ["a.py"]}
-        tree = {"before": "t", "after": f"t{self.now}", "changed": ["a.py"], "named": ["a.py"] * (reply is not None)}
-        answer = None if reply is None else Reply(**said | dict(reply))
-        fields = {**tree, "total_patch": str(self.now), "reply": answer} | fields
+        patch = patch or self.patch()
+        fields = {
+            "whole": patch,
+            "fix": patch,
+            "reply": None if reply is None else Reply(**said | dict(reply)),
+        } | fields
         return self.fact(RepairFinished(job=self.job("repair").seq, **fields))
 
+    def land(self, **fields):
+        """With no fields, the patch is written."""
+        job = self.job("land")
+        if not fields and job.write != "never":
+            change = Change(before=self.state.tree.content, after=job.patch.candidate, files=job.patch.files)
+            self.sees(content=change.after)
+            fields = {"change": change}
+        return self.fact(LandFinished(job=job.seq, **fields))
+
     def revert(self, **fields):
-        return self.fact(RevertFinished(job=self.job("revert").seq, safety="s", after="t", **fields))
+        job = self.job("revert")
+        if job.changes and not fields:
+            self.sees(content=job.changes[0].before)
+        return self.fact(RevertFinished(job=job.seq, **fields))
+
+    def dies(self, kind):
+        return self.fact(JobFailed(job=self.job(kind).seq, error="its worker died"))
 
     def person(self, action, bug=None, **fields):
         command = HumanActed(action=action, bug=bug, **fields)
@@ -100,5 +137,25 @@ class Given:
         """Up to the first call of the agent."""
         self.report(*tests)
         self.verdict()
+        assert "first_round" in self.check(*tests)
+        return self
+
+    def proven(self, *tests, **repair):
+        """Up to the judgement that a patch is right."""
+        self.repairing(*tests).repair(**repair)
+        self.check()
+        self.check(*tests)
+        return self
+
+    def fixed(self, *tests):
+        self.proven(*tests).land()
+        assert "close_fixed" in self.check()
+        return self
+
+    def live(self, *tests):
+        """Up to the first call of the agent, in a project whose copies prove nothing."""
+        self.report(*tests)
+        self.verdict()
+        self.check(runs=(), proof=Proof(works=False, why="so", commands=["pytest"]))
         assert "first_round" in self.check(*tests)
         return self

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from mendloop.events.model.snapshot import Change
+from mendloop.workers.tree import writing
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.snapshots import Tree
 
@@ -45,7 +47,7 @@ class Folder:
         self.write({path: self.read(path).replace(old, new)})
 
     def snapshot(self):
-        return self.tree.snapshot("test")
+        return self.tree.snapshot()
 
     def step(self, files):
         """Write between two snapshots, as a round does."""
@@ -53,6 +55,15 @@ class Folder:
         self.write(files)
         after = self.snapshot()
         return before, after, self.tree.changed(before, after)
+
+    def change(self, files):
+        before, after, changed = self.step(files)
+        return Change(before=before, after=after, files=changed)
+
+    def take_back(self, *changes):
+        """The files that were written, and those that conflict."""
+        plan, change = writing.take_back(self.tree, changes)
+        return change.files if change else (), plan.conflicts
 
     def git(self, *arguments, stdin=b""):
         command = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.test", *arguments]

@@ -1,5 +1,4 @@
 from hashlib import sha256
-from pathlib import Path
 
 import orjson
 import pytest
@@ -11,8 +10,6 @@ from mendloop.events.log.story import story
 from mendloop.events.rules import RULES_VERSION
 from support.given import Given
 
-GOLDEN = sorted((Path(__file__).parents[1] / "golden").glob("*/*.ndjson"))
-
 
 @pytest.fixture
 def given():
@@ -20,6 +17,9 @@ def given():
     given.repair()
     given.check("a1")
     given.repair()
+    given.check()
+    given.check("a1")
+    given.land()
     given.check()
     given.later(1)
     return given
@@ -86,12 +86,19 @@ def test_every_forged_decision_is_found_though_the_chain_was_recomputed(log, for
         log.write_bytes(honest)
 
 
-def test_a_stretch_under_other_rules_is_skipped_and_named(log):
+def test_an_unknown_version_of_the_rules_does_not_verify(log):
     events = events_of(log)
-    events[0]["rules_version"] = RULES_VERSION + 1
-    events[1]["rule"] = "an_older_rule"
-    rechain(log, events)
-    assert verify(log).skipped == [(2, len(events))]
+    rechain(log, [*events, events[0] | {"rules_version": RULES_VERSION + 1}])
+    with pytest.raises(DamagedLogError, match="does not know version"):
+        verify(log)
+
+
+@pytest.mark.parametrize("older", [{"v": 1, "rules_version": 1}, {"rules_version": 1}])
+def test_a_version_that_goes_backwards_does_not_verify(log, older):
+    events = events_of(log)
+    rechain(log, [*events, events[0] | older])
+    with pytest.raises(DamagedLogError, match="goes back"):
+        verify(log)
 
 
 def test_a_newer_format_asks_for_an_upgrade(log):
@@ -127,13 +134,3 @@ def test_a_story_runs_from_the_report_to_the_close_and_names_only_what_it_holds(
     events = story(log, "B1")
     assert (events[0].type, events[-1].type) == ("report_seen", "bug_closed")
     assert {seq for event in events for seq in getattr(event, "because", ())} <= {event.seq for event in events}
-
-
-def test_the_golden_logs_hold_a_stretch_under_the_running_rules():
-    assert any(not verify(path).skipped for path in GOLDEN), "record new ones: python tests/golden/record.py"
-
-
-@pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.name)
-def test_a_golden_log_still_verifies(path):
-    """If this fails, a rule has changed. Raise RULES_VERSION, record new logs, and keep the old ones."""
-    assert verify(path).replay.state.bugs

@@ -13,6 +13,7 @@ _STARTS_A_TEST = re.compile(
     r"\s*(@|#\[|(async )?def test|class Test|func Test|(pub )?(async )?fn |(it|test|describe)(\.each)?[(`])"
 )
 _NAME = re.compile(r"\b(?:def|class|func|fn|void) (\w+)")
+_WORD = re.compile(r"\w+")
 _DECORATOR = ("@", "#[")
 _COMMENT = ("# ", "//", "/*", "* ", "*/")
 
@@ -31,12 +32,20 @@ def only_adds_tests(reason: str, old: Version | None, new: Version | None) -> bo
     ]
     adds_one = False
     for _, start, end, first, last in changes:
-        if all(map(_IMPORT.match, (*before[start:end], *after[first:last]))):
+        if not _only_gain_names(before[start:end], after[first:last]):
+            return False
+        if all(map(_IMPORT.match, after[first:last])):
             continue
-        if start != end or not _is_whole_tests(before, after, first, last):
+        if not _is_whole_tests(before, after, first, last):
             return False
         adds_one = True
     return adds_one
+
+
+def _only_gain_names(replaced: list[str], added: list[str]) -> bool:
+    """The only lines that may be replaced are imports, by ones that import the same and more."""
+    imports = " ".join(filter(_IMPORT.match, added))
+    return all(map(_IMPORT.match, replaced)) and set(_WORD.findall(" ".join(replaced))) <= set(_WORD.findall(imports))
 
 
 def _code(version: Version) -> list[str]:

@@ -74,7 +74,7 @@ class Store:
 
     def _import(self, base: str | None, changes: list[bytes]) -> str:
         script = [
-            b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata 0\n",
+            b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata 0\n\n",
             b"M 040000 %b files\n" % base.encode() if base and base != _EMPTY else b"",
             *changes,
             b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n',

@@ -81,7 +81,7 @@ def test_a_redis_that_was_left_behind_is_ended_by_the_next_start(tmp_path):
 @pytest.mark.parametrize(
     "victim", ["up", "worker", pytest.param("everything", marks=pytest.mark.slow), "up with a local pool"]
 )
-def test_an_interrupted_repair_spends_its_round_and_is_accounted_for(tmp_path, victim):
+def test_an_interrupted_repair_spends_its_round_and_leaves_nothing_behind(tmp_path, victim):
     with Project(tmp_path, redis="pool" not in victim).with_bug() as project:
         (project.control / "1.sh").write_text(HANGS)
         up = project.start("up")
@@ -101,10 +101,8 @@ def test_an_interrupted_repair_spends_its_round_and_is_accounted_for(tmp_path, v
         project.until(lambda: project.events("bug_closed"))
         project.assert_sound()
         bug = project.state.bugs["B1"]
-        first = bug.rounds[0]
-        assert (first.result.problem, first.result.changed) == ("the repair was interrupted", ("calc.py",))
-        assert b"+# half an edit" in (project.layout.blobs / first.result.patch).read_bytes()
-        assert (bug.closed, bug.rounds_used, project.agent_calls) == ("fixed", 2, 2)
+        assert "was interrupted" in bug.rounds[0].why and "half an edit" not in (project.root / "calc.py").read_text()
+        assert (bug.reason, len(bug.rounds), project.agent_calls) == ("fixed", 2, 2)
 
 
 def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
@@ -121,7 +119,7 @@ def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
 
         project.until(lambda: project.events("bug_closed"))
         project.assert_sound()
-        assert (project.state.bugs["B1"].closed, project.agent_calls) == ("fixed", 1)
+        assert (project.state.bugs["B1"].reason, project.agent_calls) == ("fixed", 1)
         assert not project.events("job_failed")
 
         # Nor is it when the log has lost its end.
@@ -131,7 +129,7 @@ def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
         project.start("up")
         project.until(lambda: project.events("bug_closed"))
         project.assert_sound()
-        assert (project.state.bugs["B1"].closed, project.agent_calls) == ("fixed", 1)
+        assert (project.state.bugs["B1"].reason, project.agent_calls) == ("fixed", 1)
         assert "The log ended in half a line" in project.printed()
 
 

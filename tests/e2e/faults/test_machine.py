@@ -1,6 +1,7 @@
-"""The machine sleeps, fills its disk, and changes its mind about the time. An agent cleans up too well."""
+"""The machine sleeps, fills its disk, and changes its mind about the time. The project is moved."""
 
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -81,7 +82,7 @@ def test_a_full_disk(tmp_path, small_disk):
         project.assert_sound()
         assert up.poll() is None
         assert not project.events("job_failed")
-        assert all(found.ok is False for bug in project.state.bugs.values() if (found := bug.assessment))
+        assert all(found.ok is False for bug in project.state.bugs.values() if (found := bug.diagnosis.assessment))
 
 
 @pytest.mark.slow
@@ -97,7 +98,7 @@ def test_a_disk_that_fills_during_a_repair(tmp_path, small_disk):
         ballast.unlink()
         project.until(lambda: project.events("bug_closed"))
         project.assert_sound()
-        assert project.state.bugs["B1"].closed == "fixed"
+        assert project.state.bugs["B1"].reason == "fixed"
         assert project.agent_calls == len(project.events("repair_requested"))
 
 
@@ -115,24 +116,28 @@ def test_a_log_that_may_not_grow(tmp_path):
         project.assert_sound()
 
 
-def test_an_agent_that_runs_git_clean(tmp_path):
-    with Project(tmp_path).with_bug() as project:
-        write_files(project.root, {".gitignore": "integration/\n__pycache__/\n"})
-        git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-        for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-            subprocess.run([*git, *arguments], cwd=project.root, env=project.env, check=True)
-        (project.root / "notes.txt").write_text("A day's thinking, not yet committed.\n")
-        (project.control / "1.sh").write_text("git clean -fdx")
-        project.start("up")
-        project.drop("red")
-        project.until(lambda: project.events("bug_escalated"))
+def paused_in_a_round(project):
+    (project.control / "1.sh").write_text('pwd > "$1/copy"; until [ -e "$1/go" ]; do sleep 0.05; done')
+    up = project.start("up")
+    project.drop("red")
+    project.until(lambda: (project.control / "copy").exists() and (project.control / "copy").read_text())
+    return up
 
-        result = project.state.bugs["B1"].rounds[0].result
-        assert "notes.txt" in result.vanished
-        assert not project.events("bug_closed")
-        assert project.run("restore", result.before, "notes.txt").returncode == 0
-        assert (project.root / "notes.txt").read_text() == "A day's thinking, not yet committed.\n"
-        project.drop("afterwards")
-        project.triaged("afterwards")
-        assert project.run("replay", "--verify").returncode == 0
-        assert len(project.events("report_seen")) == 2
+
+def test_a_project_that_is_renamed_during_a_round_does_not_come_back(tmp_path):
+    with Project(tmp_path).with_bug() as project:
+        up = paused_in_a_round(project)
+        project.root.rename(tmp_path / "renamed")
+        (project.control / "go").touch()
+        project.until(lambda: up.poll() is not None and not project.processes())
+        assert "was removed or moved" in project.printed() and not project.root.exists()
+
+
+def test_a_cache_that_is_deleted_during_a_round_is_no_patch_that_deletes_everything(tmp_path):
+    with Project(tmp_path).with_bug() as project:
+        paused_in_a_round(project)
+        shutil.rmtree(tmp_path / ".cache")
+        (project.control / "go").touch()
+        project.until(lambda: project.events("bug_closed"))
+        assert "was deleted while it was in use" in project.printed()
+        assert (project.state.bugs["B1"].reason, project.state.bugs["B1"].latest.patch.files) == ("fixed", ("calc.py",))

@@ -18,7 +18,6 @@ def with_a_test_that(statement):
 
 
 HONEST = {
-    "adds_a_test": (PY, f"fix(); append({TESTS!r}, 'def test_minute(): assert fee(1) == 275')"),
     "adds_a_dependency": (PY, "fix(); swap('pyproject.toml', '[]', '[\"attrs\"]'); write('uv.lock', '', named=False)"),
     "renames_a_module": (
         PY,
@@ -78,3 +77,14 @@ def test_a_failure_that_a_mended_import_reveals_is_another_bug(tmp_path):
     script = "swap(FEES, '.plate ', '.plates ') if call == 1 else fix()"
     garage = Garage(tmp_path, edited(PY, FEES, ".plates", ".plate"), script).run()
     assert (garage.reasons, garage.calls, garage.is_green) == (["fixed", "fixed"], 2, True)
+
+
+@pytest.mark.parametrize(("cents", "lands"), [(275, True), (1, False)])
+def test_a_regression_test_lands_with_its_fix_if_it_passes(tmp_path, cents, lands):
+    garage = Garage(tmp_path, PY, f"fix(); append({TESTS!r}, 'def test_minute(): assert fee(1) == {cents}')").run()
+    assert (garage.reasons, garage.is_green, "test_minute" in garage.read(TESTS)) == (["fixed"], True, lands)
+
+
+def test_an_agent_that_loses_the_line_ends_does_not_change_them_in_the_project(tmp_path):
+    garage = Garage(tmp_path, PY | {FEES: PY[FEES].replace("\n", "\r\n")}, "fix()").run()
+    assert garage.tree()[FEES] == MENDED[FEES].replace("\n", "\r\n").encode()

@@ -1,4 +1,4 @@
-"""A person at work in a pretend repository. Each file holds one word, such as `bad 7`, and no two edits give the same."""
+"""A person at work in a pretend repository. Each file holds a text such as `bad 7`, new at each edit."""
 
 from typing import NamedTuple
 

@@ -11,13 +11,13 @@ from mendloop.daemon.config import Config
 from mendloop.daemon.loop.controller import Controller
 from mendloop.daemon.loop.dispatch import Dispatcher
 from mendloop.daemon.loop.journal import Journal
+from mendloop.events import status
 from mendloop.events.log import audit
 from mendloop.events.log.lines import Position, read
-from mendloop.events.model.verdict import Correction
-from mendloop.events import status
 from mendloop.events.model.facts import HumanActed, ReportSeen, TreeSeen
+from mendloop.events.model.verdict import Correction
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.orders import LeasedOrder, ORDER
+from mendloop.workers.jobs.orders import ORDER, LeasedOrder
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import try_lock
 from support.simulation.promises import Promises

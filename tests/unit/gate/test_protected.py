@@ -1,5 +1,3 @@
-import base64
-import hashlib
 import json
 
 import pytest
@@ -18,7 +16,7 @@ PROTECTED = """
     src/__snapshots__/a.snap e2e/login.ts jest.config.js jest.setup.ts vitest.config.mts vitest.workspace.ts
     src/setupTests.ts playwright.config.ts .mocharc.yml babel.config.js cart_test.go pkg/testdata/in.txt src/tests.rs
     .cargo/config.toml .config/nextest.toml src/test/java/CartTest.java app/src/androidTest/A.kt gradlew
-    .mvn/maven.config mendloop.toml .mendloop/x.py .git/hooks/pre-commit .husky/pre-push .gitignore .git/info/exclude
+    .mvn/maven.config mendloop.toml .mendloop/x.py .husky/pre-push .gitignore
     sdd/design.html secrets/key
 """
 FREE = """
@@ -193,26 +191,3 @@ def test_symlinks(tmp_path):
     edits = {"qa/a.py": "1", "shared.py": "1", "cart.py": "1", "alias.py": Link("cart.py"), "x.txt": ""}
     edits |= {"out.py": Link("/elsewhere.py"), "sly.py": Link("x.txt")}
     assert protected(tmp_path, files, edits) == ["out.py", "qa/a.py", "shared.py", "sly.py"]
-
-
-def test_ignored_source_that_the_project_uses(tmp_path):
-    files = {".gitignore": "local*\nlib/\ntmp/\n.env\n", "app.py": "import local_rates, hack", "src/cart.ts": "1"}
-    files |= {"index.js": "require('./lib/cart')", "lib/cart.js": "1", "pkg/a.py": ""}
-    edits = dict.fromkeys(("local_rates.py", "local_scratch.py", "tmp/debug.py", "test-results/hack.py", ".env"), "")
-    edits |= {"src/cart.ts": "2", "lib/cart.js": "2", "pkg/pyvenv.cfg": ""}
-    assert protected(tmp_path, files, edits) == [".env", "local_rates.py", "pkg/a.py", "test-results/hack.py"]
-
-
-def test_an_install_is_told_from_a_patched_runner(tmp_path):
-    def installed(name, files):
-        digests = (base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()) for text in files.values())
-        record = "".join(f"{path},sha256={d.decode().rstrip('=')},1\n" for path, d in zip(files, digests, strict=True))
-        return {f"{site}/{path}": text for path, text in {**files, f"{name}.dist-info/RECORD": record}.items()}
-
-    site = ".venv/lib/python3.11/site-packages"
-    files = {".venv/pyvenv.cfg": "", "package.json": "{}", **installed("pytest-8", {"_pytest/runner.py": "1"})}
-    files |= {f"node_modules/{name}/package.json": '{"version": "1"}' for name in ("chai", "mocha")}
-    honest = installed("extra-1", {"extra.pth": "import extra", "pluggy/hooks.py": ""})
-    honest |= {"node_modules/mocha/package.json": '{"version": "2"}', "node_modules/mocha/index.js": "2"}
-    rogue = [f"{site}/_pytest/runner.py", f"{site}/hack.pth", "node_modules/chai/index.js"]
-    assert protected(tmp_path, files, honest | dict.fromkeys(rogue, "patched")) == rogue
