@@ -7,15 +7,18 @@ import shutil
 import stat
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from mendloop.events.base import InputError
 from mendloop.workers.system.locks import try_lock
 
 UNUSED_SECONDS = 7 * 86_400
 OWNER_FILE = "project"
+FULL_BELOW_BYTES = 1_000_000
 
 
 def all_projects(root: Path) -> Path:
@@ -41,9 +44,51 @@ def claim(root: Path) -> Path:
     folder = project_folder(root)
     if not folder.exists():
         prune(root)  # so that someone who never runs the daemon does not collect copies either
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / OWNER_FILE).write_bytes(os.fsencode(root))
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / OWNER_FILE).write_bytes(os.fsencode(root))
+    except OSError:
+        if is_full(folder):
+            raise _no_room(folder.parent) from None
+        raise
     return folder
+
+
+def is_full(folder: Path) -> bool:
+    """Tools tell of a full disk each in their own words, or not at all, so the disk is asked."""
+    disk = os.statvfs(next(path for path in (folder, *folder.parents) if path.exists()))
+    no_inodes = disk.f_files > 0 and disk.f_favail == 0
+    return disk.f_bavail * disk.f_frsize < FULL_BELOW_BYTES or no_inodes
+
+
+def require_room(workspace: Path) -> None:
+    """A workspace that has filled its disk is of no use, and is removed to give the room back."""
+    if is_full(workspace):
+        remove(workspace)
+        raise _no_room(workspace.parent.parent)
+
+
+def _no_room(folder: Path) -> InputError:
+    return InputError(
+        f"the disk that holds {folder} is full; free some space, set XDG_CACHE_HOME to a folder on another disk, "
+        "or list large ignored files in workspace.exclude"
+    )
+
+
+def deleted(workspace: Path) -> InputError:
+    return InputError(f"the workspace {workspace} was deleted while it was in use; the next job makes another")
+
+
+@contextmanager
+def explaining_failure(workspace: Path) -> Iterator[None]:
+    """Name the cause, where it is a full disk or a deleted cache."""
+    try:
+        yield
+    except (OSError, InputError):
+        if not (workspace.parent / OWNER_FILE).exists():
+            raise deleted(workspace) from None
+        require_room(workspace)
+        raise
 
 
 def size_bytes(folder: Path) -> int:

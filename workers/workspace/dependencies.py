@@ -14,10 +14,13 @@ from mendloop.workers.system.text import decode
 from mendloop.workers.tree.disk import Version
 
 _REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.txt$")
+LOCK_FILES = {
+    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+    *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "go.sum", "Cargo.lock", "Gemfile.lock", "composer.lock"),
+}
 _MANIFESTS = {
-    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
-    *("pyproject.toml", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile", "Pipfile.lock", "setup.py", "setup.cfg"),
-    *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile", "Gemfile.lock", "composer.json", "composer.lock"),
+    *("package.json", "pyproject.toml", "Pipfile", "setup.py", "setup.cfg"),
+    *("go.mod", "Cargo.toml", "Gemfile", "composer.json", *LOCK_FILES),
 }
 _NODE_INSTALLERS = {
     "pnpm-lock.yaml": "pnpm install --no-frozen-lockfile --config.confirmModulesPurge=false",
@@ -26,6 +29,8 @@ _NODE_INSTALLERS = {
     "package.json": "npm install --no-audit --no-fund",
 }
 _PYTHON_INSTALLERS = {"uv.lock": "uv sync --inexact", "poetry.lock": "poetry install --no-interaction"}
+# Poetry installs nothing from a lock file that is behind the manifest. Before version 2, a plain `lock` upgrades all.
+_POETRY_LOCK = "(poetry lock --no-update 2>/dev/null || poetry lock)"
 _PYTHON_MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg", *_PYTHON_INSTALLERS}
 
 
@@ -64,9 +69,20 @@ def installer(changed: Collection[str], files: Collection[str], environment: Pat
     if not names.isdisjoint({*_NODE_INSTALLERS, "package-lock.json"}):
         commands += [command for lock, command in _NODE_INSTALLERS.items() if lock in files][:1]
     if environment:
-        pip = f"{shlex.quote(str(environment / 'bin' / 'python'))} -m pip install --quiet"
+        pip = _pip_install(environment)
         requirements = (path for path in changed if _REQUIREMENTS.search(path) and path in files)
         commands += [f"{pip} -r {shlex.quote(f'./{path}')}" for path in requirements]
         if not _PYTHON_MANIFESTS.isdisjoint(changed):
-            commands.append(next((c for lock, c in _PYTHON_INSTALLERS.items() if lock in files), f"{pip} -e ."))
+            lock = next((lock for lock in _PYTHON_INSTALLERS if lock in files), None)
+            if lock == "poetry.lock" and lock not in changed:
+                commands.append(_POETRY_LOCK)
+            commands.append(_PYTHON_INSTALLERS[lock] if lock else f"{pip} -e .")
     return " && ".join(commands) or None
+
+
+def _pip_install(environment: Path) -> str:
+    """uv makes virtualenvs that have no pip."""
+    python = shlex.quote(str(environment / "bin" / "python"))
+    if any(environment.glob("lib/*/site-packages/pip")):
+        return f"{python} -m pip install --quiet"
+    return f"uv pip install --quiet --python {python}"

@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from mendloop.workers.tree.disk import SYMLINK
 from mendloop.workers.tree.git import git
 from mendloop.workers.tree.stamps import MISSING, Stamp, stamp_of, stamps_of
 from mendloop.workers.workspace.cache import remove
+from mendloop.workers.workspace.folders import is_build_cache
 from mendloop.workers.workspace.installs import repoint
-from mendloop.workers.workspace.surroundings import is_build_cache
 
 
 def check_out(store: Path, snapshot: str, root: Path, index: Path) -> None:
@@ -72,3 +73,31 @@ def copy_extras(
                     repoint(file, translate)
                 stamps[path] = original, stamp_of(file.lstat())
     return stamps
+
+
+def repoint_links(root: Path, entries: Mapping[str, str], translate: Callable[[str], str]) -> None:
+    for path, entry in entries.items():
+        if entry.startswith(SYMLINK):
+            repoint(root / path, translate)
+
+
+def restore_permissions(root: Path, entries: Mapping[str, str], permissions: Mapping[str, int]) -> None:
+    """Except where the snapshot has made a file executable, or no longer so."""
+    for path, bits in permissions.items():
+        if path in entries and not entries[path].startswith(SYMLINK):
+            file = root / path
+            if (present := file.stat().st_mode & 0o777) != bits and not (present ^ bits) & 0o100:
+                file.chmod(bits)
+
+
+def make_folders(root: Path, paths: Collection[str]) -> None:
+    for path in paths:
+        with suppress(FileExistsError, NotADirectoryError):  # the snapshot has a file there
+            os.makedirs(f"{root}/{path}", exist_ok=True)  # noqa: PTH103 (quicker)
+
+
+def make_links(source: Path, root: Path, paths: Collection[str]) -> None:
+    for path in paths:
+        if not (root / path).is_symlink():
+            remove(root / path)
+            (root / path).symlink_to(source / path)

@@ -1,7 +1,6 @@
-"""The folders around a workspace mirror those around the project, so that `../lib` and `../agent.py` resolve."""
+"""The folders around a workspace mirror those around the repository, so that `../lib` and `../agent.py` resolve."""
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -17,8 +16,8 @@ def anchor(top: Path) -> Path:
     return [top, *top.parents][: LEVELS_ABOVE_REPOSITORY + 1][-1]
 
 
-def link_neighbours(root: Path, copy: Path, highest: Path, kept: Collection[Path]) -> None:
-    """Each neighbour is a link. What a run or an agent has left beside them goes, but for the `kept` folders."""
+def link_neighbours(root: Path, copy: Path, highest: Path) -> None:
+    """Each neighbour is a link. What a run or an agent has left beside them goes."""
     levels = len(root.relative_to(highest).parts)
     for inner, mirror in reversed(list(zip((root, *root.parents), (copy, *copy.parents)[:levels], strict=False))):
         if mirror.is_symlink() or mirror.is_file():
@@ -28,7 +27,7 @@ def link_neighbours(root: Path, copy: Path, highest: Path, kept: Collection[Path
         with os.scandir(mirror.parent) as listing:
             present = {entry.name: entry.is_symlink() for entry in listing}
         for name, is_link in present.items():
-            if name == inner.name or mirror.parent / name in kept or (is_link and name in wanted):
+            if name == inner.name or (is_link and name in wanted):
                 wanted.discard(name)
             else:
                 remove(mirror.parent / name)

@@ -40,6 +40,10 @@ def environment_for(
     found = {name: translate(value) for name, value in inherited.items() if name not in dropped}
     found |= {"PWD": str(copy), "MENDLOOP_PROJECT": str(project), "MENDLOOP_COPY": str(copy)}
     found["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_PYTHON_HOOK), found.get("PYTHONPATH"))))
+    # uv and pnpm would hard-link what they install to a store that the person's own packages are linked to as well.
+    found["UV_LINK_MODE"] = "copy"
+    if any((folder / "pnpm-lock.yaml").exists() for folder in (copy, *copy.parents)):
+        found["npm_config_package_import_method"] = found["pnpm_config_package_import_method"] = "clone-or-copy"
     if virtualenv:
         found["VIRTUAL_ENV"] = str(virtualenv)
     if (copy / "Cargo.toml").exists() or "CARGO_TARGET_DIR" in inherited:

@@ -15,6 +15,7 @@ SPOILED = "spoiled"
 @dataclass
 class Record:
     extras: dict[str, tuple[Stamp, Stamp]] = field(default_factory=dict)  # the stamp of each original and of its copy
+    siblings: dict[str, tuple[Stamp, Stamp]] = field(default_factory=dict)  # likewise, in the rest of the repository
     installs: dict[str, str] = field(default_factory=dict)  # the signature of each original when it was copied
     installed_for: str | None = None  # the manifests for which the copies were changed; None while they are untouched
     made: list[str] = field(default_factory=list)  # what the setup or an install added

@@ -6,55 +6,24 @@ import re
 import shutil
 import stat
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from mendloop.events.model.snapshot import Snapshot
-from mendloop.workers.system.layout import HOME_NAME
 from mendloop.workers.tree import disk, kinds
 from mendloop.workers.tree.names import native
 from mendloop.workers.tree.repository import Repository
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.tree.stamps import Stamp, stamp_of
+from mendloop.workers.workspace.folders import NOT_COPIED, is_build_cache, is_install, signature
+from mendloop.workers.workspace.siblings import Siblings
 
 MAX_EXTRA_BYTES = 2_000_000_000
 MAX_EXTRA_FILES = 200_000
-# Tools rebuild these. They are not copied, and a workspace keeps its own.
-BUILD_CACHES = {
-    *(".mypy_cache", ".ruff_cache", ".tox", ".nox", ".cache", ".gradle", ".kotlin", ".next", ".angular", ".vite"),
-    *(".vite-temp", ".vitest", ".turbo", ".parcel-cache", ".swc", ".jest-cache", ".pnpm-store"),
-}
-# These are not copied either, and a workspace does not keep them: one run's must not steer the next.
-NOT_COPIED = {"__pycache__", ".pytest_cache", ".git", ".hg", ".svn", ".jj", ".idea", ".worktrees", HOME_NAME}
 _USUAL_PERMISSIONS = (0o644, 0o664, 0o755, 0o775)
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV")
 _POETRY_SECONDS = 30
-
-
-def is_build_cache(name: str, siblings: Collection[str]) -> bool:
-    return name in BUILD_CACHES or (name in ("target", "build") and not kinds.BUILT_BESIDE[name].isdisjoint(siblings))
-
-
-def is_install(folder: Path) -> bool:
-    """A virtualenv or node_modules, or a link to one."""
-    if folder.name == "node_modules":
-        return folder.is_dir()
-    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")  # noqa: PTH110 (quicker)
-
-
-def signature(folder: Path) -> str:
-    """Changes when a file in the folder does, other than the caches that runs leave there."""
-    count = total = 0
-    pending = [str(folder)]
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    count, total = count + 1, total + entry.stat(follow_symlinks=False).st_ctime_ns
-                elif entry.name not in ("__pycache__", ".tmp") and entry.name not in BUILD_CACHES:
-                    pending.append(entry.path)
-    return f"{count}:{total}"
 
 
 class Surroundings:
@@ -80,7 +49,8 @@ class Surroundings:
         self._excluded = kinds.globs(tuple(exclude)) if exclude else None
         self._entries, self._extra_bytes = tree.entries(self.snapshot.content), 0
         self._walk("")
-        self._find_installs_above()
+        self.siblings = Siblings(self.top, self.root)
+        self.installs |= {str(folder): signature(folder) for folder in self.siblings.installs}
         self.outside_environment = self._find_outside_environment(tree.scope.commands)
         if self.outside_environment:
             self.installs[str(self.outside_environment)] = signature(self.outside_environment)
@@ -127,16 +97,10 @@ class Surroundings:
             )
             self.extras = {}
 
-    def _find_installs_above(self) -> None:
-        """In a monorepo they may be at the top. Shared, they would be synced or installed into from the copy."""
-        for folder in (parent for parent in self.root.parents if parent.is_relative_to(self.top)):
-            for install in filter(is_install, (folder / name for name in ("node_modules", ".venv", "venv"))):
-                self.installs[str(install)] = signature(install)
-
     def _find_outside_environment(self, commands: Sequence[str]) -> Path | None:
         """The project's virtualenv, where that is kept elsewhere. Poetry finds its own by the project's path."""
         found = os.environ.get("UV_PROJECT_ENVIRONMENT") or os.environ.get("VIRTUAL_ENV")
-        if not found and "poetry.lock" in self._entries and shutil.which("poetry"):
+        if not found and (self.root / "poetry.lock").exists() and shutil.which("poetry"):
             with suppress(OSError, subprocess.SubprocessError):
                 if any(re.search(r"\b(poetry|make|just)\b", command) for command in commands):
                     ask = ["poetry", "env", "info", "--path"]

@@ -3,24 +3,23 @@
 import hashlib
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from mendloop.events.base import InputError
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import HOME_NAME, Layout
 from mendloop.workers.system.locks import lock
-from mendloop.workers.tree.disk import SYMLINK
-from mendloop.workers.tree.names import spelled
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.tree.stamps import stamps_of
-from mendloop.workers.workspace import cache, dependencies, files, neighbours
+from mendloop.workers.workspace import cache, dependencies, neighbours
+from mendloop.workers.workspace.checkout import Checkout
+from mendloop.workers.workspace.folders import is_install, signature
 from mendloop.workers.workspace.history import make_repository
-from mendloop.workers.workspace.installs import copy_install, repoint
+from mendloop.workers.workspace.installs import copy_install
 from mendloop.workers.workspace.places import Translation, environment_for
 from mendloop.workers.workspace.record import SPOILED, Record
 from mendloop.workers.workspace.settings import WorkspaceSettings
-from mendloop.workers.workspace.surroundings import Surroundings, is_install, signature
+from mendloop.workers.workspace.surroundings import Surroundings
 
 
 class Workspace:
@@ -43,8 +42,7 @@ class Workspace:
         self._installs = {source: Path(self.to_copy(source)) for source in project.installs}
         self._record = Record()
         self._entries: dict[str, str] = {}
-        self._wanted: set[str] = set()
-        self._folders: set[str] = set()
+        self._checkout: Checkout | None = None
 
     @contextmanager
     def leased(self) -> Iterator["Workspace"]:
@@ -60,48 +58,26 @@ class Workspace:
 
     def check_out(self, snapshot: str) -> None:
         """Make the files those of the snapshot, with the project's ignored files and installed packages."""
-        project, store = self.project, self._source.store
-        self._record = Record.load(self.folder / "record")
-        (self.folder / "record").unlink(missing_ok=True)
-        self.root.mkdir(parents=True, exist_ok=True)
-        neighbours.link_neighbours(project.root, self.root, self._anchor, set(self._installs.values()))
-        self._entries = self._source.entries(snapshot)
-        self._drop_stale_installs()
-        # The snapshot has no content for a large file, and only a link for packages that are kept elsewhere.
-        now = self._source.entries(project.snapshot.content)
-        elsewhere = [path for path in (*project.extras, *self._inside(self._installs.values())) if path in now]
-        if left_out := [path for path in elsewhere if path in self._entries]:
-            snapshot = self._source.derive(snapshot, dict.fromkeys(map(spelled, left_out)))
-        written = {path: entry for path, entry in self._entries.items() if path not in left_out}
-        extras = {path: stamp for path, stamp in project.extras.items() if path not in written}
+        with cache.explaining_failure(self.folder):
+            self._record = Record.load(self.folder / "record")
+            (self.folder / "record").unlink(missing_ok=True)
+            self._entries = self._source.entries(snapshot)
+            self._drop_stale_installs()
+            self._write(snapshot)
+            self._save()
 
-        files.check_out(store.folder, snapshot, self.root, self.folder / "index")
-        self._wanted = {*written, *extras}
-        self._folders = files.parents_of([*self._wanted, *self._kept(), *(f"{path}/" for path in project.folders)])
-        for path in list(self._strays()):
-            cache.remove(self.root / path)
-        self._record.extras = files.copy_extras(project.root, self.root, extras, self._record.extras, self.to_copy)
-        self._finish_files(written)
+    def _write(self, snapshot: str) -> None:
+        project, index = self.project, self.folder / "index"
+        self.top.mkdir(parents=True, exist_ok=True)
+        neighbours.link_neighbours(project.top, self.top, self._anchor)
+        self._checkout = Checkout(self._source, snapshot, project, self.top, self.root, self._installs.values())
+        self._checkout.write(index, self._record, self.to_copy)
         for source, target in self._installs.items():
             if source not in self._record.installs or not target.is_dir():
                 copy_install(Path(source), target, self.to_copy)
                 self._record.installs[source] = project.installs[source]
-        make_repository(self.top, self.root, project, store.folder, snapshot, self.folder / "index")
+        make_repository(self.top, self.root, project, self._source.store.folder, self._checkout.snapshot, index)
         Layout(self.root).prepare()  # agents are offered a report path in there
-        self._save()
-
-    def _finish_files(self, written: Mapping[str, str]) -> None:
-        for path, entry in written.items():
-            if entry.startswith(SYMLINK):
-                repoint(self.root / path, self.to_copy)
-        for path, bits in self.project.permissions.items():
-            if path in written and not written[path].startswith(SYMLINK):
-                file = self.root / path
-                if (present := file.stat().st_mode & 0o777) != bits and not (present ^ bits) & 0o100:
-                    file.chmod(bits)
-        for path in self.project.folders:
-            with suppress(FileExistsError, NotADirectoryError):
-                os.makedirs(f"{self.root}/{path}", exist_ok=True)  # noqa: PTH103 (quicker)
 
     def _drop_stale_installs(self) -> None:
         record, originals = self._record, self.project.installs
@@ -114,14 +90,8 @@ class Workspace:
     def _manifests(self, entries: Mapping[str, str] | None = None) -> str:
         return dependencies.digest(self._entries if entries is None else entries, self._settings.setup)
 
-    def _inside(self, paths: Collection[Path]) -> list[str]:
-        return [path.relative_to(self.root).as_posix() for path in paths if path.is_relative_to(self.root)]
-
-    def _kept(self) -> set[str]:
-        return {*self._inside(self._installs.values()), *self._record.made}
-
-    def _strays(self) -> Iterator[str]:
-        return files.strays(self.root, self._wanted, self._folders, self._kept())
+    def _strays(self) -> list[str]:
+        return self._checkout.strays(self._record.made) if self._checkout else []
 
     def _save(self) -> None:
         self._record.save(self.folder / "record")
@@ -129,14 +99,17 @@ class Workspace:
     def install(self, run: Callable[[str], str], changed_manifests: Collection[str] = ()) -> str:
         """Run `workspace.setup`, or else install the changed manifests, unless that is done. Returns why it failed."""
         environments = (target for target in self._installs.values() if (target / "pyvenv.cfg").exists())
+        files = {*self._entries, *self.project.extras, *self.project.siblings.lock_files}
         command = self._settings.setup or dependencies.installer(
-            changed_manifests, self._entries, self._outside_environment or next(environments, None)
+            changed_manifests, files, self._outside_environment or next(environments, None)
         )
         if not command or self._record.installed_for == self._manifests():
             return ""
         self._record.installed_for = SPOILED
         self._save()
-        if problem := run(command):
+        problem = run(command)
+        self.require_intact()
+        if problem:
             return f"{'workspace.setup' if self._settings.setup else 'the install'} failed: {problem}"
         record = self._record
         record.made += (
@@ -171,6 +144,7 @@ class Workspace:
         return [path for path in self._record.made if not (self.root / path).is_dir()]
 
     def require_intact(self) -> None:
-        """What a run says in a workspace that was deleted under it means nothing."""
+        """What a run says in a workspace that was deleted under it, or has filled its disk, means nothing."""
         if not ((self.folder / "record").exists() and self.root.is_dir()):
-            raise InputError(f"the workspace {self.folder} was deleted while it was in use; the next job makes another")
+            raise cache.deleted(self.folder)
+        cache.require_room(self.folder)
