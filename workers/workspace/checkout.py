@@ -54,7 +54,7 @@ class Checkout:
         return [*self._strays_inside(made), *around]
 
     def _strays_inside(self, made: Collection[str]) -> list[str]:
-        wanted, kept = {*self._written, *self._extras}, {*_inside(self._root, self._installs), *made}
+        wanted, kept = self._written.keys() | self._extras, {*_inside(self._root, self._installs), *made}
         folders = files.parents_of([*wanted, *kept, *(f"{path}/" for path in self._project.folders)])
         return list(files.strays(self._root, wanted, folders, kept))
 

@@ -17,6 +17,7 @@ _MAX_SCRIPT_BYTES = 1_000_000
 _NAME_PLACES = (
     *("bin/*", "pyvenv.cfg", "lib/*/site-packages/*.pth", "lib/*/site-packages/*.egg-link"),
     *("lib/*/site-packages/_*editable*.py", "lib/*/site-packages/*.dist-info/direct_url.json"),
+    "lib/*/site-packages/*.dist-info/RECORD",  # Poetry lists full paths, and the next install deletes what is listed
     *(".bin/*", ".*.json", ".modules.yaml"),
 )
 

@@ -11,7 +11,7 @@ from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.gate.protected import is_source, reason_by_name
 from mendloop.workers.gate.protected_changes import reach_of
 from mendloop.workers.reports.grouping import group
-from mendloop.workers.reports.model import Run
+from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.tree.names import native
 from mendloop.workers.workspace.workspace import Workspace
 
@@ -24,6 +24,7 @@ _OTHER_SOURCE = (
     *(".fs", ".m", ".mm", ".cxx", ".hpp", ".elm", ".tcl"),
 )
 _STARTS_THE_RUN = re.compile(r"(^|/)(setup\.py|manage\.py|build\.rs|[^/]*\.conf(ig)?\.\w+|\.[^/]*)$")
+_FAILED_ASSERTION = re.compile(r"\bAssertion(Failed)?Error\b|\bassertion\b.* failed|^--- FAIL: ", re.MULTILINE)
 
 
 def prove(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) -> tuple[Proof, dict[str, str]]:
@@ -41,11 +42,18 @@ def prove(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) ->
         ran = not failures or any(run.passed for run in first.runs.values())
         return verdict("breaking a copy's source does not change what the check says", conclusive=ran), {}
     # A suite that does not even load may be the project's fault, or lack something that only the project has.
-    unloaded = {failure.id for run in first.runs.values() for failure in run.failures if failure.kind != "test"}
+    unloaded = {failure.id for run in first.runs.values() for failure in run.failures if not _reached_a_test(failure)}
     in_tree = suite.run() if unloaded else SuiteRun({})
     if only_in_copy := sorted(unloaded - _failures(in_tree.runs).keys()):
         return verdict(f"{listing(only_in_copy)} fails in a copy, and not in your tree"), in_tree.reports
     return verdict("breaking a copy's source changes what the check says", works=True), in_tree.reports
+
+
+def _reached_a_test(failure: Failure) -> bool:
+    """A command that writes no report fails as a whole, and only its output tells how far it came."""
+    if failure.id.startswith("$ "):
+        return bool(_FAILED_ASSERTION.search(f"{failure.error_type}\n{failure.message}\n{failure.output}"))
+    return failure.kind == "test"
 
 
 def is_blind(

@@ -82,8 +82,8 @@ class Workspace:
     def _drop_stale_installs(self) -> None:
         record, originals = self._record, self.project.installs
         intact = all(os.path.lexists(self.root / path) for path in record.made)
-        still_right = intact and record.installs == originals and record.installed_for in (None, self._manifests())
-        if record.installed_for and not still_right:
+        untouched = record.installed_for is None
+        if not (untouched or (intact and record.installs == originals and record.installed_for == self._manifests())):
             record.installs, record.installed_for, record.made = {}, None, []
         record.installs = {path: copied for path, copied in record.installs.items() if originals.get(path) == copied}
 

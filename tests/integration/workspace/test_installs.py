@@ -43,6 +43,15 @@ def test_a_virtualenv_and_its_scripts_name_the_copy(project, shell):
     assert shell(workspace, ".venv/bin/tool") == f"{workspace.root}/.venv"
 
 
+def test_uninstalling_in_the_copy_deletes_none_of_the_projects_files(project, shell):
+    packages = editable_install(project, project.root / ".venv")
+    Folder(packages, {"shop-1.dist-info/RECORD": f"{packages}/shop.pth,,\n"})
+
+    shell(project.workspace(), "cut -d, -f1 .venv/lib/*/site-packages/*/RECORD | xargs rm")
+
+    assert (packages / "shop.pth").exists()
+
+
 def test_an_activated_virtualenv_outside_the_project_is_copied(project, shell, tmp_path, monkeypatch):
     editable_install(project, tmp_path / "env")
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))

@@ -52,3 +52,8 @@ def test_a_copy_that_never_gets_ready_is_not_proven(prove):
     found = prove("true", ready="false")
 
     assert not found.works and "`ready`" in found.why
+
+
+def test_a_failed_assertion_needs_no_run_in_the_project(project, prove):
+    assert prove(f"touch dev.db; {PYTHON} -c 'import cart; assert cart.TOTAL == 2'").works
+    assert not (project.root / "dev.db").exists()
