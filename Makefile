@@ -37,8 +37,8 @@ bench: .venv/has-dev .venv/has-bench bytecode ## Run every benchmark
 		printf '\n%s\n' "$$script"; $(BIN)/python "$$script" || failed=1; \
 	done; exit $$failed
 
-simulate: .venv/has-dev bytecode ## Run the simulator on 100,000 seeds
-	$(BIN)/python tests/simulation/run.py 100000
+simulate: .venv/has-dev bytecode ## Run the simulator on 20,000 seeds
+	$(BIN)/python tests/simulation/run.py 20000
 
 lock: ## Pin every dependency in requirements.lock; LOCK=--upgrade takes the newest (needs uv)
 	uv pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.11 \

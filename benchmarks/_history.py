@@ -9,7 +9,15 @@ from mendloop.events.evolve import evolve
 from mendloop.events.log.lines import seal
 from mendloop.events.log.replay import Replay
 from mendloop.events.model.envelope import Envelope
-from mendloop.events.model.facts import Configured, Group, Observation, ReportRead, ReportSeen, TriageFinished
+from mendloop.events.model.facts import (
+    Configured,
+    Group,
+    Observation,
+    PassesFound,
+    ReportRead,
+    ReportSeen,
+    TriageFinished,
+)
 from mendloop.events.model.verdict import Assessment, Verdict
 from mendloop.events.rules import RULES_VERSION, decide
 from mendloop.workers.system.layout import Layout
@@ -25,6 +33,7 @@ VERDICT = Verdict(
 
 
 def write_history(root: Path, events: int, bugs: int) -> Layout:
+    root.mkdir(parents=True, exist_ok=True)
     (layout := Layout(root)).prepare()
     replay = Replay()
     state = replay.state
@@ -41,8 +50,10 @@ def write_history(root: Path, events: int, bugs: int) -> Layout:
             record(ReportSeen(files={REPORT: f"48213:{state.seq:019}"}, arrived_at=state.now))
             blob = sha256(b"%d" % state.seq).hexdigest()
             seen = Observation(blob=blob, source=REPORT, format="junit", red=bool(groups), total=464, groups=groups)
-            passed = () if groups else tuple(target.test for target in state.targets())
-            record(ReportRead(job=next(iter(state.jobs)), run=seen, passed=passed))
+            job = next(iter(state.jobs))
+            if not groups and (passed := tuple(target.test for target in state.targets())):
+                record(PassesFound(job=job, tests=passed))
+            record(ReportRead(job=job, run=seen))
 
         record(Configured(policy=Config().policy(), rules_version=RULES_VERSION, digest=Config().digest()))
         while state.seq < events:

@@ -25,7 +25,7 @@ print(json.dumps(dict(status="applied", summary="Accept capitalize again.", chan
 
 
 def one_round(library: Path, root: Path) -> tuple[float, float]:
-    """From asking for the round to judging it: the seconds outside the agent and the tests, and in the tests."""
+    """From asking for the round to closing its bug: the seconds outside the agent and the tests, and in the tests."""
     shutil.copytree(library, root)
     write(root / SOURCE, (library / SOURCE).read_text().replace(RIGHT, WRONG, 1))
     python = shlex.quote(sys.executable)
@@ -34,9 +34,11 @@ def one_round(library: Path, root: Path) -> tuple[float, float]:
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     with running([*MENDLOOP, "up"], root, "ready"):
         subprocess.run([*MENDLOOP, "run", "--mode", "repair-bridge"], cwd=root, stdout=subprocess.DEVNULL, check=True)
-    last = {event.type: event for event in read(Layout(root).log, Position())}
-    elapsed = (last["round_judged"].at - last["repair_requested"].at).total_seconds()
-    return elapsed - last["repair_finished"].seconds - last["check_finished"].seconds, last["check_finished"].seconds
+    events = list(read(Layout(root).log, Position()))
+    last = {event.type: event for event in events}
+    elapsed = (last["bug_closed"].at - last["repair_requested"].at).total_seconds()
+    tests = sum(event.seconds for event in events[last["repair_requested"].seq :] if event.type == "check_finished")
+    return elapsed - last["repair_finished"].seconds - tests, tests
 
 
 def main(scratch: Path) -> None:

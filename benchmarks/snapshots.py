@@ -31,7 +31,7 @@ def main(root: Path) -> None:
         subprocess.run(["git", "add", "-A"], cwd=root, check=True)
 
     def snapshot() -> None:
-        Tree(root).snapshot("benchmark")  # a new Tree, so that nothing is remembered in the process
+        Tree(root).snapshot()  # a new Tree, so that nothing is remembered in the process
 
     def report(case: str, pairs: list[tuple[float, float]]) -> None:
         ours, gits = (statistics.median(times) for times in zip(*pairs, strict=True))

@@ -10,7 +10,7 @@ from mendloop.workers.system.masking import clean
 from mendloop.workers.tree.commit import NotCommittedError, commit
 from mendloop.workers.tree.repository import Repository
 from mendloop.workers.tree.snapshots import Tree
-from mendloop.workers.tree.writing import Edit, edits_between
+from mendloop.workers.tree.writing import Edit, edits_between, plan
 
 SUBJECT_CHARACTERS = 72
 MAX_NAMED_TESTS = 10
@@ -47,12 +47,15 @@ def commit_fix(root: Path, bug: Bug, branch: str | None) -> str:
         raise NotCommittedError(f"the patch of {bug.id} has not landed; `mendloop accept {bug.id}` first{other_way}")
     if not (attempt := waiting or next(reversed(bug.landed), None)):
         raise NotCommittedError(f"{bug.id} has no fix in the tree")
-    if not branch and (here := repository.position().branch) != bug.branch != "":
-        raise NotCommittedError(f"the fix is for {bug.branch}, and you are on {here}; go back, or give --branch NAME")
-    tree, edits = Tree(root), dict[str, list[Edit]]()
+    tree = Tree.as_last_seen(root)
+    edits: dict[str, list[Edit]] = {}
     for step in _steps(bug):
         for path, found in edits_between(tree, *step).items():
             edits.setdefault(path, []).extend(found)
+    if not branch and plan(tree, edits).files:
+        raise NotCommittedError(
+            f"the fix for {bug.id} is not in your tree just now; bring it back, or give --branch NAME"
+        )
     return commit(repository, edits, _message(bug, attempt), branch)
 
 

@@ -131,7 +131,7 @@ def _tree_writes(event: Envelope) -> Line | None:
             way_back = restore_command(event.safety, files)
             return Line("note", "tree", f"took back the change to {listing(files)}; to reverse that: {way_back}")
         case facts.RevertFinished():
-            return Line("note", "tree", "there was nothing to take back")
+            return Line("note", "tree", "nothing of it is in your tree")
     return None
 
 

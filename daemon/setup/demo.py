@@ -36,9 +36,11 @@ A bookshop of two HTTP services has four phases to pass, and something is wrong 
   basket  the catalog's code has a bug
   stock   the shop's contract disagrees with the design
   ship    the design is vague on what a test expects
-mendloop is told none of this. Its agent here has no model, and tries one-token edits."""
+mendloop is told none of this. Its agent here has no model, and tries one-token edits
+in a copy of the project. A patch lands only once it is proven there."""
 NEXT = {
     "mendloop show B2": "the evidence and the patch",
+    "mendloop diff B2": "the patch alone",
     "mendloop why B4": "each fact and rule behind a bug",
     "mendloop undo B3": "take a fix back",
     "less agent.py": "the agent, a start for your own",

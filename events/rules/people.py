@@ -49,7 +49,8 @@ def accept_patch(state: State) -> Decision | None:
     if attempt.stage == "landed":
         return moved(state, attempt, "landed", why, accepted=True, recheck=True)
     patch = attempt.patch or (attempt.result and attempt.result.whole)
-    recheck = attempt.live or attempt.stage == "discarded"
+    has_passed = attempt.stage == "held" and attempt.hold and attempt.hold.reason in ("approval", "unverifiable")
+    recheck = attempt.live or not has_passed
     merge_first = not attempt.in_tree
     return moved(state, attempt, "checking", why, patch=patch, accepted=True, recheck=recheck, merge_first=merge_first)
 

@@ -18,7 +18,7 @@ from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import LeasedJob, State
 from mendloop.events.rules import leases, limits
 from mendloop.events.rules.closing import needs_the_tree
-from mendloop.events.rules.holds import is_ready
+from mendloop.events.rules.holds import awaits_check_in_tree, is_ready
 from mendloop.events.rules.trial import Step, Trial
 
 
@@ -192,7 +192,8 @@ def first_round(state: State, bug: Bug) -> Decision | None:
     evidence = bug.evidence
     if not _may_repair(state, bug) or not _has_baseline(state, bug) or state.check_is_due:
         return None
-    if evidence.outcome != "failed" and not (evidence.outcome == "absent" and bug.consent):
+    wanted_anyway = evidence.outcome == "absent" and bug.consent and not awaits_check_in_tree(state, bug)
+    if evidence.outcome != "failed" and not wanted_anyway:
         return None
     check = state.checks[evidence.snapshot]
     failing = check.result.failing()

@@ -45,6 +45,7 @@ def rare_stories():
     given.check("a1")
     given.repair({"status": "failed"})
     given.verdict("contract_mismatch")
+    given.check("a1")
     given.repair({"status": "failed"})
 
     yield (given := Given().fixed("a1").repairing("a1"))

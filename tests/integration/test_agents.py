@@ -29,7 +29,7 @@ def call(tmp_path):
             root=root,
             folder=tmp_path / "a job",
             commands=["make test"],
-            env={"FROM_JOB": "yes"},
+            env=lambda inherited: {**inherited, "FROM_JOB": "yes"},
             cancelled=cancelled,
             real_diff=lambda: sorted(file.name for file in root.iterdir()),
         )

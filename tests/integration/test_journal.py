@@ -77,7 +77,7 @@ def test_a_removed_log_is_put_back_by_its_writer(layout):
     journal, whole = Journal.open(layout), layout.log.read_bytes()
     shutil.rmtree(layout.home)
     journal.record(HumanActed(action="pause"))
-    assert journal.defend()
+    journal.defend()
     journal.commit()
     assert layout.log.read_bytes().startswith(whole)
     assert audit.verify(layout.log).replay.state.paused

@@ -26,7 +26,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr(perform, "BEAT_SECONDS", 0.01)
     delivery = SimpleNamespace(send=lambda jobs: None, waiting=lambda: None)
     dispatcher = Dispatcher(layout, delivery, itertools.count(step=3600).__next__)
-    controller = Controller(Journal.open(layout), dispatcher, Config(), attended=True)
+    controller = Controller(Journal.open(layout), dispatcher, Config(), attended=True, look=lambda *_: None)
     controller.step([ReportSeen(files={"test-results/junit.xml": "1:1"})])
     controller.dispatch()
     [job] = controller.state.jobs.values()

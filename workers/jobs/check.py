@@ -10,7 +10,6 @@ from mendloop.workers.checks.baseline import losses
 from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.checks.suite import Suite, SuiteRun
-from mendloop.workers.gate.protected import steers_a_run
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder
 from mendloop.workers.reports import watched
@@ -94,7 +93,7 @@ def _in_workspace(
         workspace.require_intact()
         written = {spelled(path) for path, _ in stamps.items() ^ workspace.tree.look().counted.items()}
         seen = known.model_dump(include={"tree", "branch", "environment"})
-        seen["written"] = tuple(sorted(path for path in written if not steers_a_run(path))[:MAX_LISTED])
+        seen["written"] = tuple(sorted(written)[:MAX_LISTED])
         seen["reports"] = _hand_over(workspace, done.reports, order.scope.watch) if order.keeps_reports else {}
         result = _result(layout, order, done)
         if needs_proof:

@@ -20,6 +20,7 @@ from mendloop.events.model.facts import JobFailed, Outcome
 from mendloop.workers.jobs import check, land, read, repair, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, LeasedOrder, Order
+from mendloop.workers.jobs.rollback import rolled_back_if_killed
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import lock
@@ -59,6 +60,8 @@ def perform(root: Path, name: str, *, leased_jobs: bool = True, on_stuck: Callab
                 held.enter_context(_beating(folder, order, on_stuck))
             elif order.holds_tree:
                 held.enter_context(process.holding(lock(layout.tree_lock)))
+                if order.kind in ("land", "repair"):
+                    held.enter_context(rolled_back_if_killed(layout, folder))
             _finish(folder, run() if is_leased else _given_room(folder, run))
         except Exception as error:
             _log.debug("job %s failed", name, exc_info=True)

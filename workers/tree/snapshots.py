@@ -41,7 +41,7 @@ class Tree:
     def as_last_seen(cls, root: Path) -> "Tree":
         """With the scope of the latest snapshot, for a reader that has no config at hand."""
         scope = cls(root)._recall().scope
-        return cls(root, Scope.model_validate_json(scope or "{}"))
+        return cls(root, Scope.model_validate_json(scope) if scope else Scope())
 
     def differs_from(self, snapshot: str) -> bool:
         """Writes nothing."""

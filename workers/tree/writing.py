@@ -164,4 +164,7 @@ def recover(tree: Tree, record: WriteRecord) -> tuple[Plan, Change | None]:
         before = tree.versions(last.before, last.files)
         reached = tuple(path for path in last.files if disk.load_inside(tree.root, native(path)) != before.get(path))
         changes[-1] = last.model_copy(update={"files": reached})
-    return take_back(tree, changes)
+    undone, change = take_back(tree, changes)
+    if not undone.conflicts:
+        record.clear()
+    return undone, change

@@ -14,9 +14,12 @@ MAX_QUIET_PERIODS = 60
 
 
 def by_test_runs(tree: Tree, before: str, changed: Collection[str], written: Collection[str]) -> set[str]:
-    """Of the changed files: those known to be written, and new ones whose names differ from those by a number or id."""
+    """Of the changed files: those known to be written, and new ones whose names differ from those by a number or id.
+
+    A change to code or settings always counts, even if test runs rewrite that file too, as a formatter does.
+    """
     known = set(map(series, written))
-    alike = [path for path in changed if series(path) in known]
+    alike = [path for path in changed if series(path) in known and not steers_a_run(path)]
     return {path for path in alike if path in written or native(path) not in tree.entries(before)}
 
 
@@ -27,7 +30,7 @@ def edited_between(tree: Tree, before: str, after: str, written: Collection[str]
 
 
 def wait_for_quiet(tree: Tree, seconds: float, written: Collection[str], dropped: Callable[[], bool]) -> None:
-    began, known = time.monotonic(), set(map(series, written))
+    began, known = time.monotonic(), {series(path) for path in written if not steers_a_run(path)}
 
     def waited(periods: int) -> bool:
         return dropped() or time.monotonic() > began + periods * seconds

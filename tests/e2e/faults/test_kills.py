@@ -129,7 +129,7 @@ def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
         project.start("up")
         project.until(lambda: project.events("bug_closed"))
         project.assert_sound()
-        assert (project.state.bugs["B1"].reason, project.agent_calls) == ("fixed", 1)
+        assert (project.state.bugs["B1"].reason, project.agent_calls) == ("external", 1)  # the landing was forgotten
         assert "The log ended in half a line" in project.printed()
 
 

@@ -85,7 +85,8 @@ def test_forwarded_saves_leave_the_tree_when_the_run_is_stopped(tmp_path, files,
         eventually(lambda: "59" in garage.read(FEES))
         run.send_signal(number)
     if number == signal.SIGKILL:
-        assert "took back the change to garage/fees.py" in garage.sh("! mendloop run")
+        eventually(lambda: "59" not in garage.read(FEES))
+        assert "whatever the interrupted job wrote" in garage.sh("! mendloop run")
     assert garage.read(FEES) == PY[FEES]
 
 

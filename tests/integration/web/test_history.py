@@ -8,7 +8,7 @@ from mendloop.daemon.web.page import export
 from mendloop.events.base import InputError
 from mendloop.events.log.replay import Replay
 from mendloop.events.status import summary
-from support.simulator import simulate
+from support.simulation.simulator import simulate
 
 
 @pytest.fixture(scope="module", params=range(3))

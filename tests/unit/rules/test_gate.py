@@ -174,6 +174,7 @@ def test_a_failure_that_no_check_shows_is_closed_only_by_a_person():
     assert given.check(skipped=["a1"]) == ["no_check_shows_it"]
     given.person("fix", "B1")
     given.check(skipped=["a1"])
+    given.check(skipped=["a1"])
     given.repair()
     assert given.check(skipped=["a1"])[0] == "needs_review"
     given.person("accept", "B1")

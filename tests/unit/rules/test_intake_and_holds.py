@@ -181,6 +181,7 @@ def test_an_architect_that_fails_twice_asks_a_person():
     nothing = {"whole": None, "fix": None}
     assert given.repair({"status": "failed"}, **nothing) == ["no_rerun_asked", "triage_again"]
     given.verdict("contract_mismatch")
+    given.check("a1")
     given.repair({"status": "failed"}, **nothing)
     assert (given.reason(), given.bug().rounds) == ("ambiguous", [])
 
