@@ -78,7 +78,7 @@ def measure(scratch: Path, count: int) -> dict[str, float]:
         time.sleep(SETTLE_SECONDS if repeat < 2 else 0)
         timed(times, "checkout", partial(git, scratch / "copy0", "checkout", "-q", "FETCH_HEAD"))
         time_a_job(times, "used", root, 0)
-        timed(times, "status", partial(run, root, "find", ".", "-size", "+1G"))
+        timed(times, "find", partial(run, root, "find", ".", "-size", "+1G"))
     return {name: statistics.median(values) for name, values in times.items()}
 
 
@@ -96,7 +96,7 @@ def main(scratch: Path) -> None:
     compare("a used workspace", large["used"], "git checkout", large["checkout"], "at most 3x")
     compare("the first workspace", large["first"], "cp -a", large["cp"], "at most 1.5x")
     look = "look before used"
-    compare("each job's look at the project", large[look], "a stat of each file by find", large["status"], "none")
+    compare("each job's look at the project", large[look], "a stat of each file by find", large["find"], "none")
     for what, name in (("a used workspace", "used"), ("the first workspace", "first"), ("the look", look)):
         compare(f"growth of {what}", large[name], "a tenth of the project", small[name], "at most 10x")
 

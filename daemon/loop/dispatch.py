@@ -1,5 +1,6 @@
 """Keeping the job folders and the queue in step with the jobs that the log says are pending."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
 
@@ -17,6 +18,7 @@ from mendloop.workers.system.layout import Layout, write_atomically
 
 RESEND_SECONDS = 1.0
 SILENT_LOOKS = 15  # about a second apart. Counting looks, not time, holds no sleep of ours against a worker
+_LITTLE_ROOM_BYTES = 100_000
 
 
 class Dispatcher:
@@ -99,6 +101,14 @@ class Dispatcher:
             jobs += self._lost(sent)
         if jobs:
             self.delivery.send([(job.name, job.seq in state.leases) for job in jobs])
+        if state.leases:
+            self._require_room()
+
+    def _require_room(self) -> None:
+        """A worker that cannot write its result waits for room, and has no way to say so."""
+        if shutil.disk_usage(self.layout.root).free < _LITTLE_ROOM_BYTES:
+            write_atomically(probe := self.layout.store / "room", bytes(4096))
+            probe.unlink()
 
     def _take_pulses(self, state: State) -> None:
         """A job with a lease is never given up while its worker lives, since it could still write."""

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -26,13 +27,13 @@ def strays(root: Path, files: Collection[str], folders: Collection[str], kept: C
     pending = [""]
     while pending:
         folder = pending.pop()
-        with os.scandir(f"{root}/{folder}") as listing:
-            entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
-        for name, is_folder in entries.items():
+        names = os.listdir(f"{root}/{folder}")  # noqa: PTH208 (quicker)
+        for name in [name for name in names if folder + name not in files]:
             path = folder + name
-            if path in kept or (path in files and not is_folder):
+            if path in kept:
                 continue
-            if is_folder and is_build_cache(name, entries):
+            is_folder = stat.S_ISDIR(os.lstat(f"{root}/{path}").st_mode)
+            if is_folder and is_build_cache(name, names):
                 continue
             if is_folder and path in folders:
                 pending.append(f"{path}/")

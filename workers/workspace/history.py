@@ -4,7 +4,9 @@ It borrows the objects, and is made afresh for each job, so `reset`, `stash` and
 """
 
 import os
+import re
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from mendloop.workers.workspace.surroundings import Surroundings
 
 _CONFIG = "[core]\nrepositoryformatversion = 0\n[gc]\nauto = 0\n[user]\nname = mendloop\nemail = mendloop@localhost\n"
 _SHA1_LENGTH = 40
+_COMMIT_HEADER = b"committer mendloop <mendloop@localhost> now\ndata <<END\nThe project as mendloop found it\nEND"
+_IMPORT = ("-c", "core.fsync=none", "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--date-format=now")
 
 
 def make_repository(top: Path, root: Path, project: Surroundings, store: Path, snapshot: str, index: Path) -> None:
@@ -26,13 +30,13 @@ def make_repository(top: Path, root: Path, project: Surroundings, store: Path, s
         (folder / part).mkdir(parents=True)
     (folder / "config").write_text(_CONFIG)
     (folder / "HEAD").write_bytes(b"ref: refs/heads/%b\n" % os.fsencode(_branch(position.branch)))
-    borrowed, exclude, parent = [store / "objects"], b"", []
+    borrowed, exclude, parent = [store / "objects"], b"", ""
     if repository:
         with suppress(OSError):
             exclude = (repository.common_dir / "info" / "exclude").read_bytes()
     if repository and len(position.head) == _SHA1_LENGTH:  # the store cannot lend to a repository with another hash
         borrowed.append(repository.common_dir / "objects")
-        parent = ["-p", position.head]
+        parent = position.head
         listed = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
         (folder / "packed-refs").write_bytes(git(project.root, *listed))
         with suppress(FileNotFoundError):
@@ -41,20 +45,31 @@ def make_repository(top: Path, root: Path, project: Surroundings, store: Path, s
     prefix = repository.prefix if repository else ""
     (folder / "info" / "exclude").write_bytes(exclude + b"\n" + _neighbours(prefix))
 
-    tree = snapshot
     if prefix:
         git(top, "read-tree", f"--prefix={prefix}", snapshot)
     else:
         shutil.copy2(index, folder / "index")
-    if project.hidden:  # such as .env, which must not turn up in a diff
-        names = b"".join(os.fsencode(f"{prefix}{path}\0") for path in project.hidden)
-        git(top, "update-index", "--force-remove", "-z", "--stdin", stdin=names)
-    if prefix or project.hidden:
-        tree = git(top, "write-tree").decode().strip()
-    commit = git(top, "commit-tree", tree, *parent, "-m", "The project as mendloop found it")
+    hidden = [os.fsencode(prefix + path) for path in project.hidden]  # such as .env, which must not turn up in a diff
+    if hidden:
+        git(top, "update-index", "--force-remove", "-z", "--stdin", stdin=b"".join(b"%b\0" % path for path in hidden))
+    commit = _commit(top, parent, snapshot, prefix, hidden)
     ref = folder / "refs" / "heads" / _branch(position.branch)
     ref.parent.mkdir(parents=True, exist_ok=True)
     ref.write_bytes(commit)
+
+
+def _commit(top: Path, parent: str, snapshot: str, prefix: str, hidden: Collection[bytes]) -> bytes:
+    """fast-import does in one go what `write-tree` and `commit-tree` would, and does not read the index for it."""
+    script = [b"commit refs/draft", b"mark :1", _COMMIT_HEADER]
+    if parent:
+        script += [b"from %b" % parent.encode(), b"deleteall"]
+    script.append(b"M 040000 %b %b" % (snapshot.encode(), _quoted(os.fsencode(prefix.removesuffix("/")))))
+    script += [b"D %b" % _quoted(path) for path in hidden]
+    return git(top, *_IMPORT, stdin=b"\n".join([*script, b"", b"get-mark :1", b"reset refs/draft", b""]))
+
+
+def _quoted(path: bytes) -> bytes:
+    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], path)
 
 
 def _branch(name: str) -> str:

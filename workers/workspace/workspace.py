@@ -54,6 +54,8 @@ class Workspace:
         found = environment_for(
             inherited, self.to_copy, project=self.project.root, copy=self.root, virtualenv=self._outside_environment
         )
+        if (self.root / "poetry.lock").exists():  # or an environment that Poetry makes would be left among the person's
+            found["POETRY_VIRTUALENVS_PATH"] = str(self.folder / "poetry")
         return found | {"MENDLOOP_WORKSPACE": str(self.number)}
 
     def check_out(self, snapshot: str) -> None:

@@ -53,3 +53,10 @@ def test_a_worktree_has_the_history_of_its_repository(project, project_at, shell
 
 def test_a_project_without_git_gets_a_repository(project_at, shell):
     assert shell(project_at("plain").workspace(), "git ls-files; git status --porcelain") == ".gitignore\ncart.py"
+
+
+def test_a_detached_head_and_an_empty_project_get_a_commit_too(project, shell):
+    project.git("checkout", "-q", "--detach")
+    project.write({"cart.py": None, ".gitignore": None})
+
+    assert shell(project.workspace(), "git ls-tree HEAD; git status --porcelain; git rev-list --count HEAD") == "2"
