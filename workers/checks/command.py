@@ -49,14 +49,16 @@ def run_command(
     cancelled: Callable[[], bool] = lambda: False,
     workspace: Workspace | None = None,
     env: Mapping[str, str] | None = None,
+    line: str | None = None,
 ) -> CommandRun:
     """`folder` is private: the report goes there, and the output to its output.log.
 
     With a `workspace` the command runs there, and its result reads as if it had run in the project at `root`.
+    A `line` runs in the command's place, and its result still goes by the command's name.
     """
-    project, environment, line = root, job_environment(root, workspace), command
+    project, environment, line = root, job_environment(root, workspace), line or command
     if workspace:
-        root, line = workspace.root, workspace.to_copy(command)
+        root, line = workspace.root, workspace.to_copy(line)
     report, output, private = folder / "report", folder / "output.log", "{report}" in command
     shutil.rmtree(report, ignore_errors=True)
     report.unlink(missing_ok=True)
