@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mendloop.workers.checks.command import CommandRun, run_command
-from mendloop.workers.reports.model import Run
+from mendloop.workers.checks.command import CommandRun, job_environment, run_command
+from mendloop.workers.reports.model import Failure, Run
+from mendloop.workers.runners.prepare import Prepared, prepare
+from mendloop.workers.system.masking import clean
 from mendloop.workers.workspace.workspace import Workspace
 
 _READY_POLL_SECONDS = 0.2
@@ -40,6 +42,8 @@ class Suite:
     ready: str | None = None
     ready_timeout_seconds: float = 30
     cancelled: Callable[[], bool] = lambda: False
+    # Commands with a known runner run these tests only, or a superset. The others run whole.
+    only: Sequence[Failure] = ()
 
     def run(self, workspace: Workspace | None = None, env: Mapping[str, str] | None = None) -> SuiteRun:
         """In the workspace, or else in the person's tree. If it never gets ready, that is the whole result."""
@@ -51,11 +55,42 @@ class Suite:
             if time.monotonic() > deadline:
                 return SuiteRun({self.ready: probe}, ready=False)
             time.sleep(_READY_POLL_SECONDS)
-        wanted = (command for command in self.commands if not self.cancelled())
-        return SuiteRun({command: self._run(command, self.timeout_seconds, workspace, env) for command in wanted})
+        done: dict[str, CommandRun] = {}
+        narrowed = []
+        for command in self.commands:
+            if self.cancelled():
+                break
+            prepared = self._prepare(command, workspace, env or {})
+            variables = {**(env or {}), **prepared.variables}
+            done[command] = self._run(command, self.timeout_seconds, workspace, variables, prepared.line)
+            if prepared.narrowed:
+                narrowed.append(command)
+        return SuiteRun(self._without_empty_passes(done, narrowed))
+
+    def _prepare(self, command: str, workspace: Workspace | None, env: Mapping[str, str]) -> Prepared:
+        inherited = {**job_environment(self.root, workspace), **env}
+        if workspace:
+            return prepare(workspace.to_copy(command), workspace.root, inherited, self.only)
+        return prepare(command, self.root, inherited, self.only)
+
+    def _without_empty_passes(self, done: dict[str, CommandRun], narrowed: Sequence[str]) -> dict[str, CommandRun]:
+        """A narrowed command that ran none of the tests fails, or is left out if other commands ran them all."""
+        if not narrowed:
+            return done
+        wanted = {_without_parameters(test.id) for test in self.only}
+        ran = {command: wanted & _tests_run(one.result) for command, one in done.items()}
+        empty = [command for command in narrowed if not ran[command]]
+        if wanted == set().union(*ran.values()):
+            return {command: one for command, one in done.items() if command not in empty}
+        return done | {command: _ran_nothing(command, done[command]) for command in empty}
 
     def _run(
-        self, command: str, seconds: float, workspace: Workspace | None, env: Mapping[str, str] | None
+        self,
+        command: str,
+        seconds: float,
+        workspace: Workspace | None,
+        env: Mapping[str, str] | None,
+        line: str | None = None,
     ) -> CommandRun:
         return run_command(
             command,
@@ -66,4 +101,22 @@ class Suite:
             cancelled=self.cancelled,
             workspace=workspace,
             env=env,
+            line=line,
         )
+
+
+def _tests_run(run: Run) -> set[str]:
+    return set(map(_without_parameters, [*run.passed, *(failure.id for failure in run.failures)]))
+
+
+def _without_parameters(test: str) -> str:
+    """A test is selected with all its parameters, whose names may change with their values."""
+    return test.partition("[")[0] if test.endswith("]") else test
+
+
+def _ran_nothing(command: str, done: CommandRun) -> CommandRun:
+    if done.result.red:
+        return done
+    problem = "it ran none of the selected tests"
+    failure = Failure(id=f"$ {clean(command)}", kind="command", message=f"The command exited 0, and {problem}.")
+    return replace(done, problem=problem, result=done.result.model_copy(update={"red": True, "failures": (failure,)}))

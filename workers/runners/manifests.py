@@ -1,0 +1,29 @@
+"""Reading a project's own settings. A file that is missing or broken says nothing: its runner will complain."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from mendloop.workers.system.text import decode
+
+MAX_MANIFEST_BYTES = 1_000_000
+
+
+def manifest(path: Path) -> str:
+    try:
+        return decode(path.read_bytes()) if path.is_file() and path.stat().st_size <= MAX_MANIFEST_BYTES else ""
+    except OSError:
+        return ""
+
+
+def table(path: Path, *keys: str) -> dict[str, Any] | None:
+    """The table under these keys in a JSON or TOML file."""
+    try:
+        found = orjson.loads(manifest(path)) if path.suffix == ".json" else tomllib.loads(manifest(path))
+    except ValueError:
+        return None
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, dict) else None

@@ -1,0 +1,87 @@
+"""Calls of a package.json script, such as `npm test -- --ci`."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from mendloop.workers.runners.manifests import table
+from mendloop.workers.runners.shell import Word, text_of
+from mendloop.workers.runners.wrappers import programs
+
+# How each package manager runs a shell line with the project's packages on PATH.
+_RUNS_A_LINE = {"npm": "exec --call", "pnpm": "exec sh -c", "yarn": "exec -- sh -c"}
+_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
+_HARMLESS_OPTIONS = ("-s", "--silent", "--if-present")
+_OWN_COMMANDS = ("exec", "install", "add", "dlx", "pack", "publish", "audit", "version", "link")
+_REPORT_VARIABLE = "MENDLOOP_REPORT"
+
+
+@dataclass(frozen=True)
+class ScriptCall:
+    words: list[Word]
+    at: int  # where the package manager is named
+    manager: str
+    name: str
+    arguments: list[Word]  # for the script
+    place: Word | None  # the package's folder, if an option names it
+    scripts: dict[str, str]
+
+    @property
+    def line(self) -> str:
+        return f"{self.scripts[self.name].strip()} {text_of(self.arguments)}".strip()
+
+    def hooks(self, prefix: str) -> list[str]:
+        """The name of the script's `pre` or `post` script, if it has one."""
+        return [prefix + self.name] if prefix + self.name in self.scripts else []
+
+    def running(self, line: str) -> str:
+        """A step that does what this one does, with `line` for the script."""
+        if line.startswith(f"{self.line} "):
+            needs_dashes = self.manager == "npm" and all(word.value != "--" for word in self.words[self.at :])
+            return text_of(self.words) + (" --" if needs_dashes else "") + line.removeprefix(self.line)
+        manager = text_of(self.words[: self.at + 1])
+        before, after = ([f"{manager} run {shlex.quote(name)}" for name in self.hooks(p)] for p in ("pre", "post"))
+        line = f"export npm_lifecycle_event={shlex.quote(self.name)}; {line}"
+        moves = [f"cd {self.place.text}"] if self.place else []
+        return f"({' && '.join([*moves, *before, nested(f'{manager} {_RUNS_A_LINE[self.manager]}', line), *after])})"
+
+
+def nested(program: str, line: str) -> str:
+    """A step that hands `line` to another shell. The report's path goes by a variable, as it may need quotes itself."""
+    if "{report}" not in line:
+        return f"{program} {shlex.quote(line)}"
+    before, *parts = line.replace("'{report}'", "{report}").replace('"{report}"', "{report}").split("{report}")
+    line = before + "".join(f'"${_REPORT_VARIABLE}"{part}' for part in parts)
+    return f"{_REPORT_VARIABLE}={{report}} {program} {shlex.quote(line)}"
+
+
+def script_call(words: list[Word], folder: Path) -> ScriptCall | None:
+    """None also for a call with options that may change what runs, such as --workspaces."""
+    at, manager = next(((at, command[0]) for at, command in programs(words) if command[0] in _RUNS_A_LINE), (0, ""))
+    if not manager:
+        return None
+    names: list[str] = []
+    place, rest = None, words[at + 1 :]
+    # npm reads options up to `--`. The others pass on all that follows the script's name.
+    while rest and rest[0].value != "--" and (manager == "npm" or names in ([], ["run"])):
+        word, *rest = rest
+        if word.value in _FOLDER_OPTIONS and rest:
+            place, *rest = rest
+        elif not word.value.startswith("-"):
+            names.append(word.value)
+        elif word.value not in _HARMLESS_OPTIONS:
+            return None
+    if rest and rest[0].value == "--" and manager != "pnpm":
+        rest = rest[1:]
+    found = table(folder / (place.value if place else "") / "package.json", "scripts") or {}
+    scripts = {name: text for name, text in found.items() if isinstance(text, str)}
+    match names:
+        case ["run" | "run-script", name]:
+            pass
+        case ["test" | "t"]:
+            name = "test"
+        case [name] if manager != "npm" and name not in _OWN_COMMANDS:
+            pass
+        case _:
+            return None
+    return ScriptCall(words, at, manager, name, rest, place, scripts) if name in scripts else None
