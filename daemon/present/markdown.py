@@ -25,7 +25,7 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
     parts = [f"## mendloop: {status.overall(state)}", "\n".join(phases)]
     parts += [part for bug in bugs[:MAX_BUGS] for part in _bug(bug, blobs)]
     parts += [f"There are {len(bugs) - MAX_BUGS} more bugs."] * (len(bugs) > MAX_BUGS)
-    return clean("\n\n".join(parts)) + "\n"
+    return "\n\n".join(parts) + "\n"
 
 
 def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
@@ -47,9 +47,9 @@ def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(clean(text).split()))
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """Cleaned first, because taking a colour code out from between backticks could make them close the fence."""
+    """Cleaned before and never after: without a colour code between them, backticks could close the fence."""
     return fenced_as_it_is(clean(text), language)

@@ -1,13 +1,18 @@
 """Secrets hidden before text reaches the log, a prompt or a page.
 
 A secret is known by its shape (a provider's prefix, a key block) or by its place (a header, a URL, a telling name).
+Of those in our own environment, long pieces are hidden too.
 No rule adds or removes a line, and each stops at quotes and markup, so masked JSON and XML still parse.
 """
 
+import os
 import re
 from collections.abc import Callable
+from functools import cache
 
 from pydantic import JsonValue
+
+from mendloop.workers.system.known_secrets import KnownSecrets
 
 MASK = "[masked]"
 
@@ -22,6 +27,7 @@ _BARE = r"""[^\s"'`<>&\\,;(){}\[\]]"""
 _HEADER_IS = rf"{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|[:=,])[ \t]{{0,8}}\[?(?:b?{_QUOTE})?"
 _NO_SECRET = re.compile(r"(?i)none|null|nil|true|false|undefined|\*+|\$[A-Z_]+|\$?\{.*\}|%s|\[masked\]")
 _SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|authorization|cookies?)$")
+_PLACE = re.compile(r"[~.]{0,2}/[\w.-]+/|\w+://|[\w./-]+\.[a-z]{3,4}$")
 _PASSWORD = re.compile(r"(?i).?(?:pass|pwd|secret|api)")
 # What follows `password: ` in code and in messages about a password.
 _TYPE_OR_PROSE = re.compile(
@@ -129,7 +135,19 @@ _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{16,}+=*|(?<![\w+/\\])[A-Za-z0-9+/]
 def mask(text: str) -> str:
     """The text with each secret replaced by MASK. Masking it again changes nothing."""
     text = _KEY_BLOCK.sub(lambda block: block[1] + _KEY_LINE.sub(MASK, block[2]), text)
-    return "".join(map(_mask_lines, _SOME_LINES.findall(text)))
+    return environment_secrets().replace("".join(map(_mask_lines, _SOME_LINES.findall(text))), MASK)
+
+
+@cache
+def environment_secrets() -> KnownSecrets:
+    """The values of variables with a telling name, unless they only say where a secret is, and any of a known shape."""
+    secrets = []
+    for name, value in os.environ.items():
+        if (_SECRET_KEY.search(name) or name.endswith("_KEY")) and not _PLACE.match(value):
+            secrets.append(value)
+        for _, pattern, check in _RULES:
+            secrets += [match["secret"] for match in pattern.finditer(value) if check(match)]
+    return KnownSecrets(secret for secret in secrets if not _PLACE.match(secret))
 
 
 def _mask_lines(text: str) -> str:

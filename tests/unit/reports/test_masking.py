@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mendloop.workers.system.masking import MASK, clean, mask, mask_value
+from mendloop.workers.system.masking import MASK, clean, environment_secrets, mask, mask_value
 from mendloop.workers.system.text import decode
 
 SECRET = "Zx81kQp0Lm27Vb94Tt55Rr31"
@@ -109,3 +109,42 @@ def test_a_stray_byte_loses_no_text():
 )
 def test_a_plain_word_in_a_secrets_place(text):
     assert "swordfish" not in mask(text)
+
+
+@pytest.fixture
+def exported(monkeypatch):
+    environment_secrets.cache_clear()
+    yield monkeypatch.setenv
+    environment_secrets.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("GH", f"ghp_{SECRET}"), ("PAY_KEY", SECRET), ("DATABASE", f"postgres://app:{SECRET}@db/shop")]
+)
+def test_pieces_of_a_secret_in_the_environment(exported, name, value):
+    exported(name, value)
+    assert mask(f"assert '{SECRET[:9]}...{SECRET[-13:]}' == 'x'") == f"assert '{MASK}...{MASK}' == 'x'"
+    assert mask("postgres://db/shop") == "postgres://db/shop"
+
+
+@pytest.mark.parametrize(
+    "value", ["postgres", "/home/ann/shop-2024/key.json", "https://example.com/oauth2/token", "keys/service-2024.json"]
+)
+def test_words_and_places_in_the_environment_are_no_secrets(exported, value):
+    exported("SHOP_CREDENTIALS", value)
+    assert mask(f"cannot open {value}") == f"cannot open {value}"
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        ("订单".encode() + b"\xff\x81" + "金额".encode(), "订单ÿ\ufffd金额"),
+        ("élevé €".encode("cp1252"), "élevé €"),
+        ("订单".encode("utf-16") + b"x", "订单\ufffd"),
+        ('<?xml version="1.0" encoding="GBK"?>订单'.encode("gbk"), '<?xml version="1.0" encoding="GBK"?>订单'),
+        ('<?xml version="1.0" encoding="utf-16"?>é'.encode(), '<?xml version="1.0" encoding="utf-16"?>é'),
+        ('<?xml version="1.0" encoding="nope"?>é'.encode(), '<?xml version="1.0" encoding="nope"?>é'),
+    ],
+)
+def test_text_is_decoded_by_its_own_rule_whatever_a_stray_byte_suggests(data, text):
+    assert decode(data) == text
