@@ -51,16 +51,17 @@ class Arrival:
 
 
 def arrivals(entries: Iterable[Entry], seen: Mapping[str, str]) -> list[Arrival]:
-    """What is new among the entries, oldest first."""
+    """What is new among the entries, oldest first. An empty report is not there yet: runners open it as they start."""
     runs = defaultdict(list)
     for entry in entries:
-        if seen.get(entry.path) != entry.stamp:
+        if seen.get(entry.path) != entry.stamp and (entry.size or entry.in_run_folder):
             runs[_run_of(entry)].append(entry)
     found = [
         Arrival(
             tuple(sorted(new, key=lambda entry: entry.modified_at)), all(_adds_no_run(entry, seen) for entry in new)
         )
         for new in runs.values()
+        if not any(entry.name == RESULT and not entry.size for entry in new)
     ]
     return sorted(found, key=lambda arrival: arrival.entries[-1].modified_at)
 
@@ -75,9 +76,10 @@ def _adds_no_run(entry: Entry, seen: Mapping[str, str]) -> bool:
     """True for a run's trace or log, and for a file whose copier has only now set its time back."""
     if entry.in_run_folder and entry.name != RESULT:
         return True
-    size, _, nanoseconds = seen.get(entry.path, ":0").partition(":")
-    written_at = int(nanoseconds) / 1e9
-    return entry.stamp.startswith(f"{size}:") and entry.modified_at < written_at and entry.arrived_at - written_at < 2
+    written_at = int(seen.get(entry.path, ":0").partition(":")[2]) / 1e9
+    return (
+        entry.has_size_of(seen.get(entry.path)) and entry.modified_at < written_at and entry.arrived_at - written_at < 2
+    )
 
 
 def _patience_seconds(path: Path) -> float:

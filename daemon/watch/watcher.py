@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from mendloop.daemon.watch.arrivals import Arrival, arrivals
+from mendloop.daemon.watch.copying import copied_at
 from mendloop.daemon.watch.file_events import Notifications
 from mendloop.events.model.facts import ReportSeen, ReportsGone
 from mendloop.events.model.state import State
@@ -27,6 +28,7 @@ BUSY_SWEEP_SHARE = 0.02
 class Watcher:
     def __init__(self, root: Path, wake: Callable[[], None]) -> None:
         self._root, self._inbox = root, str(Layout(root).inbox)
+        self._copied_at = copied_at(Layout(root))
         self._notifications = Notifications(root, wake)
         self._ready: dict[str, Arrival] = {}
         self._settling: dict[str, float] = {}  # when to look at a folder again
@@ -61,7 +63,8 @@ class Watcher:
                 self._sweep_at = min(self._sweep_at, max(self._busy_sweep_at, now + SWEEP_SECONDS / 2))
             if not self._notifications.working:
                 self._sweep_at = min(self._sweep_at, now + SWEEP_SECONDS / 4)
-        for arrival in arrivals(entries.values(), state.seen):
+        news = (entry for entry in entries.values() if not self._came_with_copy(entry, state.seen))
+        for arrival in arrivals(news, state.seen):
             if not self._is_alias(arrival, folders):
                 self._consider(arrival, state.seen, now)
         while self._ready and state.reads < MAX_READS and not _check_may_be_writing(state):
@@ -98,6 +101,10 @@ class Watcher:
             self._settling.pop(folder, None)
             entries.update((entry.path, entry) for entry in watched.walk(self._root, folder, depth=0))
         return entries
+
+    def _came_with_copy(self, entry: Entry, seen: Mapping[str, str]) -> bool:
+        """True for a report that the log knows, and that has only got a new time by a copy of the whole project."""
+        return entry.arrived_at <= self._copied_at and entry.has_size_of(seen.get(entry.path))
 
     def _is_alias(self, arrival: Arrival, folders: Sequence[str]) -> bool:
         """True for a link, such as latest.xml, to a report that is taken under its own name."""

@@ -147,3 +147,27 @@ def test_a_name_that_is_not_utf8_stops_nothing(eye):
     assert eye.news() == [["caf%E9.xml"]]
     eye.write({"plain.xml": junit("b")})
     assert eye.news() == [["plain.xml"]]
+
+
+@pytest.mark.parametrize("name", ["junit.xml", "run/result.json"])
+def test_a_report_that_is_still_empty_is_not_taken(eye, monkeypatch, name):
+    monkeypatch.setattr("mendloop.daemon.watch.arrivals.CUT_OFF_SECONDS", 0)
+    eye.write({name: ""})
+    assert eye.news() == []
+    eye.write({name: result_json()})
+    until(lambda: eye.look() or eye.taken)
+    assert eye.news() == [[name]]
+
+
+def test_a_copy_of_the_project_takes_only_what_is_new(eye, tmp_path_factory):
+    eye.write({"old.xml": junit("a")})
+    assert eye.news() == [["old.xml"]]
+    eye.root = shutil.copytree(eye.root, tmp_path_factory.mktemp("other") / "copy", copy_function=shutil.copy)
+    eye.folder = eye.root / "test-results"
+    eye.write({"new.xml": junit("b")})
+    for taken in ([["new.xml"]], []):
+        eye.restart()
+        assert eye.news() == taken
+    eye.write({"old.xml": junit("a")})
+    eye.restart()
+    assert eye.news() == [["old.xml"]]

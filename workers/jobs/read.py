@@ -3,7 +3,7 @@
 from mendloop.events.model.facts import ReportRead
 from mendloop.workers.checks.evidence import observe
 from mendloop.workers.jobs.orders import ReadOrder
-from mendloop.workers.reports.model import NotAReportError, ReportError
+from mendloop.workers.reports.model import EmptyError, NotAReportError, ReportError
 from mendloop.workers.reports.read import merge, read_report
 from mendloop.workers.reports.watched import holds_logs, on_disk
 from mendloop.workers.system.layout import Layout
@@ -18,7 +18,7 @@ def read(layout: Layout, order: ReadOrder) -> ReportRead:
             continue
         try:
             runs.append(read_report(file, layout.root, logs=holds_logs(path), confined=True))
-        except NotAReportError:
+        except (NotAReportError, EmptyError):  # the next run has emptied it, and the watcher takes it when that ends
             continue
         except (ReportError, OSError) as error:
             refused[path] = clean(str(error))[:500]

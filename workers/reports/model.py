@@ -17,6 +17,10 @@ class IncompleteError(ReportError):
     """The file is empty or cut off, so its writer may not have finished."""
 
 
+class EmptyError(IncompleteError):
+    """The file is empty, as when a runner has just opened it."""
+
+
 class NotAReportError(ReportError):
     """The file is something else, such as a screenshot. A watched folder passes over these in silence."""
 

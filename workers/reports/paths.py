@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mendloop.workers.reports.sniff import are_run_folders
+from mendloop.workers.tree.names import spelled
 
 _MAX_FOLDERS = 20_000
 _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "venv", "target", "build", "dist", "vendor"}
@@ -68,7 +69,7 @@ class ProjectPaths:
     def _by_name(self) -> dict[str, list[str]]:
         files = defaultdict(list)
         for folder, folders, names in islice(os.walk(self.root), _MAX_FOLDERS):
-            own = (name for name in folders if name not in _NOT_SOURCE and not name.startswith("."))
+            own = (name for name in folders if name not in _NOT_SOURCE and name[0] != "." and spelled(name) == name)
             folders[:] = [] if are_run_folders(folder, folders) else sorted(own)
             prefix = f"{folder}/".removeprefix(f"{self.root}/")
             for name in names:

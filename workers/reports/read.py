@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mendloop.workers.reports.formats import log
 from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
-from mendloop.workers.reports.model import Failure, IncompleteError, NotAReportError, ReportError, Run
+from mendloop.workers.reports.model import EmptyError, Failure, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in
 from mendloop.workers.reports.sniff import might_be_report, named_like_report
@@ -79,7 +79,7 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
     text = _load(real)
     if not text.strip():
         if named_like_report(path):
-            raise IncompleteError("incomplete: the file is empty")
+            raise EmptyError("incomplete: the file is empty")
         raise NotAReportError("the file is empty")
     place = Path(os.path.realpath(path.parent), path.name)
     source = clean(str(place.relative_to(paths.root) if place.is_relative_to(paths.root) else place))

@@ -34,6 +34,13 @@ class Entry:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(":")[0])
+
+    def has_size_of(self, stamp: str | None) -> bool:
+        return bool(stamp and stamp.startswith(f"{self.size}:"))
+
 
 def holds_logs(path: str) -> bool:
     """Plain text counts as a failure only here. Elsewhere it is a runner's ordinary output."""
