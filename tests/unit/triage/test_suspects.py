@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.request import Context
-from support.triaging import REPORT, assess, junit, write
+from support.triaging import REPORT, assess, junit, shop, write
 
 # In each, the failing test uses `levy` and the passing one `count`. No frame or file name gives the answer away.
 PROJECTS = {
@@ -75,3 +77,14 @@ def test_what_changed_since_green_comes_first_if_the_test_reaches_it(tmp_path):
     green = Tree(write(tmp_path, PYTHON)).snapshot("green")
     edits = {"shop/basket.py": "def count(x):\n    return 100\n", "notes.md": "unrelated"}
     assert suspects(tmp_path, edits, context=Context(green_snapshot=green))[:2] == ("shop/basket.py", "shop/rules.py")
+
+
+def test_files_whose_names_are_not_utf8_are_passed_over(tmp_path):
+    odd = os.fsdecode(b"caf\xe9")
+    try:
+        write(shop(tmp_path), {f"shop/{odd}.py": "X = 1\n", f"{odd}/app.py": "", f"sdd/{odd}.md": "# Prices"})
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assessment = assess(tmp_path)
+    assert assessment.ok and assessment.verdict.suspect_files[0] == "shop/cart.py"
+    assert "caf" not in assessment.model_dump_json()

@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 
 from mendloop.workers.reports.sniff import are_run_folders
 from mendloop.workers.system.text import decode
+from mendloop.workers.tree.names import spelled
 
 MAX_FILE_BYTES = 2_000_000
 MAX_WALKED_FOLDERS = 2_000
@@ -89,7 +90,12 @@ def _numbered(file: str, text: str) -> list[Quote]:
 
 
 def is_own(folder_name: str) -> bool:
-    return not folder_name.startswith(".") and folder_name not in FOREIGN_FOLDERS
+    return _is_citable(folder_name) and folder_name not in FOREIGN_FOLDERS
+
+
+def _is_citable(name: str) -> bool:
+    """Neither hidden, nor with bytes that are not UTF-8, which no verdict can hold."""
+    return not name.startswith(".") and spelled(name) == name
 
 
 def walk(root: Path, folder: str) -> Iterator[str]:
@@ -100,4 +106,4 @@ def walk(root: Path, folder: str) -> Iterator[str]:
         beside_the_point = Path(parent) != root / folder and are_run_folders(parent, folders)
         folders[:] = [] if beside_the_point else sorted(filter(is_own, folders))
         base = Path(os.path.relpath(parent, root))
-        yield from ((base / name).as_posix() for name in sorted(names) if not name.startswith("."))
+        yield from ((base / name).as_posix() for name in sorted(names) if _is_citable(name))
