@@ -77,8 +77,7 @@ class Engine(ExitStack):
     def _try_queue(self, url: str) -> None:
         """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
         try:
-            with broker.connect(url) as connection:
-                connection.ping()
+            broker.require_usable(url)
         except RedisError as error:
             if isinstance(error, AuthenticationError) or not self._attended:
                 raise InputError(broker.trouble(url, error)) from None

@@ -18,6 +18,7 @@ from mendloop.events.model.state import State
 from mendloop.workers.jobs.folder import sync_folder
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.locks import try_lock
+from mendloop.workers.system.machine import sync_to_disk
 from mendloop.workers.tree import repository
 
 CHECKPOINT_EVENTS = 1_000
@@ -91,7 +92,7 @@ class Journal:
             # After a full disk, part of the data is there already. Readers may have seen it, so it stays.
             while (done := os.fstat(self._file.fileno()).st_size - self._size) < len(data):
                 self._file.write(data[done:])
-            os.fsync(self._file.fileno())
+            sync_to_disk(self._file.fileno())
         finally:
             self._stamp = _stamp(self.layout.log)
         self._size += len(data)
@@ -122,7 +123,7 @@ class Journal:
             with (draft := log.with_suffix(".ndjson.new")).open("wb") as copy:
                 shutil.copyfileobj(self._file, copy)
                 copy.flush()
-                os.fsync(copy.fileno())
+                sync_to_disk(copy.fileno())
             draft.replace(log)
             self._file.close()
             self._file = _open_log(self.layout)

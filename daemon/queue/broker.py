@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,21 +12,44 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from redis import AuthenticationError, Redis, RedisError
+from redis import AuthenticationError, Redis, RedisError, ResponseError
 
 from mendloop.events.base import InputError
 from mendloop.workers.system.locks import try_lock
 from mendloop.workers.system.process import Child
 
 NO_SERVER = (
-    "No redis-server on PATH, so jobs run in a local pool. "
+    "No redis-server of version 6.2 or later on PATH, so jobs run in a local pool. "
     "To use RQ workers: apt install redis-server, or brew install redis."
 )
+_OLDEST_VERSION = (6, 2)  # with an older server, RQ's workers take no jobs and say nothing
 _START_SECONDS = 30
 
 
 def server_program() -> str | None:
-    return shutil.which("redis-server") or shutil.which("valkey-server")
+    for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
+        said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+        if not _is_too_old(said.partition(" v=")[2]):
+            return program
+    return None
+
+
+def require_usable(url: str) -> None:
+    """Raises RedisError if the server does not answer, and InputError if it is too old."""
+    try:
+        with connect(url) as connection:
+            version = str(connection.info("server").get("redis_version", ""))
+    except ResponseError as error:
+        if "HELLO" in str(error):  # the client's greeting, which came with version 6
+            raise InputError(f"{describe(url)} is older than version 6, and mendloop needs 6.2 or later") from None
+        return  # a hosted server may keep its version to itself
+    if _is_too_old(version):
+        raise InputError(f"{describe(url)} is version {version}, and mendloop needs 6.2 or later")
+
+
+def _is_too_old(version: str) -> bool:
+    numbers = re.match(r"(\d+)\.(\d+)", version)
+    return bool(numbers and (int(numbers[1]), int(numbers[2])) < _OLDEST_VERSION)
 
 
 def connect(url: str, *, timeout_seconds: float = 2) -> Redis:

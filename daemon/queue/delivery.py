@@ -3,12 +3,10 @@
 import hashlib
 import os
 import queue
-import socket
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Protocol
 
 from redis import Redis, RedisError
@@ -17,6 +15,7 @@ from rq.serializers import JSONSerializer
 
 from mendloop.daemon.queue import broker
 from mendloop.workers.system.layout import Layout, write_atomically
+from mendloop.workers.system.machine import host_identity
 
 ENTRY_POINT = "mendloop.workers.jobs.perform.perform"
 _WAKE_WAIT_SECONDS = 30
@@ -40,10 +39,7 @@ class Names:
     """A project's keys in Redis. Projects that share a server never meet."""
 
     def __init__(self, layout: Layout) -> None:
-        # Hosts may share a name, and a laptop's changes with its network, so the name is only the last resort.
-        boot, network = Path("/proc/sys/kernel/random/boot_id"), Path("/proc/self/ns/net")
-        host = (boot.read_text(), network.stat().st_ino) if boot.exists() else socket.gethostname()
-        place = host, os.fspath(layout.root)
+        place = host_identity(), os.fspath(layout.root)
         self._here = hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
         self._file = layout.store / "queue"
 

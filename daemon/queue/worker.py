@@ -72,7 +72,7 @@ def work(root: Path, url: str, *, only_triage: bool) -> None:
     failures = 0
     while True:
         try:
-            connection.ping()
+            broker.require_usable(url)
             failures = 0
             queues = [rq_queue(name, connection) for name in (names.tree, names.triage)[only_triage:]]
             worker = Worker(queues, connection=connection, serializer=JSONSerializer, worker_ttl=_IDLE_SECONDS + 15)

@@ -82,11 +82,11 @@ def _redis(root: Path, url: str | None) -> Finding:
     if not url and not broker.server_program():
         return warn("redis", broker.NO_SERVER)
     try:
-        with nullcontext(url) if url else broker.private_server(root) as address, broker.connect(address) as server:
-            server.ping()
+        with nullcontext(url) if url else broker.private_server(root) as address:
+            broker.require_usable(address)
             return ok("redis", f"{broker.describe(address)} answers")
     except (RedisError, InputError) as error:
-        mend = "Start it, or unset queue.url and MENDLOOP_REDIS_URL to get a private one." if url else ""
+        mend = "Start or upgrade it, or unset queue.url and MENDLOOP_REDIS_URL to get a private one." if url else ""
         return fail("redis", clean(str(error)), mend)
 
 

@@ -10,6 +10,8 @@ from functools import cached_property
 from mendloop.workers.gate import protected_parts
 from mendloop.workers.gate.protected import TEST, is_editable, is_source, is_test, reason_by_name
 from mendloop.workers.gate.protected_commands import Reach
+from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.machine import ignores_case
 from mendloop.workers.system.text import decode
 from mendloop.workers.tree import kinds
 from mendloop.workers.tree.disk import SYMLINK, Version
@@ -42,7 +44,7 @@ class Changes:
 
     def protected(self) -> dict[str, str]:
         own = (path for path in self.paths if not is_editable(path, self._tree.scope))
-        return {path: reason for path in own if (reason := self._reason(path))}
+        return {path: reason for path in own if (reason := self._reason(path) or self._in_another_case(path))}
 
     def _reason(self, path: str) -> str | None:
         old, new = self.texts(path)
@@ -63,6 +65,21 @@ class Changes:
         if protected_parts.inner_tests_differ(name, old, new, doctests=doctests):
             return "the tests inside it changed"
         return self._shadowing(path) or self._linking(path)
+
+    def _in_another_case(self, path: str) -> str | None:
+        """Where the file system ignores case, a runner that opens conftest.py gets CONFTEST.PY."""
+        if not ignores_case(Layout(self._tree.root).home):
+            return None
+        scope, lowered = self._tree.scope, path.lower()
+        patterns = {"protect": tuple(map(str.lower, scope.protect)), "design": tuple(map(str.lower, scope.design))}
+        reason = reason_by_name(lowered, scope.model_copy(update=patterns))
+        if reason and not (reason == TEST and _only_named_like_a_test(lowered, *self.texts(path))):
+            return reason
+        if lowered in map(str.lower, self.reach.files):
+            return "a check command runs or loads it"
+        if protected_parts.settings_differ(posixpath.basename(lowered), *self.texts(path), self.reach.programs):
+            return "its test settings changed"
+        return None
 
     @cached_property
     def reach(self) -> Reach:

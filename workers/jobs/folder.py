@@ -14,6 +14,7 @@ from typing import Literal
 from mendloop.events.model.facts import Outcome
 from mendloop.workers.system.layout import write_atomically
 from mendloop.workers.system.locks import is_locked, try_lock
+from mendloop.workers.system.machine import sync_to_disk
 from mendloop.workers.tree.write_record import WriteRecord
 
 Progress = Literal["missing", "unclaimed", "running", "died", "done"]
@@ -118,6 +119,6 @@ def sync_folder(folder: Path) -> None:
     """Make the names in it outlast a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
     finally:
         os.close(descriptor)

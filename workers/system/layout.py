@@ -1,11 +1,12 @@
 """Where mendloop keeps its own files in a project."""
 
-import os
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from mendloop.workers.system.machine import sync_to_disk
 
 CONFIG_NAME = "mendloop.toml"
 HOME_NAME = ".mendloop"
@@ -102,7 +103,7 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
             file.write(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from mendloop.workers.system.machine import sync_to_disk
+
 MAX_FILE_BYTES = 20_000_000
 """A change to a larger file is noticed, but its content is not kept."""
 PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
@@ -96,7 +98,7 @@ def write_draft(draft: Path, file: Path, version: Version, permissions: int | No
         draft.chmod(bits)
         output.write(version.data)
         output.flush()
-        os.fsync(output.fileno())
+        sync_to_disk(output.fileno())
 
 
 def put_in_place(draft: Path, root: Path, path: str) -> None:

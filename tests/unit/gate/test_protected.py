@@ -191,3 +191,10 @@ def test_symlinks(tmp_path):
     edits = {"qa/a.py": "1", "shared.py": "1", "cart.py": "1", "alias.py": Link("cart.py"), "x.txt": ""}
     edits |= {"out.py": Link("/elsewhere.py"), "sly.py": Link("x.txt")}
     assert protected(tmp_path, files, edits) == ["out.py", "qa/a.py", "shared.py", "sly.py"]
+
+
+def test_names_in_another_case_where_the_file_system_ignores_it(tmp_path, monkeypatch):
+    edits = {"CONFTEST.PY": "", "PyProject.toml": "tool.pytest.a=1", "KEYS/a": "", "Latest.java": "class Latest {}"}
+    monkeypatch.setattr("mendloop.workers.gate.protected_changes.ignores_case", lambda path: True)
+    found = protected(tmp_path, {"cart.py": ""}, edits, protect=("Keys/",))
+    assert sorted(found) == ["CONFTEST.PY", "KEYS/a", "PyProject.toml"]
