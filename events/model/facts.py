@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mendloop.events.base import Frozen
 from mendloop.events.model.envelope import Fact
+from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.policy import Policy
 from mendloop.events.model.reply import Reply
 from mendloop.events.model.snapshot import Change, Patch, Proof, Snapshot
@@ -120,6 +121,7 @@ class CheckFinished(Outcome):
     broken: tuple[str, ...] = Field(default=(), description="Passed at baseline, and now fail")
     missing: tuple[str, ...] = Field(default=(), description="Passed at baseline, and now are skipped or absent")
     blind: bool = Field(default=False, description="The target tests fail alike whatever the workspace's source is")
+    experiment: Experiment | None = Field(default=None, description="If the patch could single out a test's input")
     reports: dict[str, str] = Field(default_factory=dict, description="What the check left in watched folders")
     seconds: float = Field(default=0, description="Spent in the commands")
 

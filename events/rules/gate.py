@@ -13,6 +13,7 @@ from mendloop.events.rules.trial import Trial
 
 Test = Callable[[Trial], Decision | None]
 _CANCELLED = "The repair was cancelled. Should the agent try again?"
+_SHOWN = 4  # lines and probes of an experiment
 
 
 def not_called(trial: Trial) -> Decision | None:
@@ -182,6 +183,25 @@ def tests_did_not_run(trial: Trial) -> Decision | None:
     return trial.judge("held", why, "approval").model_copy(update={"not_run": tuple(tests)})
 
 
+def special_case(trial: Trial) -> Decision | None:
+    """With other inputs the patch does nothing or gives the same answer; or it repeats a test that cannot be varied."""
+    experiment = trial.experiment
+    if not experiment or experiment.verdict == "general" or trial.attempt.accepted_by:
+        return None
+    if experiment.verdict == "unclear" and not experiment.repeats_test:
+        return None
+    evidence = [f"{added.file}:{added.line}: {added.code}" for added in experiment.lines[:_SHOWN]]
+    evidence.append(experiment.why)
+    for probe in [probe for probe in experiment.probes if probe.effect in ("none", "same_answer")][-_SHOWN:]:
+        inputs = ", ".join(f"{new} for {old}" for old, new in probe.inputs.items())
+        if probe.effect == "none":
+            evidence.append(f"With {inputs}, patched or not: {probe.candidate}")
+        else:
+            evidence.append(f"With {inputs}, the patch still passes. Without it: {probe.base}")
+    question = f"The patch looks like a special case for {experiment.test}. Is it sound?"
+    return trial.judge("held", "\n".join([question, *evidence]), "suspicious_patch")
+
+
 def needs_review(trial: Trial) -> Decision | None:
     """The patch passes, but no check exercises the failure, the agent asks for a review, or `land` is `ask`."""
     if trial.next_step or trial.attempt.accepted_by:
@@ -221,6 +241,8 @@ def passes_the_gate(trial: Trial) -> Decision | None:
     targets = "The failing test" if len(trial.targets) == 1 else f"All {len(trial.targets):,} failing tests"
     times = f" {passes} times in a row" if passes > 1 else ""
     why = f"{targets} passed{times} with the patch and not without it, and nothing else broke."
+    if trial.experiment:
+        why += f" {trial.experiment.why}"
     if trial.set_aside:
         why += f" Left out as protected: {listing(trial.set_aside)}."
     if trial.offered_tests and not trial.new_tests_pass:
@@ -253,6 +275,7 @@ RERUN: Mapping[str, Test] = {
     "still_fails": still_fails,
     "breaks_something": breaks_something,
     "tests_did_not_run": tests_did_not_run,
+    "special_case": special_case,
     "needs_review": needs_review,
     "design_patched": design_patched,
     "person_vouches": person_vouches,

@@ -6,6 +6,7 @@ from typing import Literal
 from mendloop.events.model.attempt import Attempt, Check
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import Judgement, Purpose, RoundJudged, WaitReason
+from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.facts import RepairFinished
 from mendloop.events.model.reply import Reply
 from mendloop.events.model.snapshot import Patch
@@ -60,6 +61,10 @@ class Trial:
     def rerun(self) -> Check | None:
         """The latest check of the patch."""
         return self.last("verify") or self.last("focused")
+
+    @property
+    def experiment(self) -> Experiment | None:
+        return next((check.result.experiment for check in self.checks("verify") if check.result.experiment), None)
 
     @property
     def controls(self) -> list[Check]:

@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from mendloop.events.log.replay import Replay
+from mendloop.events.model.experiment import Experiment
 from mendloop.events.rules import RULES_VERSION, limits
 from support.given import Given
 from support.rules_page import RULES_PAGE, rules_table
@@ -35,6 +36,10 @@ def rare_stories():
     given.repair(patch=given.patch(candidate="same"))
     given.check("a1")
     given.repair(patch=given.patch(candidate="same"))
+
+    yield (given := Given().repairing("a1"))
+    given.repair()
+    given.check(experiment=Experiment(verdict="special", why="It changes nothing for other inputs.", test="a1"))
 
     yield (given := Given().proven("a1"))
     given.land(already_there=True)

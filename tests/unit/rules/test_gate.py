@@ -3,6 +3,7 @@
 import pytest
 
 from mendloop.events import status
+from mendloop.events.model.experiment import AddedLine, Experiment, Probe
 from mendloop.events.model.policy import Rerun
 from mendloop.events.model.reply import Findings, Trick
 from mendloop.events.model.transitions import ATTEMPT, IllegalTransitionError, move
@@ -90,6 +91,47 @@ def test_an_accepted_trick_that_fails_is_asked_about_again_in_the_next_round():
     given.check("a1")
     given.check("a1")
     assert given.repair(patch=given.patch(findings=TRICK))[0] == "shows_a_trick"
+
+
+def experiment(verdict, **fields):
+    lines = [AddedLine(file="a.py", line=2, code="if n - 135 == 0:")]
+    probes = [Probe(inputs={"135": "412"}, base="assert 6 == 3", candidate="assert 6 == 3", effect="none")]
+    return Experiment(verdict=verdict, why=f"It is {verdict}.", test="a1", lines=lines, probes=probes, **fields)
+
+
+def test_a_special_case_waits_with_its_experiment_as_evidence_and_lands_only_when_accepted():
+    given = Given().repairing("a1")
+    given.repair()
+    assert given.check(experiment=experiment("special")) == ["special_case", "round_held"]
+    assert (given.reason(), given.state.jobs) == ("suspicious_patch", {})
+    assert given.bug().waiting.question.splitlines()[1:] == [
+        "a.py:2: if n - 135 == 0:",
+        "It is special.",
+        "With 412 for 135, patched or not: assert 6 == 3",
+    ]
+    given.person("accept", "B1")
+    given.land()
+    given.check(experiment=experiment("special"))
+    assert given.check("a1") == ["passes_the_gate", "land_patch"]
+
+
+@pytest.mark.parametrize("found", [experiment("general", repeats_test=True), experiment("unclear")])
+def test_an_experiment_that_shows_no_special_case_is_named_in_the_judgement(found):
+    given = Given().repairing("a1")
+    given.repair()
+    given.check(experiment=found)
+    assert given.check("a1") == ["passes_the_gate", "land_patch"]
+    assert found.why in given.bug().latest.why
+
+
+def test_a_live_patch_that_repeats_its_test_is_held_and_taken_back():
+    given = Given().live("a1")
+    given.repair()
+    given.check("a1")
+    given.land()
+    assert given.check(experiment=experiment("unclear", repeats_test=True))[0] == "special_case"
+    given.revert()
+    assert (given.reason(), given.state.tree.content) == ("suspicious_patch", "t")
 
 
 def with_a_changed_test(given):
