@@ -37,6 +37,7 @@ def rolled_back_if_killed(layout: Layout, folder: JobFolder) -> Iterator[None]:
     guard = subprocess.Popen(
         command, env=env, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
     )
+    guard.wait()  # until then the shell that has forked would tie its session to us
     try:
         yield
     finally:

@@ -72,6 +72,7 @@ def test_one_save_meanwhile_costs_only_the_retry_and_is_kept(consult, tmp_path):
 
 def test_edits_during_a_repair_are_the_repairs(consult, tmp_path):
     layout = Layout(tmp_path / "project")
+    layout.root.mkdir()
     layout.prepare()
     with lock(layout.tree_lock):
         assessment, _ = consult("open('notes.md', 'a').write('more')")
