@@ -74,8 +74,12 @@ class Dispatcher:
         runs = outcome.runs if isinstance(outcome, CheckFinished) else ()
         if isinstance(outcome, ReportRead) and outcome.run:
             runs = (outcome.run,)
+        if not runs:
+            return ()
+        targets = state.targets()
+        failed_in = {t.test: state.bugs[state.by_test[t.test]].failure.blob for t in targets if t.test in state.by_test}
         try:
-            return passed_among(self.layout, runs, state.targets()) if runs else ()
+            return passed_among(self.layout, runs, targets, failed_in, is_check=isinstance(outcome, CheckFinished))
         except (FileNotFoundError, ValidationError):  # the run's blob was deleted, so it shows no pass
             return ()
 

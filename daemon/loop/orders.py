@@ -91,6 +91,7 @@ def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
         proven_in=proof.environment if proof else None,
         reload_seconds=config.workspace.reload_seconds if follows_a_write else 0,
         quiet_seconds=_quiet_seconds(state, config) if waits_for_quiet else 0,
+        targets=attempt.request.targets if attempt else (),
         **(_of_patch(job, attempt) if attempt and job.purpose != "control" else {}),
         **_leased(job, state, config),
     )
@@ -105,7 +106,7 @@ def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
         "keeps_reports": False,
         "whole": job.purpose != "focused",
         "baseline": baseline.runs if baseline else {},
-        "targets": attempt.request.targets,
+        "base": patch.base if patch and job.purpose in ("focused", "verify") else None,
         "patched": patch.files if patch and job.purpose in ("focused", "verify") else (),
         "install": patch.files if patch and patch.changes_dependencies else (),
         "landed_as": attempt.in_tree[-1].after if attempt.in_tree else None,

@@ -1,38 +1,62 @@
-"""Comparing a check with its baseline, test by test."""
+"""Comparing a check with its baseline: each command with itself, since two packages may have tests of one name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from mendloop.workers.checks.evidence import ran_through
+from mendloop.workers.checks.comparison import Comparison, listed
+from mendloop.workers.reports.identity import steady
 from mendloop.workers.reports.model import Run
 
+UNREACHED = "(unless it failed before: the run without the patch did not reach it)"
 
-def losses(baseline: Mapping[str, Run], now: Mapping[str, Run], *, whole: bool) -> tuple[list[str], list[str]]:
-    """What passed at baseline and now fails, and what is now skipped or missing. Both maps are by command.
 
-    Failures that were there before, or that a mended import reveals, are neither. A command that has since left the
-    check is not missed if other commands run its tests.
+def losses(
+    baseline: Mapping[str, Run], now: Mapping[str, Run], *, whole: bool, targets: Collection[str] = ()
+) -> tuple[list[str], list[str]]:
+    """What the patch breaks, and what passed at baseline and is now skipped or missing. Both maps are by command.
+
+    Failures that were there before, or that a mended import or compile error reveals, are neither.
     """
+    broken, missing = _losses_by_name(baseline, now, whole=whole)
+    passed_anywhere = {test for run in now.values() for test in run.passed}
+    lookalikes = [test for test in targets if test in passed_anywhere or steady(test) != test]
+    for command in filter(now.__contains__, baseline):
+        before, run = baseline[command], now[command]
+        compared = Comparison(before, run)
+        broken += [failure.id for failure in compared.broken]
+        if not compared.base_did_not_load:
+            broken += [f"{failure.id} {UNREACHED}" for failure in compared.unreached]
+        missing += [*compared.missing, *filter(compared.has_vanished, lookalikes)]
+        if not before.names_passes and run.total < before.total:
+            missing.append(f"{before.total - run.total} of the {before.total} cases of `{command}`")
+    return list(dict.fromkeys(broken)), list(dict.fromkeys(missing))
+
+
+def _losses_by_name(baseline: Mapping[str, Run], now: Mapping[str, Run], *, whole: bool) -> tuple[list[str], list[str]]:
+    """For commands that only one side ran. One that has left the check is not missed if others run its tests."""
     failed_before = {failure.id for run in baseline.values() for failure in run.failures}
     passed_before = {test for run in baseline.values() for test in run.passed} - failed_before
-    failing = {failure.id for run in now.values() for failure in run.failures}
-    accounted_for = {test for run in now.values() for test in run.passed} | failing | failed_before
-    broken, missing = sorted(failing & passed_before), []
+    failing = {failure.id for command, run in now.items() if command not in baseline for failure in run.failures}
+    ran = failed_before.union(*(listed(run).difference(run.skipped) for run in now.values()))
+    missing: list[str] = []
     for command, before in baseline.items():
-        if not (run := now.get(command)):
-            if whole and before.passed and before.names_passes:
-                missing += sorted(set(before.passed) - accounted_for)
-            elif whole and not before.red:
-                missing.append(f"$ {command}")
+        if command in now or not whole:
             continue
-        new = [failure for failure in run.failures if failure.id not in failed_before]
-        if not before.red:
-            broken += [failure.id for failure in new]
-        elif before.names_passes:
-            broken += [failure.id for failure in new if failure.kind == "command" and ran_through(before)]
-        elif ran_through(before) and run.total <= before.total:
-            broken += [failure.id for failure in new]
-        if before.names_passes:
-            missing += sorted(set(before.passed) - set(run.passed) - failing - failed_before)
-        elif run.total < before.total:
-            missing.append(f"{before.total - run.total} of the {before.total} cases of `{command}`")
-    return list(dict.fromkeys(broken)), missing
+        if before.passed and before.names_passes:
+            missing += sorted(set(before.passed) - ran)
+        elif not before.red:
+            missing.append(f"$ {command}")
+    return sorted(failing & passed_before), missing
+
+
+def under_known_ids(run: Run, targets: Collection[str]) -> Run:
+    """A target whose id changes in each run keeps the one that it had at baseline, so that it is seen to fail again."""
+    absent = {steady(test): test for test in set(targets) - listed(run) if steady(test) != test}
+    if not absent:
+        return run
+    failures = [
+        failure
+        if failure.id in targets
+        else failure.model_copy(update={"id": absent.pop(steady(failure.id), failure.id)})
+        for failure in run.failures
+    ]
+    return run.model_copy(update={"failures": tuple(failures)})

@@ -7,10 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mendloop.workers.checks.own_reports import OwnReports
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.reports import watched
+from mendloop.workers.reports.crashes import with_crash
 from mendloop.workers.reports.model import Failure, NotAReportError, ReportError, Run
-from mendloop.workers.reports.read import merge, read_output, read_report
+from mendloop.workers.reports.paths import ProjectPaths
+from mendloop.workers.reports.read import merge, read_console, read_output, read_report
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import HOME_NAME
 from mendloop.workers.system.masking import clean
@@ -21,6 +24,7 @@ from mendloop.workers.workspace.workspace import Workspace
 OUTPUT_TAIL_BYTES = 64_000
 SETUP_TAIL_BYTES = 600
 JOB_VARIABLE = "MENDLOOP_JOB"
+_KILLED_BY_SIGNAL = 128  # a shell adds this to the signal's number
 
 
 @dataclass(frozen=True)
@@ -60,29 +64,41 @@ def run_command(
     if workspace:
         root, line = workspace.root, workspace.to_copy(line)
     report, output, private = folder / "report", folder / "output.log", "{report}" in command
-    shutil.rmtree(report, ignore_errors=True)
-    report.unlink(missing_ok=True)
-    output.write_bytes(b"")
-    before = {} if private else watched.entries(root, watch)
-    started = time.monotonic()
-    end = process.run(
-        _with_report(line, report),
-        cwd=root,
-        stdout=output,
-        env={**environment, **(env or {})},
-        timeout_seconds=timeout_seconds,
-        cancelled=cancelled,
-    )
-    seconds = time.monotonic() - started
-    after = {} if private else watched.entries(root, watch)
-    # A log that lands in failures/ meanwhile may be anybody's, so it is left to the watcher.
-    written = [e for e in after.values() if e != before.get(e.path) and not _is_log(e)]
+
+    def attempt() -> tuple[process.Exit, list[watched.Entry], float]:
+        shutil.rmtree(report, ignore_errors=True)
+        report.unlink(missing_ok=True)
+        output.write_bytes(b"")
+        before = {} if private else watched.entries(root, watch)
+        started = time.monotonic()
+        end = process.run(
+            _with_report(line, report),
+            cwd=root,
+            stdout=output,
+            env={**environment, **(env or {})},
+            timeout_seconds=timeout_seconds,
+            cancelled=cancelled,
+        )
+        seconds = time.monotonic() - started
+        after = {} if private else watched.entries(root, watch)
+        # A log that lands in failures/ meanwhile may be anybody's, so it is left to the watcher.
+        return end, [e for e in after.values() if e != before.get(e.path) and not _is_log(e)], seconds
+
+    end, written, seconds = attempt()
+    own, earlier = OwnReports(project, command), list[watched.Entry]()
+    if workspace:
+        own.remember(written)
+    elif not (end.stopped or own.are_expected(written)):
+        end, again, seconds = attempt()
+        earlier, written = own.settle(written, again)
     if private:
         run, problem = _read([report], root) if report.exists() else (None, "it wrote no report to {report}")
         problem = problem or ("" if run else "what it wrote to {report} is not a test report")
     else:
         paths = (e.folder if e.in_run_folder else e.path for e in written if e.name not in watched.COMPANIONS)
         run, problem = _read([watched.on_disk(root, path) for path in paths], root)
+        if not (run or problem):
+            run, problem = _read_console(output, root)
     if end.stopped:
         problem = {"timeout": f"it timed out after {timeout_seconds:g} s", "output": "it printed too much"}.get(
             end.stopped, "it was cancelled"
@@ -92,7 +108,7 @@ def run_command(
     result = _result(command, end.code, run, problem, output, root)
     if workspace:
         result = _as_in_project(result, workspace, project)
-    return CommandRun(end.code, run, problem, result, {entry.path: entry.stamp for entry in written}, seconds)
+    return CommandRun(end.code, run, problem, result, {e.path: e.stamp for e in (*earlier, *written)}, seconds)
 
 
 def _as_in_project(run: Run, workspace: Workspace, project: Path) -> Run:
@@ -142,17 +158,41 @@ def _read(paths: Sequence[Path], root: Path) -> tuple[Run | None, str]:
     return (merge(runs) if len(runs) > 1 else runs[0] if runs else None), problem
 
 
+def _read_console(output: Path, root: Path) -> tuple[Run | None, str]:
+    """A command that runs no test may be meant only to compile, so it goes by its exit code."""
+    try:
+        run = read_console(output, _source(output, root), root)
+    except ReportError as error:
+        return None, f"its run is {error}"
+    return (run if run and (run.total or run.red) else None), ""
+
+
+def _source(output: Path, root: Path) -> str:
+    return output.relative_to(root).as_posix() if output.is_relative_to(root) else str(output)
+
+
 def _result(command: str, code: int, run: Run | None, problem: str, output: Path, root: Path) -> Run:
     run = run or Run(format="exit code", sources=(), red=False)
-    if not problem and (run.red or not code):
+    if not (problem or run.red or code):
         return run
-    source = output.relative_to(root).as_posix() if output.is_relative_to(root) else str(output)
-    failure = _failure(command, code, problem, output, root).model_copy(update={"source": source})
-    return run.model_copy(update={"red": True, "failures": (failure, *run.failures), "sources": (*run.sources, source)})
+    console, source = clean(decode(process.tail(output, OUTPUT_TAIL_BYTES))), _source(output, root)
+    failures, sources = run.failures, run.sources
+    if problem or not run.red:
+        failures = (_failure(command, code, problem, console, root).model_copy(update={"source": source}), *failures)
+        sources = tuple(dict.fromkeys([*sources, source]))
+    paths = ProjectPaths(root)
+    return run.model_copy(
+        update={
+            "red": True,
+            "failures": tuple(with_crash(failure, console, paths) for failure in failures),
+            "sources": sources,
+            "unexplained_exit": bool(run.total) and not (run.red or problem) and 0 < code < _KILLED_BY_SIGNAL,
+        }
+    )
 
 
-def _failure(command: str, code: int, problem: str, output: Path, root: Path) -> Failure:
-    failure = read_output(command, code, clean(decode(process.tail(output, OUTPUT_TAIL_BYTES))), root)
+def _failure(command: str, code: int, problem: str, console: str, root: Path) -> Failure:
+    failure = read_output(command, code, console, root)
     failure = failure.model_copy(update={"id": f"$ {clean(command)}"})
     if problem and not (code > 0 and failure.error_type):
         message = f"The command exited {code}, and {problem}." if code >= 0 else f"The command was killed: {problem}."

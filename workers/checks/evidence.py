@@ -1,11 +1,13 @@
 """Runs as evidence: kept as blobs, summed up for the log, and asked what passed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 
 from mendloop.events.model.facts import Group, Observation
 from mendloop.events.model.state import Target
 from mendloop.workers.reports.grouping import group
-from mendloop.workers.reports.model import Run
+from mendloop.workers.reports.model import Claim, Run
 from mendloop.workers.reports.outcome import passing
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout
@@ -48,20 +50,48 @@ def load_run(layout: Layout, blob: str) -> Run:
     return Run.model_validate_json(Blobs(layout.blobs).get(blob))
 
 
-def passed_among(layout: Layout, seen: Sequence[Observation], targets: Iterable[Target]) -> tuple[str, ...]:
-    """The targets that these runs show passing. A failure in any of them outweighs a pass in another."""
+def passed_among(
+    layout: Layout,
+    seen: Sequence[Observation],
+    targets: Iterable[Target],
+    failed_in: Mapping[str, str],
+    *,
+    is_check: bool,
+) -> tuple[str, ...]:
+    """The targets that these runs show passing. A failure in any of them outweighs a pass in another.
+
+    `failed_in` has the blob of the run in which a test last failed, where that is known.
+    """
     failing = {test for observation in seen for found in observation.groups for test in found.tests}
     hopeful = [target for target in targets if target.test not in failing]
-    sources = {observation.source for observation in seen}
+    commands = {observation.source for observation in seen} if is_check else set()
+    claim_of = cache(lambda blob: _claim_of(layout, blob))
     passed: set[str] = set()
     for observation in seen if hopeful else ():
         run = load_run(layout, observation.blob)
-        # A run that names no passes says nothing of the cases of another command's suite.
-        asked = (t for t in hopeful if run.names_passes or t.source == observation.source or t.source not in sources)
-        passed |= passing(run, ((t.test, t.kind, t.total) for t in asked))
+        # A test that failed in one of these commands passes only there: another may have a test of the same name.
+        own = [t for t in hopeful if t.source == observation.source and is_check]
+        others = [t for t in hopeful if t.source not in commands]
+        if claim := run.claim:
+            others = [t for t in others if _is_same_suite(claim, claim_of(failed_in.get(t.test)))]
+        passed |= passing(run, ((t.test, t.kind, t.total) for t in own), same_command=True)
+        passed |= passing(run, ((t.test, t.kind, t.total) for t in others))
         if ran_through(run):
             passed.update(t.test for t in hopeful if t.kind == "command" and t.source == observation.source)
     return tuple(sorted(passed))
+
+
+def _claim_of(layout: Layout, blob: str | None) -> Claim | None:
+    with suppress(FileNotFoundError):
+        return load_run(layout, blob).claim if blob else None
+    return None
+
+
+def _is_same_suite(now: Claim, earlier: Claim | None) -> bool:
+    """A run that names its cases can do without the suite's name, as when it is of several suites."""
+    if not earlier or now.suite == earlier.suite:
+        return True
+    return now.lists_cases and not (now.suite and earlier.suite)
 
 
 def ran_through(run: Run) -> bool:

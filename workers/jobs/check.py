@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from mendloop.events.model.facts import CheckFinished
 from mendloop.events.model.snapshot import Proof
-from mendloop.workers.checks.baseline import losses
+from mendloop.workers.checks.base_rerun import completed_baseline
+from mendloop.workers.checks.baseline import losses, under_known_ids
 from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.checks.suite import Suite, SuiteRun
@@ -103,6 +104,7 @@ def _in_workspace(
         elif order.patched and done.ready:
             baseline = _baseline(layout, order)
             seen["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
+            seen |= _losses(_completed_baseline(baseline, folder, workspace, suite, order, done), order, done)
         workspace.require_intact()
         return result.model_copy(update=seen)
 
@@ -125,11 +127,27 @@ def _baseline(layout: Layout, order: CheckOrder) -> dict[str, Run]:
     return {command: load_run(layout, blob) for command, blob in order.baseline.items()}
 
 
+def _completed_baseline(
+    baseline: dict[str, Run], folder: JobFolder, workspace: Workspace, suite: Suite, order: CheckOrder, done: SuiteRun
+) -> dict[str, Run]:
+    """This may leave the base in the workspace."""
+
+    def run_on_base(part: Suite) -> SuiteRun:
+        if not order.base:
+            return SuiteRun({})
+        workspace.check_out(order.base)
+        problem = workspace.install(lambda command: run_setup(command, workspace, folder, order.timeout_seconds))
+        return SuiteRun({}) if problem else part.run(workspace)
+
+    return completed_baseline(baseline, done.runs, order.targets, suite, run_on_base)
+
+
+def _losses(baseline: dict[str, Run], order: CheckOrder, done: SuiteRun) -> dict[str, tuple[str, ...]]:
+    broken, missing = losses(baseline, done.runs, whole=order.whole, targets=order.targets)
+    return {"broken": tuple(broken[:MAX_LISTED]), "missing": tuple(missing[:MAX_LISTED])}
+
+
 def _result(layout: Layout, order: CheckOrder, done: SuiteRun) -> CheckFinished:
-    broken, missing = losses(_baseline(layout, order), done.runs, whole=order.whole)
-    return CheckFinished(
-        runs=tuple(observe(layout, run, command) for command, run in done.runs.items()),
-        broken=tuple(broken[:MAX_LISTED]),
-        missing=tuple(missing[:MAX_LISTED]),
-        seconds=done.seconds,
-    )
+    runs = (observe(layout, under_known_ids(run, order.targets), command) for command, run in done.runs.items())
+    lost = _losses(_baseline(layout, order), order, done)
+    return CheckFinished(runs=tuple(runs), seconds=done.seconds).model_copy(update=lost)

@@ -49,6 +49,7 @@ class CheckOrder(LeasedOrder):
     reload_seconds: float = 0
     whole: bool = True
     baseline: dict[str, str] = Field(default_factory=dict)
+    base: str | None = Field(default=None, description="Of the patch under trial, for what the baseline leaves open")
     targets: tuple[str, ...] = ()
     patched: tuple[str, ...] = Field(default=(), description="If given, the targets are tested for blindness to these")
     install: tuple[str, ...] = Field(default=(), description="Changed files, if the patch changes dependencies")

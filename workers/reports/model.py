@@ -50,11 +50,13 @@ class Failure(Frozen):
 
 
 class Claim(Frozen):
-    """What a result.json says of itself, in place of naming its passes."""
+    """What a result.json says of itself. It may do so in place of naming its passes."""
 
     ok: bool = False
     total: int | None = None
     complete: bool = Field(default=True, description="False when it stopped early or leaves cases unaccounted for")
+    suite: str = ""
+    lists_cases: bool = False
 
 
 class Run(Frozen):
@@ -81,6 +83,12 @@ class Run(Frozen):
     flaky_count: int = 0
     suites: tuple[str, ...] = Field(default=(), description="The files, classes and packages in which a test ran")
     claim: Claim | None = None
+    shared_passes: dict[str, int] = Field(
+        default_factory=dict, description="For each id that several cases share, how many of them passed"
+    )
+    unexplained_exit: bool = Field(
+        default=False, description="Of a check: its tests passed and yet it failed, as for a coverage floor"
+    )
 
 
 class FailureGroup(Frozen):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, shared_name, suite_of
+from mendloop.workers.reports.identity import parent_of, steady
 from mendloop.workers.reports.model import Claim, Kind, Run
 
 
@@ -12,17 +14,21 @@ def shows_pass(run: Run, test: str, kind: Kind, total: int | None) -> bool:
     return test in passing(run, [(test, kind, total)])
 
 
-def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]]) -> set[str]:
-    """The ids among the targets that this run shows to pass. Only its exit code clears a command."""
-    failing, passed, loaded = {failure.id for failure in run.failures}, set(run.passed), _loaded(run)
-    in_doubt = set(map(shared_name, (*failing, *run.skipped)))  # a new namesake shifts the others' numbers
+def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]], *, same_command: bool = False) -> set[str]:
+    """The ids among the targets that this run shows to pass. Only its exit code clears a command.
+
+    A run of the `same_command` as they failed in has the same tests, so there an id that has changed is followed.
+    """
+    outcomes = _Outcomes(run)
 
     def passes(test: str, kind: Kind, total: int | None) -> bool:
-        if kind == "command" or test in failing:
+        if kind == "command" or test in outcomes.failing:
             return False
-        if run.claim and test.startswith(CASE_PREFIX):
+        if run.claim and test.startswith(CASE_PREFIX) and not (kind == "test" and run.claim.lists_cases):
             return _vouches(run.claim, total)
-        return test in passed and shared_name(test) not in in_doubt if kind == "test" else suite_of(test) in loaded
+        if kind != "test":
+            return suite_of(test) in outcomes.loaded
+        return outcomes.passed_as_named(test) or (same_command and outcomes.passed_under_a_new_id(test))
 
     return {test for test, kind, total in targets if passes(test, kind, total)}
 
@@ -33,8 +39,35 @@ def _vouches(claim: Claim, earlier_total: int | None) -> bool:
     return claim.ok if claim.total is None or not earlier_total else claim.total >= earlier_total
 
 
-def _loaded(run: Run) -> set[str]:
-    """Each suite in which a test ran, and the modules and folders around it. Go's packages do not nest."""
-    nesting = () if "go-json" in run.format else run.suites
-    around = {suite[: edge.start()] for suite in nesting for edge in re.finditer(r"[./$]|::", suite[:1000])}
-    return {*run.suites, *around, WHOLE_RUN} if run.names_passes and run.total > run.skipped_count else set()
+class _Outcomes:
+    def __init__(self, run: Run) -> None:
+        self._run, self._passed = run, set(run.passed)
+        self.failing = {failure.id for failure in run.failures}
+        self._not_passed = self.failing.union(run.skipped)
+        self._in_doubt = set(map(shared_name, self._not_passed))  # a new namesake shifts the others' numbers
+
+    def passed_as_named(self, test: str) -> bool:
+        if shared_name(test) in self._in_doubt:
+            return False
+        parent = parent_of(test)
+        return test in self._passed or (parent in self._went_through and parent not in self._not_passed)
+
+    def passed_under_a_new_id(self, test: str) -> bool:
+        return steady(test) != test and test not in self._not_passed and steady(test) in self._steady_passes
+
+    @cached_property
+    def _went_through(self) -> set[str]:
+        """The tests that passed, and those of which only some subtests failed."""
+        return self._passed.union(filter(None, map(parent_of, self.failing)))
+
+    @cached_property
+    def _steady_passes(self) -> set[str]:
+        return set(map(steady, self._passed)) - set(map(steady, self._not_passed))
+
+    @cached_property
+    def loaded(self) -> set[str]:
+        """Each suite in which a test ran, and the modules and folders around it. Go's packages do not nest."""
+        run = self._run
+        nesting = () if "go-json" in run.format else run.suites
+        around = {suite[: edge.start()] for suite in nesting for edge in re.finditer(r"[./$]|::", suite[:1000])}
+        return {*run.suites, *around, WHOLE_RUN} if run.names_passes and run.total > run.skipped_count else set()

@@ -10,13 +10,13 @@ from mendloop.workers.reports.formats import log
 from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX_NODES, LimitError, require_within
 from mendloop.workers.reports.model import EmptyError, Failure, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
-from mendloop.workers.reports.recognise import runs_in
+from mendloop.workers.reports.recognise import runs_in, runs_printed
 from mendloop.workers.reports.sniff import might_be_report, named_like_report
 from mendloop.workers.reports.tally import merge
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
 
-__all__ = ["merge", "read_output", "read_report"]
+__all__ = ["merge", "read_console", "read_output", "read_report"]
 
 RESULT_NAME = "result.json"
 _RUN_EVIDENCE = ("process.log", "http-trace.ndjson")
@@ -24,7 +24,7 @@ _LOG_SUFFIXES = (".log", ".txt")
 # Each stands once in a case, so that a file with too many is refused before it is parsed.
 _XML_CASE_MARKS = (b"<testcase", b"<UnitTestResult ")
 _CASE_MARKS = (*_XML_CASE_MARKS, b'"Action":"pass"', b'"status"', b'"nodeid"')
-_UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON)"
+_UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON or output)"
 
 
 def read_report(path: Path, root: Path, *, logs: bool = True, confined: bool = False) -> Run:
@@ -46,6 +46,16 @@ def read_report(path: Path, root: Path, *, logs: bool = True, confined: bool = F
     if not runs:
         raise NotAReportError("the folder holds no test report")
     return merge(runs)
+
+
+def read_console(output: Path, source: str, root: Path) -> Run | None:
+    """The tests that a command named in its output, if its runner is one that does."""
+    try:
+        text = _load(output)
+    except (NotAReportError, LimitError):
+        return None
+    runs = runs_printed(text, source, ProjectPaths(root))
+    return merge(runs) if runs else None
 
 
 def read_output(command: str, exit_code: int, output: str, root: Path) -> Failure:

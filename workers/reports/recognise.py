@@ -3,7 +3,20 @@
 from collections.abc import Iterator
 
 from mendloop.workers.reports.documents import JSON_SIGNATURE, XML_SIGNATURE, json_documents, xml_documents
-from mendloop.workers.reports.formats import ctrf, go, jest, junit, mocha, playwright, pytest_json, result, tap, trx
+from mendloop.workers.reports.formats import (
+    cargo,
+    ctrf,
+    go,
+    jest,
+    junit,
+    mocha,
+    playwright,
+    pytest_json,
+    result,
+    tap,
+    trx,
+    unittest,
+)
 from mendloop.workers.reports.limits import MAX_DEPTH, LimitError
 from mendloop.workers.reports.model import ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
@@ -17,6 +30,7 @@ _ORDERING_CHARS = 100_000
 def runs_in(text: str, source: str, paths: ProjectPaths) -> list[Run]:
     """A run for each report in the text. One format may quote another in a test's output, so the earliest wins."""
     readers = {_xml: XML_SIGNATURE, _json: JSON_SIGNATURE, _go: go.SIGNATURE, _tap: tap.SIGNATURE}
+    readers |= {_cargo: cargo.SIGNATURE, _unittest: unittest.SIGNATURE}
     starts = {
         read: found.start() if (found := signature.search(text, 0, _ORDERING_CHARS)) else len(text)
         for read, signature in readers.items()
@@ -32,6 +46,11 @@ def runs_in(text: str, source: str, paths: ProjectPaths) -> list[Run]:
         cause = f"{error} is missing" if isinstance(error, KeyError) else f"a field has the wrong type ({error})"
         raise ReportError(f"malformed report: {clean(cause)[:200]}") from None
     return []
+
+
+def runs_printed(output: str, source: str, paths: ProjectPaths) -> list[Run]:
+    """The runs of those runners that write no report, and name their tests on the console."""
+    return [*_cargo(output, source, paths), *_unittest(output, source, paths)]
 
 
 def _xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
@@ -56,3 +75,13 @@ def _go(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
 def _tap(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
     if tap.SIGNATURE.search(text := uncoloured(text)):
         yield tally(tap.NAME, tap.read(text, paths), source, paths)
+
+
+def _cargo(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    if cargo.recognises(text := uncoloured(text)):
+        yield tally(cargo.NAME, cargo.read(text), source, paths)
+
+
+def _unittest(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+    if unittest.recognises(text := uncoloured(text)):
+        yield tally(unittest.NAME, unittest.read(text), source, paths)

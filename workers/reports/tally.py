@@ -34,6 +34,7 @@ def tally(format_name: str, listed: Iterable[Case], source: str, paths: ProjectP
         skipped_count=counts["skipped"],
         flaky_count=counts["flaky"],
         suites=tuple(_clean_names(sorted({case.suite for case in cases if case.status != "skipped"} - {""}))),
+        shared_passes=_shared_passes(chain.from_iterable(ids.values()), ids["passed"] + ids["flaky"]),
         **_one_outcome_each(failures.values(), ids["skipped"], ids["passed"] + ids["flaky"], ids["flaky"]),
     )
 
@@ -46,6 +47,8 @@ def merge(runs: Sequence[Run]) -> Run:
     def every(field: str) -> Iterable[Any]:
         return chain.from_iterable(getattr(run, field) for run in runs)
 
+    not_passed = [*every("skipped"), *(failure.id for failure in every("failures"))]
+    passes = [test for run in runs for test in passes_of(run).elements()]
     return Run(
         format="+".join(sorted({run.format for run in runs})),
         sources=tuple(every("sources")),
@@ -60,8 +63,19 @@ def merge(runs: Sequence[Run]) -> Run:
         suites=tuple(sorted(set(every("suites")))),
         names_passes=not runs or any(run.names_passes for run in runs),
         claim=_merge_claims([run.claim for run in runs if run.claim]),
+        shared_passes=_shared_passes(chain(not_passed, passes), passes),
         **_one_outcome_each(every("failures"), every("skipped"), every("passed"), every("flaky")),
     )
+
+
+def passes_of(run: Run) -> Counter[str]:
+    """How many cases passed under each id."""
+    return Counter(dict.fromkeys(run.passed, 1) | run.shared_passes)
+
+
+def _shared_passes(cases: Iterable[str], passes: Iterable[str]) -> dict[str, int]:
+    shared = {test for test, count in Counter(cases).items() if count > 1}
+    return dict(Counter(test for test in passes if test in shared)) if shared else {}
 
 
 def _merge_claims(claims: list[Claim]) -> Claim | None:
@@ -70,6 +84,8 @@ def _merge_claims(claims: list[Claim]) -> Claim | None:
         ok=all(claim.ok for claim in claims),
         total=sum(totals) if len(totals) == len(claims) else None,
         complete=all(claim.complete for claim in claims),
+        suite="+".join(sorted({claim.suite for claim in claims})),
+        lists_cases=all(claim.lists_cases for claim in claims),
     )
     return merged if claims else None
 

@@ -16,9 +16,11 @@ _LINE = r"(?P<line>\d{1,9})"
 
 # Python prints the innermost frame last; the others print it first.
 _PYTHON = re.compile(rf'File "(?P<file>[^"]+)", line {_LINE}(?:, in (?P<function>\S+))?')
+_FAULT_HANDLER = re.compile(rf'File "(?P<file>[^"]+)", line {_LINE} in (?P<function>\S+)')  # innermost first
 _PYTEST = re.compile(rf"^(?P<file>(?:[A-Za-z]:)?[^\s:]+\.py):{_LINE}:(?: in (?P<function>\S+)| [\w.]*)?$")
 _JVM = re.compile(rf"^at (?:\S*/)?(?P<function>[\w$.<> -]+)\((?P<file>[\w$-]+\.\w+):{_LINE}\)")
 _FRAMES = (
+    _FAULT_HANDLER,
     _PYTHON,
     _PYTEST,
     _JVM,
@@ -39,6 +41,7 @@ _HEADLINES = (
     re.compile(r"(?i)(?:.*\W)?(?:error|fatal|exception|not found|segmentation fault|killed)\b"),
     re.compile(r"(?i).*\bfail"),
 )
+_FATAL_PYTHON = "Fatal Python error: "
 _PYTEST_ERROR = re.compile(r"(?:^E   .*\n?)++", re.MULTILINE)
 _PYTEST_RAISED = re.compile(r"\.py:\d+: ([A-Z]\w+)$")
 _BANNER = re.compile(
@@ -87,6 +90,8 @@ def headline(text: str) -> str:
         lines = [line[1:].strip() for line in _lines(marked[0])]
         return next((line for line in lines if _TYPED.match(line)), lines[0]) if _PYTHON.match(lines[0]) else lines[0]
     lines, raw = _lines(text), text.splitlines()
+    if fatal := next((line[line.index(_FATAL_PYTHON) :] for line in lines if _FATAL_PYTHON in line), None):
+        return fatal
     if start := max((at + 1 for at, line in enumerate(lines) if _PYTHON.match(line)), default=0):
         margin = raw[start - 1].index("File ")  # the exception is the first line that starts left of the last frame
         if raised := next((line for line in raw[start:] if line[:margin].strip()), None):

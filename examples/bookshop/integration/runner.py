@@ -90,12 +90,21 @@ def main() -> int:
         for settled in [services.enter_context(running(unit, log)) for unit in UNITS]:
             settled.wait(30)
         failures = [failure for case in cases if (failure := failure_of(case))]
-    passed = len(cases) - len(failures)
-    result = {"run_id": run.name, "ok": not failures, "total": len(cases), "passed": passed, "failures": failures}
+    failed = {failure["case"] for failure in failures}
+    passing = [case["case"] for case in cases if case["case"] not in failed]
+    result = {
+        "run_id": run.name,
+        "suite": sys.argv[1] if len(sys.argv) == 2 else None,
+        "ok": not failures,
+        "total": len(cases),
+        "passed": len(passing),
+        "cases": passing,  # so that a green run of other cases closes no bug
+        "failures": failures,
+    }
     (run / "result.json").write_text(json.dumps(result, indent=2))
     for failure in failures:
         print(f"FAILED {failure['case']}: {failure['message']}")
-    print(f"{passed} of {len(cases)} cases passed")
+    print(f"{len(passing)} of {len(cases)} cases passed")
     return 1 if failures else 0
 
 

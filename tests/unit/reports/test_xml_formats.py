@@ -192,3 +192,27 @@ def test_trx_counters_that_admit_a_failure_are_red(read):
 def test_a_failed_xunit_cleanup_is_no_test(read):
     run = read(trx('<UnitTestResult testName="[Test Class Cleanup Failure (Shop.Price)]" outcome="Failed"/>'))
     assert run.failures[0].kind == "collection"
+
+
+def test_an_interrupted_pytest_run_is_incomplete(read):
+    unfinished = '<testcase time="0.000"/>'
+    with pytest.raises(IncompleteError, match="interrupted"):
+        read(suite(f'<testcase classname="t" name="a"/>{unfinished}', 'name="pytest"'))
+    run = read(suite(f'<testcase classname="t" name="a"><failure/></testcase>{unfinished}', 'name="pytest"'))
+    assert (run.total, [failure.id for failure in run.failures]) == (1, ["t::a", "(run)::(interrupted)"])
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "passes"),
+    [
+        ("m.C::t (n=3)", '<testcase classname="m.C" name="t"/>', True),
+        ("m.C::t [big] (n=3)", '<testcase classname="m.C" name="t (n=4)"><failure/></testcase>', True),
+        ("m.C::t (n=3)", '<testcase classname="m.C" name="t"><skipped/></testcase>', False),
+        ("m.C::t (n=3)", '<testcase classname="m.C" name="t"><error/></testcase>', False),
+        ("m.C::t (n=3)", '<testcase classname="m.C" name="other"/>', False),
+        ("m.C::t (slowly)", '<testcase classname="m.C" name="t"/>', False),
+        ("a.spec.js::t [firefox]", '<testcase classname="a.spec.js" name="t"/>', False),
+    ],
+)
+def test_a_subtest_that_is_listed_only_while_it_fails(read, failed, later, passes):
+    assert shows_pass(read(suite(later)), failed, "test", None) is passes

@@ -1,4 +1,6 @@
 import json
+import shlex
+import sys
 
 import pytest
 
@@ -133,3 +135,44 @@ def test_a_refused_connection_after_the_projects_own_crash_is_a_bug(tmp_path):
     report = junit(("test_discount", "ConnectionRefusedError: [Errno 111] Connection refused", ""), output=crash)
     assessment = assess(write(tmp_path, {**SHOP, REPORT: report}))
     assert (assessment.verdict.category, assessment.signals[0]) == ("impl_bug", "own_crash")
+
+
+def checked(root, script):
+    (folder := write(root, {**SHOP, "check.py": script}) / "job").mkdir()
+    command = f"{shlex.quote(sys.executable)} -S check.py" + (" {report}" if "argv" in script else "")
+    run = run_command(command, root=root, folder=folder, watch=(), timeout_seconds=20).result
+    return triage_run(root, run).assessments[0]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [("exec('input(\"Delete the old database? \")')", "blocker:question"), ("input('Your name? ')", WRONG)],
+)
+def test_a_question_is_the_environment_unless_the_project_asks_it(tmp_path, script, expected):
+    assert judged(checked(tmp_path, script)) == expected
+
+
+@pytest.mark.parametrize(("signal", "expected"), [("SIGSEGV", WRONG), ("SIGKILL", "blocker:killed")])
+def test_a_worker_that_died_is_judged_by_the_console(tmp_path, signal, expected):
+    report = junit(("test_discount", "worker 'gw0' crashed while running 'test_discount'", ""))
+    script = f"""import faulthandler, os, resource, signal, sys
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if not os.fork():
+    faulthandler.enable()
+    os.kill(os.getpid(), signal.{signal})
+os.wait()
+open(sys.argv[1], "w").write({report!r})
+sys.exit(1)
+"""
+    assessment = checked(tmp_path, script)
+    assert judged(assessment) == expected
+    assert ("check.py" in assessment.verdict.suspect_files) == (expected == WRONG)
+
+
+@pytest.mark.parametrize(("errors", "expected"), [(1, "blocker:network"), (0, WRONG)])
+def test_a_request_that_a_suite_counts_as_its_error(tmp_path, errors, expected):
+    report = f"""<testsuite name="Get cart" failures="1" errors="{errors}">
+<system-err>Iteration: 0\nRequestError: Error: connect ECONNREFUSED 127.0.0.1:8000</system-err>
+<testcase name="is 200"><failure type="AssertionFailure" message="expected undefined to equal 200"/></testcase>
+</testsuite>"""
+    assert judged(assess(write(tmp_path, {**SHOP, REPORT: report}))) == expected

@@ -21,7 +21,9 @@ from mendloop.workers.reports.case import (
 )
 from mendloop.workers.reports.documents import Element
 from mendloop.workers.reports.limits import MAX_DEPTH, require_within
+from mendloop.workers.reports.model import IncompleteError
 from mendloop.workers.reports.paths import ProjectPaths
+from mendloop.workers.reports.traces import headline
 
 NAME = "junit"
 
@@ -47,6 +49,10 @@ def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:
         for element in root.iter("{*}*"):
             element.tag = etree.QName(element).localname
     cases = _suite(root, (), paths, has_projects=root.tag == "testsuites" and root.get("id") is not None)
+    if _was_interrupted(root):
+        if not any(case.status == "failed" for case in cases):
+            raise IncompleteError("incomplete: the run was interrupted")
+        cases.append(suite_failure(WHOLE_RUN, "interrupted", Fault("the run was interrupted")))
     # Node's totals are comments, and the only sign of a test that failed after its subtests had passed.
     totals = [comment.text or "" for comment in root.iterchildren(etree.Comment)]
     yield from told_apart(cases) if any(total.startswith(" duration_ms ") for total in totals) else cases
@@ -65,7 +71,7 @@ def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_p
     owners: dict[str, str] = {}
     cases: list[Case] = []
     for child in suite:
-        if (tag := child.tag) == "testcase":
+        if (tag := child.tag) == "testcase" and not (title == "pytest" and _is_unfinished(child)):
             classname, name = child.get("classname", ""), child.get("name", "")
             if (owner := owners.get(classname)) is None:
                 owner = owners[classname] = _owner(classname, names, paths)
@@ -80,9 +86,38 @@ def _suite(suite: Element, names: tuple[str, ...], paths: ProjectPaths, *, has_p
             cases.append(suite_failure(WHOLE_RUN, title or str(tag), _fault(suite, [child], printed)))
         elif len(child) and tag != "properties":
             cases += _suite(child, names, paths, has_projects=has_projects)
+    if error := _own_error(suite):
+        _blame(error, title, cases)
     if title == "pytest":
         return _attempts_as_one(cases)
     return _with_failed_blocks(cases) if is_script(title) else cases
+
+
+def _was_interrupted(root: Element) -> bool:
+    suites = (suite for suite in root.iter("testsuite") if suite.get("name") == "pytest")
+    return any(_is_unfinished(case) for suite in suites for case in suite.iterchildren("testcase"))
+
+
+def _is_unfinished(case: Element) -> bool:
+    """pytest names a case only when its test has ended."""
+    return case.get("name") is None and not len(case)
+
+
+def _own_error(suite: Element) -> str:
+    """Newman counts a request that got no answer among the suite's errors, and describes it only in system-err."""
+    if not number_of(suite.get("errors")) or next(suite.iter("error", *_RETRIES), None) is not None:
+        return ""
+    is_a_listed_failure = len(suite.findall("testcase/failure")) > (number_of(suite.get("failures")) or 0)
+    return "" if is_a_listed_failure else suite.findtext("system-err", "").strip()
+
+
+def _blame(error: str, suite: str, cases: list[Case]) -> None:
+    """The error came first, and is why the suite's assertions failed."""
+    message, faults = headline(error), [case.fault for case in cases if case.fault]
+    for fault in faults if message else ():
+        fault.message, fault.error_type, fault.stack = message, "", error
+    if not faults:
+        cases.append(suite_failure(WHOLE_RUN, suite, Fault(message, error)))
 
 
 def _attempts_as_one(attempts: list[Case]) -> list[Case]:

@@ -1,4 +1,4 @@
-"""result.json, from the integration runner of a multi-service project. It lists failures, and only counts passes."""
+"""result.json, from the integration runner of a multi-service project. It lists failures, and may name its passes."""
 
 from pathlib import PurePosixPath
 from typing import Any
@@ -22,6 +22,9 @@ def read(report: dict[str, Any], source: str, paths: ProjectPaths) -> Run:
     cases = [_case(entry, number) for number, entry in enumerate(report["failures"], 1)]
     failed = len({case.id for case in cases})
     total, passed, skipped = (_count(report, key) for key in ("total", "passed", "skipped"))
+    named = _passing_cases(report, {case.id for case in cases})
+    if named is not None and passed is None:
+        passed = len(named)
     ok = None if report.get("ok") is None else str(report["ok"]).lower() in ("true", "1")
     unaccounted = total is not None and passed is not None and passed + failed + (skipped or 0) < total
     unexplained = not cases and (ok is False or (unaccounted and not ok))
@@ -30,17 +33,32 @@ def read(report: dict[str, Any], source: str, paths: ProjectPaths) -> Run:
         cases.append(Case(f"{CASE_PREFIX}(run)", "failed", fault=Fault(message, kind="collection")))
     folder = PurePosixPath(source).parent
     in_run_folder = PurePosixPath(source).name == "result.json"
-    return tally(NAME, cases, source, paths).model_copy(
+    claim = Claim(
+        ok=bool(ok) and not cases,
+        total=total,
+        complete=not (unaccounted or unexplained),
+        suite=clean(text_of(report.get("suite")))[:200],
+        lists_cases=named is not None,
+    )
+    return tally(NAME, [*cases, *(named or ())], source, paths).model_copy(
         update={
             "folder": str(folder) if in_run_folder else None,
             "run_id": clean(text_of(report.get("run_id")))[:200] or (folder.name if in_run_folder else ""),
             "total": failed + (passed or 0) if total is None else max(total, failed),
             "failed": failed,
             "skipped_count": skipped or 0,
-            "names_passes": False,
-            "claim": Claim(ok=bool(ok) and not cases, total=total, complete=not (unaccounted or unexplained)),
+            "names_passes": claim.lists_cases,
+            "claim": claim,
         }
     )
+
+
+def _passing_cases(report: dict[str, Any], failed: set[str]) -> list[Case] | None:
+    """None unless `cases` is a list of names. Runners that had the key before it meant this may hold anything there."""
+    names = report.get("cases")
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        return None
+    return [Case(CASE_PREFIX + name, "passed") for name in names if CASE_PREFIX + name not in failed]
 
 
 def _count(report: dict[str, Any], key: str) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mendloop.events.model.verdict import Category
+from mendloop.workers.reports.crashes import FATAL
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
 from mendloop.workers.triage.ordinary.errors import Raised
 
@@ -98,6 +99,11 @@ _NO_RESULTS = _any_of(
     r"run was interrupted|stream ends before",
     r"pytest exited with code [234]$|(?:runner|test host|browser)\b.*\b(?:crash|abort|disconnect)",
 )
+_NO_ANSWER = _any_of(
+    r"EOF when reading a line|NoSuchElementException: No line found|\[y/n\]\W*Aborted",
+    r"terminal prompts disabled|a terminal is required|input device is not a tty|_NO_TTY\b",
+)
+_LAST_LINES = 5
 _BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")
 
 
@@ -118,6 +124,24 @@ def own_crash(raised: Raised, code: Codebase) -> Finding | None:
     crash = next((line for line in lines if _MISTAKE.match(line) or line.startswith("panic: ")), None)
     if crash and any(file in raised.failure.output for file in code.files if not is_test(file)):
         return Finding("impl_bug", 0.75, "gets no answer because the project's own process crashed", crash)
+    return None
+
+
+def fatal_crash(raised: Raised, _code: Codebase) -> Finding | None:
+    """The process brought itself down, as by a bad pointer. Nobody outside sends such a signal."""
+    if (line := raised.line_with(FATAL)) and any(frame.in_project for frame in raised.failure.frames):
+        return Finding("impl_bug", 0.85, "crashes its process in the project's own code", line)
+    return None
+
+
+def unanswered_question(raised: Raised, _code: Codebase) -> Finding | None:
+    """The runner or a tool waited for a person. Where a test or the project's own code asks, that is a bug."""
+    failure = raised.failure
+    if failure.kind == "test" or any(frame.in_project for frame in failure.frames[:1]):
+        return None
+    said = (*raised.lines, *failure.output.split("\n")[-_LAST_LINES:])
+    if line := next(filter(_NO_ANSWER.search, said), None):
+        return Finding("infra_flake", 0.85, "asked a question that nobody can answer", line.strip(), "blocker:question")
     return None
 
 
@@ -221,6 +245,8 @@ def bare_failure(raised: Raised, _code: Codebase) -> Finding:
 SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
     simulated_outage,
     own_crash,
+    fatal_crash,
+    unanswered_question,
     environment_error,
     outage_in_message,
     missing_import,
