@@ -135,7 +135,7 @@ def _edits(reply: Reply, tree: Tree, changed: list[str]) -> Iterator[Finding]:
         lack = "changed_files is empty" if changed else "no file changed"
         yield fail("files", f"the status is {reply.status}, but {lack}", "No rerun follows. With no edit, say noop.")
     if unnamed := [file for file in changed if file not in named]:
-        mend = "List every edit. mendloop takes any other for a person's, and never reverts it."
+        mend = "List every edit. All are part of the patch, but one that test runs make too counts only if named."
         yield fail("files", f"changed, but not in changed_files: {', '.join(unnamed)}", mend)
     if untouched := sorted(named - set(changed)):
         mend = "Edit in the working directory, and give paths that are absolute or relative to it."

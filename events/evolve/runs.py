@@ -67,6 +67,9 @@ def check_finished(state: State, event: CheckFinished) -> None:
         state.proof, state.proof_seq = event.proof, event.seq
     if event.dropped or (event.proof and not event.proof.works):
         return
+    if request.snapshot and not event.ready:
+        no_result(state, "the `ready` command does not succeed")
+        return
     if request.bug and request.attempt:
         attempt = state.bugs[request.bug].attempt(request.attempt)
         attempt.checks.append(check)

@@ -113,6 +113,7 @@ class CheckFinished(Outcome):
     branch: str = ""
     runs: tuple[Observation, ...] = Field(default=(), description="One for each command")
     setup_error: str = Field(default="", description="Why the workspace could not be prepared; nothing ran")
+    ready: bool = Field(default=True, description="False if the `ready` command failed; no test ran")
     environment: str = Field(default="", description="Digest of the installed packages and search paths")
     proof: Proof | None = Field(default=None, description="If one was made. Where it fails, there are no runs")
     written: tuple[str, ...] = Field(default=(), description="In a workspace: files that the tests wrote")

@@ -78,12 +78,23 @@ def close_removed(state: State, bug: Bug) -> Decision | None:
 
 
 def close_passed_report(state: State, bug: Bug) -> Decision | None:
-    """A later report in which the bug's tests pass closes it."""
-    if bug.closed or not state.news.passed or state.news.check or _is_being_judged(bug):
-        return None
-    if not state.tree_is_the_persons or not set(state.news.passed).issuperset(bug.tests):
+    """A later report in which the bug's tests pass closes it. One that names no passes does so only with no check."""
+    if not _passed_in_report(state, bug) or pass_needs_a_check(state, bug):
         return None
     return BugClosed(bug=bug.id, reason="fixed" if _has_landed(bug) else "external", because=(state.news.seq,))
+
+
+def _passed_in_report(state: State, bug: Bug) -> bool:
+    if bug.closed or not state.news.passed or state.news.check or _is_being_judged(bug):
+        return False
+    return state.tree_is_the_persons and set(state.news.passed).issuperset(bug.tests)
+
+
+def pass_needs_a_check(state: State, bug: Bug) -> bool:
+    """A green run that names no passes may be of other cases. A check settles that, unless it lacks these too."""
+    names_passes = all(sighting.run.names_passes for sighting in state.news.sightings)
+    a_check_can_tell = state.check_commands and bug.evidence.outcome != "absent"
+    return bool(a_check_can_tell and not names_passes and _passed_in_report(state, bug))
 
 
 def reopen_bug(state: State, bug: Bug) -> Decision | None:

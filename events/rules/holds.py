@@ -147,6 +147,14 @@ def awaits_check_in_tree(state: State, bug: Bug) -> bool:
     return missed and not evidence.fails_in_workspace and not bug.failure.from_log and bool(state.check_commands)
 
 
+def not_ready(state: State, bug: Bug) -> Hold | None:
+    """The bug's tests could not be run, because the `ready` command failed."""
+    check = state.checks.get(bug.evidence.snapshot)
+    if bug.evidence.outcome and check and not check.result.ready and not limits.is_flake(bug):
+        return Hold("environment", "The `ready` command fails, so no test can run. Is that mended?", check.result.seq)
+    return None
+
+
 def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
     """No check exercises this failure, so a repair could not be proven."""
     if bug.consent or limits.is_flake(bug):
@@ -225,6 +233,7 @@ BEFORE_A_ROUND: Holds = {
     "design_is_open": design_is_open,
     "environment_stays_broken": environment_stays_broken,
     "keeps_flipping": keeps_flipping,
+    "not_ready": not_ready,
     "no_check_shows_it": no_check_shows_it,
     "a_waiting_patch_mends_it": a_waiting_patch_mends_it,
     "budget_is_spent": budget_is_spent,

@@ -4,7 +4,7 @@ from mendloop.events.model.decisions import CheckScheduled, PhaseCompleted, Phas
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
 from mendloop.events.rules import leases, limits
-from mendloop.events.rules.closing import needs_the_tree
+from mendloop.events.rules.closing import needs_the_tree, pass_needs_a_check
 
 MAX_NAMED_TESTS = 20
 
@@ -23,7 +23,8 @@ def distrust_workspace(state: State) -> Decision | None:
 def schedule_check(state: State) -> Decision | None:
     """The phase is checked on `run`, when its commands change, when its last bug has gone, and after a void check.
 
-    So it is after a green report, if the tree has no result yet, and after a red one that could not be trusted.
+    So it is after a green report, if the tree has no result yet or the report names no passes, and after a red one
+    that could not be trusted.
     """
     if max(state.check_scheduled, state.check_started) < state.news.seq and _calls_for_a_check(state):
         return CheckScheduled(because=(state.news.seq,))
@@ -38,6 +39,8 @@ def _calls_for_a_check(state: State) -> bool:
         return not any(state.live_here())
     if job and job.type == "check_requested":
         return job.purpose == "phase" and not news.check
+    if news.passed and any(pass_needs_a_check(state, bug) for bug in state.concerned()):
+        return True
     for sighting in news.sightings:
         if sighting.run.red and not sighting.late and not sighting.trusted:
             return True

@@ -44,6 +44,11 @@ def rare_stories():
     yield (given := Given().proven("a1"))
     given.land(already_there=True)
 
+    yield (given := Given())
+    given.report("a1")
+    given.verdict()
+    given.check("$ pytest", skipped=["a1"], ready=False)
+
     yield (given := Given(architect=True))
     given.report("a1")
     given.verdict("contract_mismatch")

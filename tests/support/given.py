@@ -75,9 +75,10 @@ class Given:
     def job(self, kind):
         return next(job for job in self.state.jobs.values() if job.type == f"{kind}_requested")
 
-    def report(self, *failing, passed=(), age=0):
+    def report(self, *failing, passed=(), age=0, **fields):
         self.fact(ReportSeen(files={"r.xml": str(self.now)}, arrived_at=self.now - age))
-        return self.outcome(ReportRead(job=self.job("read").seq, run=observed(failing, "r.xml")), passed)
+        run = observed(failing, "r.xml").model_copy(update=fields)
+        return self.outcome(ReportRead(job=self.job("read").seq, run=run), passed)
 
     def verdict(self, category="impl_bug", confidence=0.8, **fields):
         job = self.job("triage")

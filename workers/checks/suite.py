@@ -1,17 +1,16 @@
 """Running all the commands of a check, once the project is ready for them."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mendloop.workers.checks.command import CommandRun, job_environment, run_command
+from mendloop.workers.checks.ready import kept_from_running, last_failed_probe
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.runners.prepare import Prepared, prepare
 from mendloop.workers.system.masking import clean
 from mendloop.workers.workspace.workspace import Workspace
-
-_READY_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,11 @@ class Suite:
 
     def run(self, workspace: Workspace | None = None, env: Mapping[str, str] | None = None) -> SuiteRun:
         """In the workspace, or else in the person's tree. If it never gets ready, that is the whole result."""
-        deadline = time.monotonic() + self.ready_timeout_seconds
-        while self.ready and self.commands and not self.cancelled():
-            probe = self._run(self.ready, max(deadline - time.monotonic(), 1), workspace, env)
-            if not probe.exit_code:
-                break
-            if time.monotonic() > deadline:
-                return SuiteRun({self.ready: probe}, ready=False)
-            time.sleep(_READY_POLL_SECONDS)
+        if self.ready and self.commands:
+            probe = partial(self._run, self.ready, workspace=workspace, env=env)
+            if failed := last_failed_probe(probe, self.ready_timeout_seconds, self.cancelled):
+                first = self.commands[0]
+                return SuiteRun({first: kept_from_running(first, self.ready, failed)}, ready=False)
         done: dict[str, CommandRun] = {}
         narrowed = []
         for command in self.commands:

@@ -150,4 +150,4 @@ def _losses(baseline: dict[str, Run], order: CheckOrder, done: SuiteRun) -> dict
 def _result(layout: Layout, order: CheckOrder, done: SuiteRun) -> CheckFinished:
     runs = (observe(layout, under_known_ids(run, order.targets), command) for command, run in done.runs.items())
     lost = _losses(_baseline(layout, order), order, done)
-    return CheckFinished(runs=tuple(runs), seconds=done.seconds).model_copy(update=lost)
+    return CheckFinished(runs=tuple(runs), ready=done.ready, seconds=done.seconds).model_copy(update=lost)

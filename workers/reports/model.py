@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue
 from mendloop.events.base import Frozen, InputError
 
 Kind = Literal["test", "collection", "command"]
+NOT_READY = "not ready"
+"""The format of a check's run that never began, because the `ready` command failed."""
 
 
 class ReportError(InputError):

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from mendloop.workers.reports.model import Failure
+from mendloop.events.model.verdict import Verdict
+from mendloop.workers.reports.model import NOT_READY, Failure
 from mendloop.workers.triage.draft import Draft
+from mendloop.workers.triage.evidence import cite_failure
 from mendloop.workers.triage.inquiry import Inquiry
 from mendloop.workers.triage.ordinary.judge import judge as judge_ordinary
 from mendloop.workers.triage.services.judge import judge as judge_services
@@ -11,4 +13,8 @@ from mendloop.workers.triage.services.judge import judge as judge_services
 
 def judge(inquiry: Inquiry, failures: Sequence[Failure]) -> Draft:
     project, run = inquiry.project, inquiry.run
+    if run.format == NOT_READY:
+        evidence = (cite_failure(inquiry.root, run, failures[0]),)
+        verdict = Verdict(root_cause=failures[0].message, category="infra_flake", confidence=1, evidence=evidence)
+        return Draft(verdict, ("not_ready",))
     return judge_services(project, run, failures) or judge_ordinary(project, inquiry.codebase, failures)

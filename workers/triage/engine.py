@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mendloop.events.model.verdict import Assessment, Verdict
-from mendloop.workers.reports.model import Run
+from mendloop.workers.reports.model import NOT_READY, Run
 from mendloop.workers.system.masking import mask, mask_value
 from mendloop.workers.triage import builtin, rulings
 from mendloop.workers.triage.citations import digests
@@ -87,7 +87,7 @@ def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
 
 def _consult(inquiry: Inquiry, subject: Subject) -> Assessment:
     settings = inquiry.context.settings
-    if not (settings.command or settings.model):
+    if not (settings.command or settings.model) or inquiry.run.format == NOT_READY:
         return _built_in(inquiry, subject)
     if settings.only_when_unsure:
         own = _built_in(inquiry, subject)

@@ -90,6 +90,16 @@ def test_forwarded_saves_leave_the_tree_when_the_run_is_stopped(tmp_path, files,
     assert garage.read(FEES) == PY[FEES]
 
 
+def test_a_server_that_is_down_is_the_environment_until_a_check_runs(tmp_path):
+    settings = (
+        "ready = 'test -e ../up || { echo TypeError; false; }'\nready_timeout_seconds = 0.1\ntriage.flake_reruns = 0"
+    )
+    garage = Garage(tmp_path, PY | {FEES: FIXED}, "", settings=settings).run()
+    assert (garage.reasons, garage.calls) == (["environment"], 0)
+    (tmp_path / "up").touch()
+    assert (garage.run().reasons, garage.is_green) == (["flaky"], True)
+
+
 def test_the_check_waits_until_the_dev_server_is_ready(tmp_path):
     # The "server" is a copy of the source, which is reloaded on the third time of asking.
     test = PY[TESTS].replace("from garage.fees", "import sys; sys.path.append('..')\nfrom served")

@@ -52,6 +52,40 @@ def test_a_passing_report_closes_a_bug_but_only_a_check_completes_the_phase():
     assert given.check() == ["complete_phase"]
 
 
+@pytest.mark.parametrize(("failing", "reason"), [(["a1"], "approval"), ([], "external")])
+def test_a_green_report_that_names_no_passes_is_confirmed_by_a_check(failing, reason):
+    given = Given(auto=False)
+    given.report("a1")
+    given.verdict()
+    assert given.report(passed=["a1"], names_passes=False) == ["schedule_check", "check_phase"]
+    while given.state.leases:
+        given.check(*failing)
+    assert given.reason() == reason
+
+
+def test_with_no_check_such_a_report_is_all_the_evidence_there_is():
+    given = Given(check=[])
+    given.report("a1")
+    given.verdict()
+    assert "close_passed_report" in given.report(passed=["a1"], names_passes=False)
+
+
+def test_no_agent_is_called_while_the_ready_command_fails_even_on_request():
+    given = Given(auto=False)
+    given.report("a1")
+    given.verdict()
+    given.person("fix", "B1")
+    while given.state.leases:
+        given.check("$ pytest", skipped=["a1"], ready=False)
+    assert (given.reason(), given.state.calls) == ("environment", [])
+
+
+def test_a_ready_command_that_fails_is_not_held_against_a_patch():
+    given = Given().repairing("a1")
+    given.repair()
+    assert given.check("$ pytest", skipped=["a1"], ready=False) == ["verify_round"]
+
+
 def test_a_baseline_that_passes_calls_no_agent():
     given = Given()
     given.report("a1")
