@@ -29,12 +29,13 @@ def init(
     from mendloop.daemon.config import find_root
     from mendloop.daemon.present.terminal import say
     from mendloop.daemon.setup.proposal import propose
-    from mendloop.workers.agents.settings import AgentSettings
+    from mendloop.workers.agents.settings import AGENT_NAMES, AgentSettings
     from mendloop.workers.system.layout import CONFIG_NAME
 
     root = find_root(project)
     try:
-        AgentSettings(agent=agent)
+        if agent not in AGENT_NAMES:
+            AgentSettings(agent=agent)  # for its message, which suggests the nearest name
     except ValidationError as error:
         raise InputError(f"--agent: {error.errors()[0]['ctx']['error']}") from None
     proposal = propose(root, agent=agent, model=model)
@@ -57,7 +58,8 @@ def _summarise(proposal: "Proposal") -> None:
 
     others = f" (also found: {', '.join(proposal.agents[1:])})" if proposal.agents[1:] else ""
     rows = {
-        "tests": ", ".join(runner.name for runner in proposal.runners) or "no runner recognised: set `check`",
+        "tests": ", ".join(dict.fromkeys(check.name for check in proposal.checks))
+        or "no runner recognised: set `check`",
         "design": ", ".join(proposal.design) or "no documents, which is fine",
         "agent": proposal.agents[0] + others if proposal.agents else "none on PATH: set `agent` or `command`",
     }
@@ -69,14 +71,16 @@ def _advise(proposal: "Proposal") -> None:
     from mendloop.daemon.present.terminal import say
     from mendloop.workers.agents.description import describe
 
-    if proposal.agents:
+    if proposal.needs_command:
+        say("\nThe generic agent runs a command of yours. Under [repair], uncomment `agent` and set `prompt_command`.")
+    elif proposal.agents:
         name = proposal.agents[0]
         if describe(name).has_login:
             say(f"\n{name} will use its own login. To use a key instead, let it through under [repair]:")
         else:
             say(f"\n{name} needs a model and its provider's key. Under [repair], set `model` and let the key through:")
         say((f'  pass_env = ["{proposal.key}"]', "cyan"))
-    if own_runs := [runner.own_run for runner in proposal.runners if runner.own_run]:
+    if own_runs := [check.own_run for check in proposal.checks if check.own_run]:
         say("\n`mendloop up` notices your own test runs when they leave a report in a watched folder:")
         for command in own_runs:
             say((f"  {command}", "cyan"))

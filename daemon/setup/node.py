@@ -1,49 +1,60 @@
-"""Recognising Node's test runners. The project's own test script supplies the options, variables and build steps."""
+"""The checks for a Node project. Together they run every step of its test script, and each runner writes a report."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from mendloop.daemon.setup.runners import Runner, manifest
+from mendloop.daemon.setup.runners import ProposedCheck
 from mendloop.events.base import Frozen, InputError, explain
+from mendloop.workers.runners.call import Call, Runner
+from mendloop.workers.runners.known import jest, mocha, playwright, vitest
+from mendloop.workers.runners.known import node as node_test
+from mendloop.workers.runners.manifests import manifest
+from mendloop.workers.runners.recognise import recognise
+from mendloop.workers.runners.scripts import script_call
+from mendloop.workers.runners.shell import ShellError, Step, steps
+from mendloop.workers.runners.wrappers import programs
 
 
 @dataclass(frozen=True)
 class Tool:
-    name: str
-    package: str
-    program: str
-    arguments: str
+    write_report: Callable[[Call], None]
     report_name: str
-    variable: str = ""
+    package: str = ""
+    usual_script: str = ""
 
 
-_TOOLS = (
-    Tool("Vitest", "vitest", "vitest", "run --reporter=default --reporter=junit --outputFile={report}", "vitest.xml"),
-    Tool("Jest", "jest", "jest", "--ci --json --outputFile={report}", "jest.json"),
-    Tool("Mocha", "mocha", "mocha", "--reporter xunit -O output={report}", "mocha.xml"),
-    Tool("node --test", "", "node", "--test --test-reporter=junit --test-reporter-destination={report}", "node.xml"),
-    Tool(
-        "Playwright",
-        "@playwright/test",
-        "playwright",
-        "test --reporter=line,json",
-        "playwright.json",
-        variable="PLAYWRIGHT_JSON_OUTPUT_NAME={report}",
-    ),
+_TOOLS = {
+    vitest.VITEST: Tool(vitest.write_report, "vitest.xml", "vitest", "vitest"),
+    jest.JEST: Tool(jest.write_report, "jest.json", "jest", "jest"),
+    mocha.MOCHA: Tool(mocha.write_report, "mocha.xml", "mocha", "mocha"),
+    node_test.NODE: Tool(node_test.write_report, "node.xml"),
+    playwright.PLAYWRIGHT: Tool(playwright.write_report, "playwright.json", "@playwright/test", "playwright test"),
+}
+_EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run"}
+_NOT_PACKAGES = (
+    "node",
+    "npx",
+    *_EXECUTE,
+    "cd",
+    "export",
+    "unset",
+    "set",
+    "exit",
+    "exec",
+    "time",
+    "echo",
+    "true",
+    ":",
+    ".",
 )
-_WORD = re.compile(r"""&&|;|\|\|?|(?:[^\s"'&;|]|"[^"]*"|'[^']*'|&(?!&))+""")
-_CALLS_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(?: --)?(.*)")
-_BUILDS = re.compile(r"(?!.*--noEmit)(?:\S+ (?:run )?)?(?:build|compile|tsc|tsup|rollup|babel|esbuild|webpack)\b")
-# Options that choose another report, stop at the first failure, rewrite snapshots or never exit.
-_WITH_VALUE = r"--(?:test-)?reporters?(?:-options?|-destination)?|-[RO]|--outputFile\S*"
-_UNWANTED = re.compile(
-    rf" (?:(?:{_WITH_VALUE})[= ]\S+|--(?:watch\w*|bail|coverage|json|ci|run|test|update\w*)(?:=\S+)?|-[bw])(?= |$)"
-)
+_LINTERS = ("eslint", "prettier", "standard", "xo", "biome", "oxlint", "stylelint", "tsd")
+_LINT_SCRIPT = re.compile(r"(.*:)?(lint|type-?check|check-?types|format|prettier)\b")
+_MAX_DEPTH = 8
 
 
 class Package(Frozen):
@@ -52,21 +63,8 @@ class Package(Frozen):
     development: dict[str, object] = Field(default_factory=dict, alias="devDependencies")
     manager: str = Field(default="", alias="packageManager")
 
-    def steps(self, script: str, seen: Sequence[str] = ()) -> Iterator[list[str]]:
-        """The simple commands that a script runs, as words, through the scripts that it calls."""
-        if script in seen or not isinstance(text := self.scripts.get(script), str):
-            return
-        yield from self.steps(f"pre{script}", (*seen, script))
-        words = iter(_WORD.findall(text))
-        while step := list(takewhile(lambda word: word not in ("&&", ";", "|", "||"), words)):
-            call = _CALLS_SCRIPT.fullmatch(" ".join(step))
-            if call and not _BUILDS.match(call[0]) and (inner := list(self.steps(call[1], (*seen, script)))):
-                yield from (*inner[:-1], inner[-1] + _WORD.findall(call[2]))
-            else:
-                yield step
 
-
-def node(root: Path) -> Iterator[Runner]:
+def node(root: Path) -> Iterator[ProposedCheck]:
     if not (text := manifest(root / "package.json")):
         return
     try:
@@ -75,44 +73,103 @@ def node(root: Path) -> Iterator[Runner]:
         raise InputError(f"package.json: {explain(error)}") from None
     locks = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}
     chosen = (name for name, lock in locks.items() if package.manager.startswith(name) or (root / lock).exists())
-    manager = next(chosen, "npm")
-    execute = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run"}[manager]
-    steps = list(package.steps("test"))
-    scripted = [tool for tool in _TOOLS if any(_runs(tool, step) for step in steps)]
-    installed = [tool for tool in _TOOLS if tool.package in package.dependencies | package.development]
+    writer = _Writer(root, next(chosen, "npm"))
+    script = package.scripts.get("test")
+    has_script = isinstance(script, str) and script.strip() and "no test specified" not in script
+    scripted = list(writer.checks(f"{writer.manager} test")) if has_script else []
+    yield from scripted
     # A unit runner that the test script does not use is a leftover. Playwright usually has a script of its own.
-    tools = [*scripted, *(tool for tool in installed if tool not in scripted and (tool.variable or not scripted))]
-    for tool in tools:
-        yield Runner(tool.name, _check(tool, steps, execute), tool.report_name)
-    if steps and not tools and "no test specified" not in str(package.scripts["test"]):
-        yield Runner(f"{manager} test", f"{manager} test")
+    used = {check.name for check in scripted if check.report_name}
+    for runner, tool in _TOOLS.items():
+        wanted = runner.name not in used and (runner is playwright.PLAYWRIGHT or not used)
+        if wanted and tool.package in package.dependencies | package.development:
+            yield from writer.checks(tool.usual_script)
 
 
-def _program_at(tool: Tool, step: list[str]) -> int | None:
-    """Where the runner is named, after any variables and wrappers such as c8 or cross-env."""
-    pattern = rf"(?:\S*/)?_?{tool.program}(?:\.[cm]?js)?"
-    return next((index for index, word in enumerate(step) if re.fullmatch(pattern, word)), None)
+@dataclass(frozen=True)
+class _Writer:
+    root: Path
+    manager: str
+
+    def checks(self, line: str) -> Iterator[ProposedCheck]:
+        """One for each runner, after the steps that prepare for it, and one for the steps that those leave out."""
+        others: list[str] = []
+        preparations: list[str] = []
+        left_out = False
+        for step, folder in self._flattened(steps(line), self.root):
+            if found := self._runner(step, folder):
+                runner, call = found
+                runner.drop_shortcuts(call)
+                _TOOLS[runner].write_report(call)
+                command = self._text(replace(step, words=[*call.head, *call.arguments]))
+                yield ProposedCheck(runner.name, " && ".join([*preparations, command]), _TOOLS[runner].report_name)
+                left_out = others != preparations
+                continue
+            others.append(self._text(step))
+            left_out = True
+            if not _only_inspects(step):  # a lint error must not keep the tests from running
+                preparations.append(others[-1])
+        if left_out:
+            command = " && ".join(others)
+            yield ProposedCheck(line if command == line else f"the other steps of {line}", command)
+
+    def _flattened(self, chain: Sequence[Step], folder: Path, depth: int = 0) -> Iterator[tuple[Step, Path]]:
+        """Each step with its folder. A script is replaced by its own steps if a runner is among them."""
+        for step in chain:
+            inner = list(self._flattened(_script_steps(step, folder), folder, depth + 1)) if depth < _MAX_DEPTH else []
+            moves = any(_is_move(one) for one, _ in inner)
+            if any(self._runner(*one) for one in inner) and not (moves and step is not chain[-1]):
+                yield from inner
+            else:
+                yield step, folder
+            if _is_move(step):
+                folder /= step.words[-1].value
+
+    def _runner(self, step: Step, folder: Path) -> tuple[Runner, Call] | None:
+        found = recognise(step.words, folder, self.root, {})
+        return found if found and found[0] in _TOOLS else None
+
+    def _text(self, step: Step) -> str:
+        """Outside a script, a package's program has to be started through the package manager."""
+        words = [word.text for word in step.words]
+        for at, _ in programs(step.words):
+            if self._is_packaged(words[at]):
+                words.insert(at, _EXECUTE[self.manager])
+                break
+            if words[at] in ("node", "npx", *_EXECUTE):
+                break
+        return " ".join([*words, *step.redirects])
+
+    def _is_packaged(self, program: str) -> bool:
+        if "/" in program or program in _NOT_PACKAGES:
+            return False
+        is_runner = any(program in tool.usual_script.split()[:1] for tool in _TOOLS.values())
+        return is_runner or (self.root / "node_modules/.bin" / program).exists() or not shutil.which(program)
 
 
-def _runs(tool: Tool, step: list[str]) -> bool:
-    return _program_at(tool, step) is not None and (bool(tool.package) or "--test" in step)
+def _script_steps(step: Step, folder: Path) -> list[Step]:
+    """The steps of the script that this one calls. None where they would not mean the same outside the script."""
+    script = script_call(step.words, folder)
+    if not script or script.place or step.redirects or "npm_" in script.line:
+        return []
+    before, after = ([f"{script.manager} run {name}" for name in script.hooks(prefix)] for prefix in ("pre", "post"))
+    try:
+        found = steps(" && ".join([*before, script.line, *after]))
+    except ShellError:
+        return []
+    if any(operator not in ("&&", ";", "\n") for one in found for operator in one.after):
+        return []
+    return [replace(one, words=[*step.words[: script.at], *one.words]) for one in found]
 
 
-def _check(tool: Tool, steps: list[list[str]], execute: str) -> str:
-    earlier = [" ".join(step) for step in takewhile(lambda step: not _runs(tool, step), steps)]
-    step = steps[len(earlier)] if len(earlier) < len(steps) else []
-    at = _program_at(tool, step) or 0
-    variables = [word for word in step[:at] if re.match(r"[A-Z_]+=", word)]
-    theirs = step[at + 1 :]
-    if tool.name in ("Vitest", "Playwright") and theirs[:1] in (["run"], ["watch"], ["test"]):
-        theirs = theirs[1:]
-    if not tool.package:
-        program = tool.program
-    elif "node" in step[:at]:  # node --experimental-vm-modules node_modules/jest/bin/jest.js
-        program = " ".join(step[step.index("node") : at + 1])
-    else:
-        program = f"{execute} {tool.program}"
-    command = " ".join(filter(None, (*variables, tool.variable, program, tool.arguments)))
-    # Without its build, a check would test the code as it was before the repair.
-    builds = [line if _CALLS_SCRIPT.match(line) else f"{execute} {line}" for line in earlier if _BUILDS.match(line)]
-    return " && ".join([*(builds if step else ()), command + _UNWANTED.sub("", " ".join(["", *theirs]))])
+def _is_move(step: Step) -> bool:
+    return any(word.value == "cd" for word in step.words[:1])
+
+
+def _only_inspects(step: Step) -> bool:
+    for _, (program, *arguments) in programs(step.words):
+        if program in _LINTERS or "--noEmit" in arguments:
+            return True
+        if program in _EXECUTE and any(map(_LINT_SCRIPT.match, arguments[:2])):
+            return True
+    return False

@@ -12,7 +12,7 @@ from tomlkit.items import Array
 
 from mendloop.daemon.config import Config
 from mendloop.daemon.setup.node import node
-from mendloop.daemon.setup.runners import Runner, cargo, go, gradle, maven, pytest
+from mendloop.daemon.setup.runners import ProposedCheck, cargo, go, gradle, maven, python
 from mendloop.workers.agents.description import describe
 from mendloop.workers.agents.settings import AGENT_NAMES
 from mendloop.workers.tree.kinds import SOURCE_SUFFIXES
@@ -26,7 +26,7 @@ _DESIGN_FOLDER = re.compile(r"sdd|design|architecture|adrs?|openapi", re.I)
 
 @dataclass(frozen=True)
 class Proposal:
-    runners: list[Runner]
+    checks: list[ProposedCheck]
     design: list[str]
     agents: list[str]  # the first is chosen
     model: str | None = None
@@ -34,8 +34,13 @@ class Proposal:
     @property
     def key(self) -> str:
         """The chosen agent's provider key: one that is set, else its usual one."""
-        keys = describe(self.agents[0]).keys
+        keys = describe(self.agents[0]).keys or ("API_KEY",)
         return next((key for key in keys if key in os.environ), keys[0])
+
+    @property
+    def needs_command(self) -> bool:
+        """The generic agent is a command that only the person knows."""
+        return self.agents[:1] == ["generic"]
 
     def toml(self) -> str:
         return "\n".join([*self._project(), "", *self._repair(), ""])
@@ -43,8 +48,8 @@ class Proposal:
     def _project(self) -> Iterator[str]:
         yield "# Every key is optional. `mendloop doctor` tries this file; `mendloop schema config` lists all keys.\n"
         yield "# What must pass before a repair counts. {report} becomes a private path for the test report."
-        yield _line("check", [runner.check for runner in self.runners] or ["make test"], bool(self.runners))
-        folders = [folder for runner in self.runners for folder in runner.folders]
+        yield _line("check", [check.command for check in self.checks] or ["make test"], bool(self.checks))
+        folders = [folder for check in self.checks for folder in check.folders]
         yield "\n# Reports that land in these folders are triaged while `mendloop up` runs."
         yield _line("watch", [*folders, *Config().watch], bool(folders))
         if self.design:
@@ -53,7 +58,10 @@ class Proposal:
 
     def _repair(self) -> Iterator[str]:
         yield "[repair]"
-        if self.agents:
+        if self.needs_command:
+            yield _line("agent", self.agents[0], False, "uncomment both lines, with your own command")
+            yield _line("prompt_command", "my-agent {prompt_file}", False, "the prompt is on stdin too")
+        elif self.agents:
             yield _line("agent", self.agents[0])
         else:
             yield _line("command", "python my_agent.py", False, "any program that speaks repair-bridge/v1")
@@ -65,9 +73,9 @@ class Proposal:
 
 
 def propose(root: Path, *, agent: str | None = None, model: str | None = None) -> Proposal:
-    runners = [runner for find in (pytest, node, go, cargo, maven, gradle) for runner in find(root)]
+    checks = [check for find in (python, node, go, cargo, maven, gradle) for check in find(root)]
     on_path = [name for name in AGENT_NAMES if (program := describe(name).program) and shutil.which(program)]
-    return Proposal(runners, list(_design(root)), list(dict.fromkeys([agent, *on_path] if agent else on_path)), model)
+    return Proposal(checks, list(_design(root)), list(dict.fromkeys([agent, *on_path] if agent else on_path)), model)
 
 
 def _design(root: Path) -> Iterator[str]:

@@ -1,21 +1,39 @@
 """Recognising a project's test runners, and the command that gets a report from each without a plugin."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mendloop.workers.system.text import decode
+from mendloop.workers.runners.known.cargo import CARGO, NEXTEST
+from mendloop.workers.runners.known.go import GO
+from mendloop.workers.runners.known.gradle import GRADLE
+from mendloop.workers.runners.known.maven import MAVEN
+from mendloop.workers.runners.known.pytest import PYTEST
+from mendloop.workers.runners.known.unittest import DJANGO, UNITTEST
+from mendloop.workers.runners.manifests import manifest, table
 
-MAX_MANIFEST_BYTES = 1_000_000
 WATCHED = "test-results"
+_VIRTUALENVS = (".venv", "venv", "env")
+_PYTHON_MANIFESTS = (
+    *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "Pipfile"),
+    *("*requirements*.txt", "requirements/*.txt"),
+)
+_PYTEST_FILES = ("pytest.ini", "pytest.toml", "conftest.py", "test*/conftest.py")
+_PYTHON_TESTS = (
+    *("test_*.py", "*_test.py", "test*/**/test_*.py", "test*/**/*_test.py"),
+    *("*/test_*.py", "*/tests/**/test_*.py", "src/*/tests/**/test_*.py"),
+)
+_PYTEST_FOR_DJANGO = re.compile(r"pytest[-_]django|^\[(tool[.:])?pytest", re.MULTILINE)
+_NEEDS_PYTEST = re.compile(r"\bpytest\b|^(async )?def test|^class Test\w*:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Runner:
+class ProposedCheck:
     name: str
-    check: str
+    command: str
     report_name: str = ""  # for a person's own runs, in place of {report}
     folders: tuple[str, ...] = ()  # where it leaves its reports, when it cannot be told
 
@@ -23,68 +41,104 @@ class Runner:
     def own_run(self) -> str | None:
         """How a person runs the tests so that the report lands in a watched folder."""
         if self.report_name:
-            return f"mkdir -p {WATCHED} && " + self.check.replace("{report}", f"{WATCHED}/{self.report_name}")
-        return self.check if self.folders else None
+            return f"mkdir -p {WATCHED} && " + self.command.replace("{report}", f"{WATCHED}/{self.report_name}")
+        return self.command if self.folders else None
 
 
-def manifest(path: Path) -> str:
-    """The text of a project file, or nothing."""
-    return decode(path.read_bytes()) if path.is_file() and path.stat().st_size <= MAX_MANIFEST_BYTES else ""
+def python(root: Path) -> Iterator[ProposedCheck]:
+    """pytest where the project has it or its tests need it, and otherwise the runner that comes with them."""
+    manifests = "\n".join(map(manifest, _matching(root, _PYTHON_MANIFESTS)))
+    configured, tests = _matching(root, _PYTEST_FILES), _matching(root, _PYTHON_TESTS)
+    managers = [file for file in _matching(root, ("manage.py", "*/manage.py")) if "django" in manifest(file).lower()]
+    interpreter = _interpreter(root)
+    if managers and not (configured or _PYTEST_FOR_DJANGO.search(manifests)):
+        script = managers[0].relative_to(root)
+        label = [str(script.parent)] if script.parent.name else []
+        yield ProposedCheck(DJANGO.name, f"{interpreter} {shlex.join([str(script), 'test', *label])} --noinput -v 2")
+    elif configured or "pytest" in manifests or (tests and _suit_pytest(root, tests)):
+        yield ProposedCheck(PYTEST.name, f"{interpreter} -m pytest -q --junitxml={{report}}", "pytest.xml")
+    else:
+        for options in sorted({_discovery(root, test) for test in tests}):
+            yield ProposedCheck(UNITTEST.name, f"{interpreter} -m unittest discover -v {shlex.join(options)}".strip())
 
 
-def pytest(root: Path) -> Iterator[Runner]:
-    names = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
-    tests = ("pytest.ini", "pytest.toml", "conftest.py", "test*/conftest.py", "test_*.py", "*_test.py")
-    deeper = ("test*/**/test_*.py", "test*/**/*_test.py", "*/test_*.py", "*/tests/test_*.py")
-    mentioned = any("pytest" in manifest(file) for name in names for file in root.glob(name))
-    if mentioned or any(any(root.glob(pattern)) for pattern in (*tests, *deeper)):
-        yield Runner("pytest", f"{_python(root)} -m pytest -q --junitxml={{report}}", "pytest.xml")
+def _matching(root: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(root.glob(pattern))]
 
 
-def _python(root: Path) -> str:
-    for folder in (".venv", "venv", "env"):
+def _suit_pytest(root: Path, tests: list[Path]) -> bool:
+    installed = any((root / folder / "bin/pytest").exists() for folder in _VIRTUALENVS)
+    sources = "\n".join(map(manifest, tests))
+    return installed or "unittest" not in sources or bool(_NEEDS_PYTEST.search(sources))
+
+
+def _discovery(root: Path, test: Path) -> tuple[str, ...]:
+    """The options with which unittest finds this file: it enters only folders that are packages."""
+    start = next(folder for folder in test.parents if folder == root or not (folder / "__init__.py").exists())
+    place = () if start == root else ("-s", start.relative_to(root).as_posix())
+    return place if test.name.startswith("test") else (*place, "-p", "*_test.py")
+
+
+def _interpreter(root: Path) -> str:
+    for folder in _VIRTUALENVS:
         if (root / folder / "bin/python").exists():
             return f"{folder}/bin/python"
-    project = manifest(root / "pyproject.toml")
+    project = root / "pyproject.toml"
     if (root / "uv.lock").exists():
-        extras = re.search(r"^\[project\.optional-dependencies\](.*?)(?=^\[|\Z)", project, re.MULTILINE | re.DOTALL)
-        return "uv run --all-extras python" if extras and "pytest" in extras[1] else "uv run python"
-    if (root / "poetry.lock").exists() or "[tool.poetry" in project:
+        extras = table(project, "project", "optional-dependencies")
+        return "uv run --all-extras python" if "pytest" in str(extras) else "uv run python"
+    if (root / "poetry.lock").exists() or table(project, "tool", "poetry") is not None:
         return "poetry run python"
     return "python3" if shutil.which("python3") else "python"
 
 
-def go(root: Path) -> Iterator[Runner]:
+def go(root: Path) -> Iterator[ProposedCheck]:
     if (root / "go.mod").is_file():
-        yield Runner("go test", "go test -json ./... > {report}", "go.json")
+        yield ProposedCheck(GO.name, "go test -json -count=1 ./... > {report}", "go.json")
 
 
-def cargo(root: Path) -> Iterator[Runner]:
+def cargo(root: Path) -> Iterator[ProposedCheck]:
     if not (root / "Cargo.toml").is_file():
         return
-    if shutil.which("cargo-nextest") or (root / ".config/nextest.toml").is_file():
-        # nextest takes the path of its report from a config file only, and both paths must be absolute.
-        check = (
-            """r=$(cd "$(dirname {report})" && pwd)/$(basename {report}) && c=$(mktemp) && """
-            """echo "profile.mendloop.junit.path = '$r'" > "$c" && """
-            """cargo nextest run --no-fail-fast --tool-config-file "mendloop:$c" --profile mendloop"""
-        )
-        yield Runner("cargo nextest", check, "nextest.xml")
-    else:
-        yield Runner("cargo test", "cargo test --no-fail-fast")
+    if not (shutil.which("cargo-nextest") or (root / ".config/nextest.toml").is_file()):
+        yield ProposedCheck(CARGO.name, "cargo test --no-fail-fast")
+        return
+    # nextest takes the path of its report from a config file only, and both paths must be absolute.
+    command = (
+        """r=$(cd "$(dirname {report})" && pwd)/$(basename {report}) && c=$(mktemp) && """
+        """echo "profile.mendloop.junit.path = '$r'" > "$c" && """
+        """cargo nextest run --no-fail-fast --tool-config-file "mendloop:$c" --profile mendloop"""
+    )
+    yield ProposedCheck(NEXTEST.name, command, "nextest.xml")
+    # nextest runs no doctests, and asking for them is an error where there is no library.
+    if any(_has_doctests(crate) for crate in _default_crates(root)):
+        yield ProposedCheck("doctests", "cargo test --doc --no-fail-fast")
 
 
-def maven(root: Path) -> Iterator[Runner]:
+def _default_crates(root: Path) -> list[Path]:
+    workspace = table(root / "Cargo.toml", "workspace") or {}
+    members = ["."] if table(root / "Cargo.toml", "package") else workspace.get("members", [])
+    patterns = (f"{member}/Cargo.toml".lstrip("/") for member in workspace.get("default-members", members))
+    return [file.parent for file in _matching(root, tuple(patterns))]
+
+
+def _has_doctests(crate: Path) -> bool:
+    library = table(crate / "Cargo.toml", "lib") or {}
+    linkable = {"lib", "rlib", "proc-macro"}.intersection(library.get("crate-type", ["lib"]))
+    return bool(linkable and library.get("doctest", True) and (crate / library.get("path", "src/lib.rs")).is_file())
+
+
+def maven(root: Path) -> Iterator[ProposedCheck]:
     if (root / "pom.xml").is_file():
-        folders = _module_folders(root, "pom.xml", "target/surefire-reports")
-        yield Runner("Maven", f"{_wrapper(root, 'mvnw', 'mvn')} --batch-mode --fail-at-end test", folders=folders)
+        command = f"{_wrapper(root, 'mvnw', 'mvn')} --batch-mode --fail-at-end test"
+        yield ProposedCheck(MAVEN.name, command, folders=_module_folders(root, "pom.xml", "target/surefire-reports"))
 
 
-def gradle(root: Path) -> Iterator[Runner]:
+def gradle(root: Path) -> Iterator[ProposedCheck]:
     if any(root.glob("build.gradle*")) or any(root.glob("settings.gradle*")):
         # Tests that are up to date or cached would write no report.
-        check = f"{_wrapper(root, 'gradlew', 'gradle')} cleanTest test --continue --no-build-cache"
-        yield Runner("Gradle", check, folders=_module_folders(root, "build.gradle*", "build/test-results"))
+        command = f"{_wrapper(root, 'gradlew', 'gradle')} cleanTest test --continue --no-build-cache"
+        yield ProposedCheck(GRADLE.name, command, folders=_module_folders(root, "build.gradle*", "build/test-results"))
 
 
 def _wrapper(root: Path, script: str, program: str) -> str:

@@ -7,14 +7,17 @@ import pytest
 from mendloop.daemon.config import read_config
 from mendloop.daemon.setup.proposal import propose
 from mendloop.events.base import InputError
-from support.programs import write_files, write_program
+from support.programs import mendloop, write_files, write_program
 
 pytestmark = pytest.mark.usefixtures("path")
 
 PYTEST = "-m pytest -q --junitxml={report}"
-VITEST = "vitest run --reporter=default --reporter=junit --outputFile={report}"
+VITEST = "--reporter=default --reporter=junit --outputFile={report}"
 JEST = "--ci --json --outputFile={report}"
-MOCHA = "npx --no -- mocha --reporter xunit -O output={report}"
+MOCHA = "--reporter xunit -O output={report}"
+NPX = "npx --no --"
+UNITTEST = "import unittest\nclass A(unittest.TestCase): ..."
+DJANGO = {"manage.py": "import django", "shop/tests/test_a.py": ""}
 
 
 @pytest.fixture
@@ -43,24 +46,34 @@ def package(test=None, tools=(), **scripts):
             f"uv run --all-extras python {PYTEST}",
         ),
         ({"pyproject.toml": "[tool.poetry.group.dev.dependencies]\npytest = '*'"}, f"poetry run python {PYTEST}"),
-        (package(tools=["vitest"]) | {"pnpm-lock.yaml": ""}, f"pnpm exec {VITEST}"),
-        (package("vitest watch --coverage --reporter verbose src", ["jest"]), f"npx --no -- {VITEST} src"),
-        (package("cross-env TZ=UTC jest --watchAll --bail") | {"yarn.lock": ""}, f"TZ=UTC yarn run jest {JEST}"),
+        ({"tests/__init__.py": "", "tests/test_a.py": UNITTEST}, "python -m unittest discover -v"),
+        ({"test_a.py": UNITTEST + "\ndef test_b(): ..."}, f"python {PYTEST}"),
+        (DJANGO, "python manage.py test --noinput -v 2"),
+        ({"site/manage.py": "import django"}, "python site/manage.py test site --noinput -v 2"),
+        (DJANGO | {"requirements/dev.txt": "pytest-django"}, f"python {PYTEST}"),
+        (package(tools=["vitest"]) | {"pnpm-lock.yaml": ""}, f"pnpm exec vitest run {VITEST}"),
+        (package("vitest watch --reporter verbose src", ["jest"]), f"{NPX} vitest run src {VITEST}"),
+        (package("vitest run --bail 1 --outputFile.junit a.xml"), f"{NPX} vitest run {VITEST}"),
+        (
+            package("vitest") | {"vite.config.ts": "reporters: [['junit', { outputFile: 'a.xml' }]]"},
+            f"{NPX} vitest run {VITEST.replace('junit', 'json')}",
+        ),
+        (package("TZ=UTC jest --watchAll --bail") | {"yarn.lock": ""}, f"TZ=UTC yarn run jest {JEST}"),
+        (package("jest -w 2 -u --coverage -b 1"), f"{NPX} jest -w 2 --coverage {JEST}"),
+        (package("env A=1 dotenv -e .env.test -- jest"), f"env A=1 {NPX} dotenv -e .env.test -- jest {JEST}"),
         (
             package("node --experimental-vm-modules node_modules/jest/bin/jest.js"),
             f"node --experimental-vm-modules node_modules/jest/bin/jest.js {JEST}",
         ),
-        (package("eslint . && nyc mocha -R spec -r esm 'test/**/*.js' && tsd"), f"{MOCHA} -r esm 'test/**/*.js'"),
-        (package("npm run lint && npm run unit -- --exit", unit="mocha a", lint="tsc --noEmit"), f"{MOCHA} a --exit"),
-        (package("mocha out", pretest="npm run build", build="make"), f"npm run build && {MOCHA} out"),
-        (package("tsc -p . && mocha out"), f"npx --no -- tsc -p . && {MOCHA} out"),
+        (package("mocha out", pretest="npm run build", build="make"), f"npm run pretest && {NPX} mocha out {MOCHA}"),
+        (package("tsc -p . && mkdir -p a && mocha"), f"{NPX} tsc -p . && mkdir -p a && {NPX} mocha {MOCHA}"),
         (
             package("node --import tsx --test test/*.ts"),
-            "node --test --test-reporter=junit --test-reporter-destination={report} --import tsx test/*.ts",
+            "node --import tsx --test --test-reporter=junit --test-reporter-destination={report} test/*.ts",
         ),
         (package("ava"), "npm test"),
         (package("npm test"), "npm test"),
-        ({"go.mod": ""}, "go test -json ./... > {report}"),
+        ({"go.mod": ""}, "go test -json -count=1 ./... > {report}"),
         ({"Cargo.toml": ""}, "cargo test --no-fail-fast"),
         ({"pom.xml": "", "mvnw": ""}, "sh mvnw --batch-mode --fail-at-end test"),
         ({"build.gradle.kts": ""}, "gradle cleanTest test --continue --no-build-cache"),
@@ -68,6 +81,44 @@ def package(test=None, tools=(), **scripts):
 )
 def test_the_check_fits_the_project(config, files, check):
     assert config(files).check == (check,)
+
+
+@pytest.mark.parametrize(
+    "files, checks",
+    [
+        (package("jest && mocha"), [f"{NPX} jest {JEST}", f"{NPX} mocha {MOCHA}"]),
+        (package("jest a && jest b"), [f"{NPX} jest a {JEST}", f"{NPX} jest b {JEST}"]),
+        (package("jest && node e2e.js", posttest="x"), [f"{NPX} jest {JEST}", "node e2e.js && npm run posttest"]),
+        (
+            package("eslint . && nyc mocha -R spec -r esm 'test/**/*.js' && tsd"),
+            [f"{NPX} nyc mocha -r esm 'test/**/*.js' {MOCHA}", f"{NPX} eslint . && {NPX} tsd"],
+        ),
+        (
+            package("npm run lint && npm run unit -- --exit", unit="mocha a", lint="tsc --noEmit"),
+            [f"{NPX} mocha a --exit {MOCHA}", "npm run lint"],
+        ),
+        (package("jest | tee log"), ["npm test"]),
+        (
+            {"tests/test_a.py": UNITTEST, "tests/deep/b_test.py": UNITTEST},
+            ["python -m unittest discover -v -s tests", "python -m unittest discover -v -s tests/deep -p '*_test.py'"],
+        ),
+    ],
+)
+def test_the_checks_leave_no_step_out(config, files, checks):
+    assert list(config(files).check) == checks
+
+
+@pytest.mark.parametrize(
+    "files, has_doctests",
+    [
+        ({"Cargo.toml": "[package]\nname = 'a'", "src/lib.rs": ""}, True),
+        ({"Cargo.toml": "[package]\nname = 'a'", "src/main.rs": ""}, False),
+        ({"Cargo.toml": "[package]\nname = 'a'\n[lib]\ncrate-type = ['cdylib']", "src/lib.rs": ""}, False),
+        ({"Cargo.toml": "[workspace]\nmembers = ['c/*']", "c/a/Cargo.toml": "", "c/a/src/lib.rs": ""}, True),
+    ],
+)
+def test_doctests_get_a_check_beside_nextest(config, files, has_doctests):
+    assert ("cargo test --doc --no-fail-fast" in config(files | {".config/nextest.toml": ""}).check) == has_doctests
 
 
 def test_a_project_with_several_runners(config):
@@ -109,9 +160,17 @@ def test_a_chosen_model_stays_text(config):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_manifest_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "package.json").write_text(package("mocha")["package.json"] + "\r\n", encoding)
-    assert [runner.check for runner in propose(tmp_path).runners] == [MOCHA]
+    assert [check.command for check in propose(tmp_path).checks] == [f"{NPX} mocha {MOCHA}"]
 
 
 def test_a_broken_manifest_is_named(config):
     with pytest.raises(InputError, match=r"package\.json: Invalid JSON"):
         config({"package.json": "{,"})
+
+
+def test_init_writes_a_config_for_the_generic_agent(tmp_path, path):
+    assert mendloop(tmp_path, "init", "--agent", "generic", path=path).returncode == 0
+    config = tmp_path / "mendloop.toml"
+    assert read_config(config).repair.agent is None
+    config.write_text(config.read_text().replace("# agent", "agent").replace("# prompt_command", "prompt_command"))
+    assert read_config(config).repair.agent == "generic"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class Call:
         return [word.value for word in self.arguments]
 
     def has(self, *options: str) -> bool:
-        return any(self._places(options))
+        return bool(self._places(options))
 
     def value(self, *options: str) -> str | None:
         """What the last of these options is given, as `--name=value` or `--name value`."""
@@ -52,7 +52,7 @@ class Call:
 
     def drop(self, *options: str, value: str = _NOTHING) -> None:
         """Remove these options, each with the word after it if that matches the pattern `value`."""
-        for at in reversed(list(self._places(options))):
+        for at in reversed(self._places(options)):
             option, *following = self.values[at : at + 2]
             takes_next = "=" not in option and any(re.fullmatch(value, word) for word in following)
             del self.arguments[at : at + (2 if takes_next else 1)]
@@ -79,8 +79,12 @@ class Call:
         others = [word for word in self.head if word.assigns != name]
         self.head = [Word(f"{name}={value}", f"{name}={shlex.quote(value)}"), *others]
 
-    def _places(self, options: Sequence[str]) -> Iterator[int]:
-        return (at for at, word in enumerate(self.values) if word.partition("=")[0] in options)
+    def unset_variable(self, name: str) -> None:
+        if name in self.environment:
+            self.head = [*map(Word.of, ("env", "-u", name)), *(word for word in self.head if word.assigns != name)]
+
+    def _places(self, options: Sequence[str]) -> list[int]:
+        return [at for at, word in enumerate(self.values) if word.partition("=")[0] in options]
 
 
 @dataclass(frozen=True)
@@ -88,10 +92,12 @@ class Runner:
     name: str
     # How many of a command's words name this runner: 2 for `go test ./...`, and 0 for another program.
     named_by: Callable[[Sequence[str]], int]
-    # Switch off fail-fast, cached results, last-failed, watching and snapshot updates.
-    run_all: Callable[[Call], None]
-    # After run_all: limit the call to these tests or a superset. False, with the call untouched, if it cannot be done.
-    run_only: Callable[[Call, Sequence[Failure]], bool]
+    # Take out the options for fail-fast, last-failed, watching and snapshot updates.
+    drop_shortcuts: Callable[[Call], None]
+    # Add those that undo the same in a config file or a variable, and that bypass cached results.
+    override_settings: Callable[[Call], None]
+    # Limit the call to these tests or a superset, naming them by `as_data`. Where it cannot, it changes nothing.
+    select: Callable[[Call, Sequence[Failure]], None]
 
 
 def named(*spellings: str) -> Callable[[Sequence[str]], int]:

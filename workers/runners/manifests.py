@@ -1,5 +1,6 @@
 """Reading a project's own settings. A file that is missing or broken says nothing: its runner will complain."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -27,3 +28,10 @@ def table(path: Path, *keys: str) -> dict[str, Any] | None:
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
     return found if isinstance(found, dict) else None
+
+
+def installed_version(folder: Path, package: str) -> tuple[int, ...]:
+    """Of a Node package, as seen from `folder`. Empty if it is not found."""
+    found = (table(place / "node_modules" / package / "package.json") for place in (folder, *folder.parents))
+    version = next((about.get("version", "") for about in found if about), "")
+    return tuple(map(int, re.findall(r"\d{1,9}", str(version))[:3]))

@@ -86,8 +86,10 @@ class _Rewriter:
             return text_of(words)
         runner, call = found
         self.calls += 1
-        runner.run_all(call)
-        if self.only and runner.run_only(call, self.only):
+        runner.drop_shortcuts(call)
+        runner.override_settings(call)
+        if self.only:
+            runner.select(call, self.only)
             self.variables |= call.data
         return call.text
 

@@ -4,11 +4,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mendloop.workers.runners.call import Call, Runner
+from mendloop.workers.runners.known.cargo import CARGO, NEXTEST
+from mendloop.workers.runners.known.go import GO
+from mendloop.workers.runners.known.gradle import GRADLE
+from mendloop.workers.runners.known.jest import JEST
+from mendloop.workers.runners.known.maven import MAVEN
+from mendloop.workers.runners.known.mocha import MOCHA
+from mendloop.workers.runners.known.node import NODE
+from mendloop.workers.runners.known.playwright import PLAYWRIGHT
 from mendloop.workers.runners.known.pytest import PYTEST
+from mendloop.workers.runners.known.unittest import DJANGO, UNITTEST
+from mendloop.workers.runners.known.vitest import VITEST
 from mendloop.workers.runners.shell import Word
 from mendloop.workers.runners.wrappers import programs
 
-RUNNERS = (PYTEST,)
+RUNNERS = (PYTEST, UNITTEST, DJANGO, JEST, VITEST, MOCHA, NODE, PLAYWRIGHT, GO, CARGO, NEXTEST, MAVEN, GRADLE)
 
 
 def recognise(

@@ -3,9 +3,10 @@
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mendloop.workers.runners.manifests import table
-from mendloop.workers.runners.shell import Word, text_of
+from mendloop.workers.runners.shell import Word, steps, text_of
 from mendloop.workers.runners.wrappers import programs
 
 # How each package manager runs a shell line with the project's packages on PATH.
@@ -25,6 +26,7 @@ class ScriptCall:
     arguments: list[Word]  # for the script
     place: Word | None  # the package's folder, if an option names it
     scripts: dict[str, str]
+    variables: dict[str, str]  # that a script may count on, and that `exec` does not set
 
     @property
     def line(self) -> str:
@@ -41,7 +43,9 @@ class ScriptCall:
             return text_of(self.words) + (" --" if needs_dashes else "") + line.removeprefix(self.line)
         manager = text_of(self.words[: self.at + 1])
         before, after = ([f"{manager} run {shlex.quote(name)}" for name in self.hooks(p)] for p in ("pre", "post"))
-        line = f"export npm_lifecycle_event={shlex.quote(self.name)}; {line}"
+        exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.variables.items())
+        # npm exports its --call, which an npx in the script would take for its own.
+        line = f"unset npm_config_call; export {exports}; {line}"
         moves = [f"cd {self.place.text}"] if self.place else []
         return f"({' && '.join([*moves, *before, nested(f'{manager} {_RUNS_A_LINE[self.manager]}', line), *after])})"
 
@@ -50,8 +54,11 @@ def nested(program: str, line: str) -> str:
     """A step that hands `line` to another shell. The report's path goes by a variable, as it may need quotes itself."""
     if "{report}" not in line:
         return f"{program} {shlex.quote(line)}"
-    before, *parts = line.replace("'{report}'", "{report}").replace('"{report}"', "{report}").split("{report}")
-    line = before + "".join(f'"${_REPORT_VARIABLE}"{part}' for part in parts)
+    variable = f'"${_REPORT_VARIABLE}"'
+    for word in (word for step in steps(line) for word in step.words if "'" in word.text and "{report}" in word.text):
+        line = line.replace(word.text, variable.join(map(shlex.quote, word.value.split("{report}"))))
+    for form in ('"{report}"', "'{report}'", "{report}"):
+        line = line.replace(form, variable)
     return f"{_REPORT_VARIABLE}={{report}} {program} {shlex.quote(line)}"
 
 
@@ -73,8 +80,8 @@ def script_call(words: list[Word], folder: Path) -> ScriptCall | None:
             return None
     if rest and rest[0].value == "--" and manager != "pnpm":
         rest = rest[1:]
-    found = table(folder / (place.value if place else "") / "package.json", "scripts") or {}
-    scripts = {name: text for name, text in found.items() if isinstance(text, str)}
+    file = folder / (place.value if place else "") / "package.json"
+    scripts = _texts(table(file, "scripts"))
     match names:
         case ["run" | "run-script", name]:
             pass
@@ -84,4 +91,11 @@ def script_call(words: list[Word], folder: Path) -> ScriptCall | None:
             pass
         case _:
             return None
-    return ScriptCall(words, at, manager, name, rest, place, scripts) if name in scripts else None
+    if name not in scripts:
+        return None
+    about = {f"npm_package_{key}": text for key, text in _texts(table(file)).items() if key in ("name", "version")}
+    return ScriptCall(words, at, manager, name, rest, place, scripts, {"npm_lifecycle_event": name, **about})
+
+
+def _texts(found: dict[str, Any] | None) -> dict[str, str]:
+    return {key: text for key, text in (found or {}).items() if isinstance(text, str)}

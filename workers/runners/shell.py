@@ -32,6 +32,11 @@ class Word:
     def of(cls, value: str) -> "Word":
         return cls(value, shlex.quote(value))
 
+    @classmethod
+    def raw(cls, text: str) -> "Word":
+        """Unquoted, for a word with {report}: the path that replaces it brings its own quotes."""
+        return cls(text, text)
+
     @property
     def assigns(self) -> str:
         """The variable's name, if this is NAME=value."""

@@ -8,7 +8,7 @@ from mendloop.workers.runners.shell import Word
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*|\$.*")
 _SCRIPT_SUFFIXES = (".js", ".cjs", ".mjs")
-_NODE_OPTIONS = "-r --require --import --loader --experimental-loader --env-file --conditions"
+NODE_OPTIONS = "-r --require --import --loader --experimental-loader --env-file --conditions"
 _COVERAGE_OPTIONS = "-r --reporter -x --exclude -n --include --require --lines --branches --functions --statements"
 _UV_OPTIONS = "--with --with-requirements --with-editable --extra --group --package --project --env-file -p --python"
 # Each with its options that take a value. Any other such option hides the program, which then runs unchanged.
@@ -29,7 +29,7 @@ _WRAPPERS = {
     "poetry run": "",
     "pipenv run": "",
     "pdm run": "",
-    "node": _NODE_OPTIONS,
+    "node": NODE_OPTIONS,
     "npx": "-p --package",
     "bunx": "",
     "npm exec": "--package",

@@ -26,39 +26,41 @@ _CONFIG_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "py
 _KEYWORD = re.compile(r"[\w.-]+")
 
 
-def run_all(call: Call) -> None:
+def drop_shortcuts(call: Call) -> None:
+    call.drop(*_LAST_FAILED, *_STEPWISE, *_SNAPSHOTS, "--pdb")
+    call.drop("--inline-snapshot", value=ANY)
+
+
+def override_settings(call: Call) -> None:
     configured, inherited = _configured(call), _options(call, call.environment.get(_VARIABLE, ""))
-    _drop_shortcuts(call)
-    if _drop_shortcuts(configured):
+    if _lost_shortcuts(configured):
         call.add("-o", f"addopts={shlex.join(configured.values)}")
-    if _drop_shortcuts(inherited):
+    if _lost_shortcuts(inherited):
         call.set_variable(_VARIABLE, shlex.join(inherited.values))
     call.add("--maxfail=0", "--continue-on-collection-errors")
 
 
-def _drop_shortcuts(call: Call) -> bool:
-    before = call.values
-    call.drop(*_LAST_FAILED, *_STEPWISE, *_SNAPSHOTS, "--pdb")
-    call.drop("--inline-snapshot", value=ANY)
-    return call.values != before
+def _lost_shortcuts(options: Call) -> bool:
+    before = options.values
+    drop_shortcuts(options)
+    return options.values != before
 
 
-def run_only(call: Call, tests: Sequence[Failure]) -> bool:
+def select(call: Call, tests: Sequence[Failure]) -> None:
     """By keyword, which keeps within the command's own paths and marks. A function runs with all its parameters."""
     functions = [test.id.partition("[")[0].rpartition("::")[2] for test in tests]
     if not all(_KEYWORD.fullmatch(name) and name not in ("and", "or", "not") for name in functions):
-        return False
+        return
     inherited = _options(call, call.environment.get(_VARIABLE, ""))
     every = replace(call, arguments=[*_configured(call).arguments, *inherited.arguments, *call.arguments])
     if call.has("-k") and not all(word.is_literal for word in call.arguments):
-        return False
+        return
     wanted = " or ".join(dict.fromkeys(functions))
     call.add("-k", call.as_data(f"({theirs}) and ({wanted})" if (theirs := every.value("-k")) else wanted))
     if every.has("--cov"):
         call.add("--no-cov")  # a few tests cannot reach a coverage floor
     if not (every.operands(*_WITH_VALUE) or every.has("--ignore", "--ignore-glob", "--pyargs")):
         call.add(*(call.as_data(f"./{file.relative_to(call.folder)}") for file in _files(call, tests)))
-    return True
 
 
 def _files(call: Call, tests: Sequence[Failure]) -> list[Path]:
@@ -117,4 +119,4 @@ def _settings_in(file: Path) -> dict[str, Any] | None:
     return {} if file.name == "pytest.ini" and file.is_file() else None
 
 
-PYTEST = Runner("pytest", named("pytest", "py.test"), run_all, run_only)
+PYTEST = Runner("pytest", named("pytest", "py.test"), drop_shortcuts, override_settings, select)
