@@ -22,6 +22,7 @@ from mendloop.workers.agents.job import NOT_FOUND
 from mendloop.workers.agents.settings import AGENT_NAMES, AgentSettings
 from mendloop.workers.checks.command import run_command
 from mendloop.workers.reports import watched
+from mendloop.workers.runners.prepare import prepare
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.system.masking import clean
@@ -56,7 +57,8 @@ def examine(root: Path, config: Config) -> Iterator[Finding]:
 def _check(root: Path, config: Config, command: str) -> Finding:
     with tempfile.TemporaryDirectory(prefix="mendloop-doctor-") as name:
         folder, seconds = Path(name), config.check_timeout_seconds
-        tried = run_command(command, root=root, folder=folder, watch=config.watch, timeout_seconds=seconds)
+        line = prepare(command, root, os.environ).line
+        tried = run_command(command, root=root, folder=folder, watch=config.watch, timeout_seconds=seconds, line=line)
         printed = clean(decode(process.tail(folder / "output.log", 2000))).strip().splitlines()[-_OUTPUT_LINES:]
     shown, run = clean(command), tried.run
     output = "".join(f"\n  {line}" for line in printed)

@@ -1,5 +1,6 @@
 """Running all the commands of a check, once the project is ready for them."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +12,8 @@ from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.runners.prepare import Prepared, prepare
 from mendloop.workers.system.masking import clean
 from mendloop.workers.workspace.workspace import Workspace
+
+_PARAMETERS = re.compile(r"(::\w+) ?[\[(].*[\])]$")
 
 
 @dataclass(frozen=True)
@@ -106,8 +109,8 @@ def _tests_run(run: Run) -> set[str]:
 
 
 def _without_parameters(test: str) -> str:
-    """A test is selected with all its parameters, whose names may change with their values."""
-    return test.partition("[")[0] if test.endswith("]") else test
+    """A test is selected with all its parameters and subtests, whose names may change or go once they pass."""
+    return _PARAMETERS.sub(r"\1", test)
 
 
 def _ran_nothing(command: str, done: CommandRun) -> CommandRun:

@@ -47,7 +47,7 @@ _WRAPPERS = {
 
 def program_name(word: str) -> str:
     """Without its folder, version or suffix: `python` for .venv/bin/python3.12, and `jest` for bin/jest.js."""
-    path = PurePosixPath(word)
+    path = PurePosixPath(PurePosixPath(word).name.partition("@")[0])
     if _PYTHON.fullmatch(path.name):
         return "python"
     return path.stem if path.suffix in _SCRIPT_SUFFIXES else path.name

@@ -40,12 +40,12 @@ def override_settings(call: Call) -> None:
 
 
 def select(call: Call, tests: Sequence[Failure]) -> None:
-    """Each test whose path holds one of the functions' names."""
-    if not (names := _functions(tests)):
+    """Each test whose path holds that of a wanted one."""
+    if not _functions(tests):
         return
     if not call.has("--"):
         call.arguments.append(Word.of("--"))
-    call.arguments += map(call.as_data, names)
+    call.arguments += (call.as_data(shared_name(test.id).split("::", 1)[-1]) for test in tests)
 
 
 def select_nextest(call: Call, tests: Sequence[Failure]) -> None:
