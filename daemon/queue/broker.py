@@ -36,15 +36,11 @@ def server_program() -> str | None:
 
 def require_usable(url: str) -> None:
     """Raises RedisError if the server does not answer, and InputError if it is too old."""
-    try:
-        with connect(url) as connection:
-            version = str(connection.info("server").get("redis_version", ""))
-    except ResponseError as error:
-        if "HELLO" in str(error):  # the client's greeting, which came with version 6
-            raise InputError(f"{describe(url)} is older than version 6, and mendloop needs 6.2 or later") from None
-        return  # a hosted server may keep its version to itself
-    if _is_too_old(version):
-        raise InputError(f"{describe(url)} is version {version}, and mendloop needs 6.2 or later")
+    with connect(url) as connection:
+        connection.ping()
+        with suppress(ResponseError):  # a hosted server may keep its version to itself
+            if _is_too_old(version := str(connection.info("server").get("redis_version", ""))):
+                raise InputError(f"{describe(url)} is version {version}, and mendloop needs 6.2 or later")
 
 
 def _is_too_old(version: str) -> bool:
