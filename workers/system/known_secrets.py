@@ -1,7 +1,8 @@
 """Finding pieces of secrets whose value is known, as when a test runner has shortened one to 'ghp_HEAD...TAIL'."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 MIN_SECRET_CHARS = 16  # a shorter value is likelier a word such as `postgres`, which other text may hold too
 _PIECE_CHARS = 8
@@ -14,16 +15,17 @@ _UNBROKEN = re.compile(r"""[^\s"'`<>&\\,\[\]]+""")  # so that masked text keeps 
 class KnownSecrets:
     def __init__(self, secrets: Iterable[str]) -> None:
         parts = {part for secret in secrets for part in _UNBROKEN.findall(secret) if len(part) >= MIN_SECRET_CHARS}
-        self._pieces = {piece for part in parts for piece in _pieces_of(part)}
-        # Every piece holds one of these, and they are far fewer to search for.
-        self._seeds = {
-            part[at : at + _SEED_CHARS] for part in parts for at in range(0, len(part) - _SEED_CHARS + 1, _SEED_CHARS)
-        }
+        # Every piece holds one of the seeds, which are far fewer to search for.
+        self._by_seed: dict[str, set[str]] = defaultdict(set)
+        for part in parts:
+            for piece, at in _pieces_of(part):
+                start = at + -at % _SEED_CHARS
+                self._by_seed[part[start : start + _SEED_CHARS]].add(piece)
 
     def replace(self, text: str, mask: str) -> str:
         """Pieces that touch or overlap become one mask."""
-        seeds = [seed for seed in self._seeds if seed in text]
-        pieces = (piece for piece in self._pieces if any(seed in piece for seed in seeds)) if seeds else ()
+        likely = (piece for seed, pieces in self._by_seed.items() if seed in text for piece in pieces)
+        pieces = {piece for piece in likely if piece in text}
         spans = sorted(found.span() for piece in pieces for found in re.finditer(re.escape(piece), text))
         parts: list[str] = []
         shown_from = 0
@@ -34,8 +36,10 @@ class KnownSecrets:
         return "".join(parts) + text[shown_from:]
 
 
-def _pieces_of(secret: str) -> set[str]:
-    def of_length(chars: int) -> set[str]:
-        return {secret[at : at + chars] for at in range(len(secret) - chars + 1)}
-
-    return {piece for piece in of_length(_PIECE_CHARS) if not _WORDY.fullmatch(piece)} | of_length(_WORDY_PIECE_CHARS)
+def _pieces_of(secret: str) -> Iterator[tuple[str, int]]:
+    """Each piece that is long enough to tell, with its position."""
+    for at in range(len(secret) - _PIECE_CHARS + 1):
+        chars = _WORDY_PIECE_CHARS if _WORDY.fullmatch(secret, at, at + _PIECE_CHARS) else _PIECE_CHARS
+        if at + chars <= len(secret):
+            yield secret[at : at + chars], at
+    yield secret[-_WORDY_PIECE_CHARS:], len(secret) - _WORDY_PIECE_CHARS
