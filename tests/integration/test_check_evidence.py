@@ -9,9 +9,11 @@ from mendloop.workers.checks.base_rerun import completed_baseline
 from mendloop.workers.checks.baseline import UNREACHED, losses
 from mendloop.workers.checks.command import run_command
 from mendloop.workers.checks.evidence import observe, passed_among
+from mendloop.workers.checks.own_reports import hand_over
 from mendloop.workers.checks.suite import Suite
 from mendloop.workers.reports.read import read_report
 from mendloop.workers.system.layout import Layout
+from support.programs import write_files
 
 UNITTEST = f"printf 'test_a (m.C) ... ok\\n\\n{'-' * 70}\\nRan 1 test in 0s\\n\\nOK\\n'"
 
@@ -111,3 +113,11 @@ def test_a_test_passes_only_under_the_command_where_it_failed(layout):
     seen = [observe(layout, check(layout, f"{line} > {{report}}").result, name) for name, line in runs.items()]
     assert passed_among(layout, seen, [Target("health", source="billing")], {}, is_check=True) == ()
     assert passed_among(layout, seen, [Target("health", source="search")], {}, is_check=True) == ("health",)
+
+
+@pytest.mark.parametrize(("began", "kept"), [(0, "the person's"), (float("inf"), "the check's")])
+def test_a_workspaces_report_replaces_only_one_from_before_the_check(tmp_path, began, kept):
+    write_files(tmp_path, {"copy/results/a.xml": "the check's", "project/results/a.xml": "the person's"})
+    stamps = hand_over(tmp_path / "copy", tmp_path / "project", ["results/a.xml"], began)
+    assert (tmp_path / "project/results/a.xml").read_text() == kept
+    assert bool(stamps) == (kept == "the check's")

@@ -6,14 +6,16 @@ writes are remembered, and after a report in any other place it is run again: it
 
 import hashlib
 import re
+import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from mendloop.workers.reports.watched import COMPANIONS, Entry
+from mendloop.workers.reports.limits import MAX_FILES
+from mendloop.workers.reports.watched import COMPANIONS, Entry, on_disk, stamp_of
 from mendloop.workers.system.layout import Layout, write_atomically
 
 _PLACES = TypeAdapter(Counter[str])
@@ -34,7 +36,8 @@ class OwnReports:
 
     def remember(self, written: Sequence[Entry]) -> None:
         if not self.are_expected(written):
-            write_atomically(self._file, _PLACES.dump_json(self._known | _places(written)))
+            kept = self._known if len(self._known) < MAX_FILES else Counter()  # random names would pile up
+            write_atomically(self._file, _PLACES.dump_json(kept | _places(written)))
 
     def settle(self, first: Sequence[Entry], second: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
         """The command's own reports of each of two runs. The others are left to the watcher."""
@@ -43,6 +46,25 @@ class OwnReports:
             second = [entry for entry in second if _place(entry) in once]
         self.remember(second if _places(second) <= once else [])
         return [entry for entry in first if once[_place(entry)] <= twice[_place(entry)]], list(second)
+
+
+def hand_over(copy: Path, root: Path, reports: Iterable[str], began: float) -> dict[str, str]:
+    """Put a workspace's reports where a run in the project would have left them. Returns their stamps there.
+
+    One that the person's own run has written there since the check `began` stays, for the watcher.
+    """
+    stamps = {}
+    for path in reports:
+        report = on_disk(copy, path)
+        target = root / (relative := report.relative_to(copy))
+        for folder in reversed(relative.parents[:-1]):
+            (root / folder).mkdir(exist_ok=True)
+        if not (target.exists() and report.samefile(target)):
+            if target.exists() and target.stat().st_ctime > began:
+                continue
+            shutil.copyfile(report, target)
+        stamps[path] = stamp_of(target.stat())
+    return stamps
 
 
 def _places(written: Sequence[Entry]) -> Counter[str]:

@@ -1,8 +1,6 @@
 """The check job: run the commands on a snapshot, in a workspace or in the person's tree."""
 
-import shutil
 import time
-from collections.abc import Collection
 
 from mendloop.events.model.facts import CheckFinished
 from mendloop.events.model.snapshot import Proof
@@ -10,10 +8,10 @@ from mendloop.workers.checks.base_rerun import completed_baseline
 from mendloop.workers.checks.baseline import losses, under_known_ids
 from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
+from mendloop.workers.checks.own_reports import hand_over
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder
-from mendloop.workers.reports import watched
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree import repository
@@ -89,13 +87,13 @@ def _in_workspace(
             lambda c: run_setup(c, workspace, folder, order.timeout_seconds), order.install
         ):
             return known.model_copy(update={"setup_error": problem})
-        stamps = workspace.tree.look().counted
+        stamps, began = workspace.tree.look().counted, time.time()
         done = suite.run(workspace)
         workspace.require_intact()
         written = {spelled(path) for path, _ in stamps.items() ^ workspace.tree.look().counted.items()}
         seen = known.model_dump(include={"tree", "branch", "environment"})
         seen["written"] = tuple(sorted(written)[:MAX_LISTED])
-        seen["reports"] = _hand_over(workspace, done.reports, order.scope.watch) if order.keeps_reports else {}
+        seen["reports"] = hand_over(workspace.root, layout.root, done.reports, began) if order.keeps_reports else {}
         result = _result(layout, order, done)
         if needs_proof:
             seen["proof"], reports = proof.prove(workspace, snapshot, suite, done)
@@ -107,20 +105,6 @@ def _in_workspace(
             seen |= _losses(_completed_baseline(baseline, folder, workspace, suite, order, done), order, done)
         workspace.require_intact()
         return result.model_copy(update=seen)
-
-
-def _hand_over(workspace: Workspace, reports: Collection[str], watch: Collection[str]) -> dict[str, str]:
-    """Put the check's reports where a run in the project would have left them. Returns their stamps there."""
-    root = workspace.project.root
-    for path in reports:
-        report = watched.on_disk(workspace.root, path)
-        relative = report.relative_to(workspace.root)
-        for folder in reversed(relative.parents[:-1]):
-            (root / folder).mkdir(exist_ok=True)
-        if not (root / relative).exists() or not report.samefile(root / relative):
-            shutil.copyfile(report, root / relative)
-    entries = watched.entries(root, watch) if reports else {}
-    return {path: entries[path].stamp for path in reports if path in entries}
 
 
 def _baseline(layout: Layout, order: CheckOrder) -> dict[str, Run]:

@@ -42,6 +42,10 @@ class Entry:
         return bool(stamp and stamp.startswith(f"{self.size}:"))
 
 
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
 def holds_logs(path: str) -> bool:
     """Plain text counts as a failure only here. Elsewhere it is a runner's ordinary output."""
     return LOG_FOLDER in path.split("/")[:-1]
@@ -104,8 +108,7 @@ def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
             in_run = is_run and name in (RESULT, *COMPANIONS)
             wanted = in_run or (might_be_report(name) and not _awaits_result(folder, name))
             if wanted and stat.S_ISREG((status := item.stat()).st_mode):
-                stamp = f"{status.st_size}:{status.st_mtime_ns}"
-                yield Entry(spell(f"{folder}/{name}"), stamp, status.st_mtime, status.st_ctime, in_run)
+                yield Entry(spell(f"{folder}/{name}"), stamp_of(status), status.st_mtime, status.st_ctime, in_run)
 
 
 def _awaits_result(folder: str, name: str) -> bool:
