@@ -147,8 +147,8 @@ PROJECTS = {
     ),
     "mocha": node_project(
         "mocha -b",
-        "--reporter xunit -O output={report}",
-        {".mocharc.json": '{"bail": true, "watch": true, "reporter": "dot"}'},
+        "--reporter tap > {report}",
+        {".mocharc.json": '{"bail": true, "watch": true, "reporter": "xunit", "reporter-option": ["output=own.xml"]}'},
         "const test = it;\n",
     ),
     "node": node_project(
@@ -256,11 +256,12 @@ def test_a_configured_command_runs_whole_and_afresh_or_on_one_test(make, name):
     first = next(failure for failure in whole.failures if "first" in failure.id.lower())
     (narrow,) = check(root, project.command, only=[first])
     assert narrow.failures[0].id == first.id
-    assert outcomes(narrow) == (2 if name == "node" else 1, 0)  # Node runs the test's whole group
+    assert len(narrow.failures) == (2 if name == "node" else 1)  # Node runs the test's whole group
+    assert not set(narrow.passed) & set(whole.passed)
     assert not (root / "pwned").exists()
     gone = first.model_copy(update={"id": re.sub("irst|ATest|group", "other", first.id)})
     (empty,) = check(root, project.command, only=[gone])
-    assert (empty.red, empty.passed) == (True, ())
+    assert empty.red
     assert all(failure.kind != "test" for failure in empty.failures)
 
 

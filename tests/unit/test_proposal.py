@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from mendloop.daemon.cli.init import init
 from mendloop.daemon.config import read_config
 from mendloop.daemon.setup.proposal import propose
 from mendloop.events.base import InputError
-from support.programs import mendloop, write_files, write_program
+from support.programs import write_files, write_program
 
 pytestmark = pytest.mark.usefixtures("path")
 
@@ -168,8 +169,8 @@ def test_a_broken_manifest_is_named(config):
         config({"package.json": "{,"})
 
 
-def test_init_writes_a_config_for_the_generic_agent(tmp_path, path):
-    assert mendloop(tmp_path, "init", "--agent", "generic", path=path).returncode == 0
+def test_init_writes_a_config_for_the_generic_agent(tmp_path):
+    init(project=tmp_path, agent="generic")
     config = tmp_path / "mendloop.toml"
     assert read_config(config).repair.agent is None
     config.write_text(config.read_text().replace("# agent", "agent").replace("# prompt_command", "prompt_command"))

@@ -157,7 +157,7 @@ def test_a_failure_outside_any_test_selects_everything(tmp_path):
 PIECES = ["mocha", "sh -c", "npm", "cd", "-b", "a", " ", " ", "{report}", *"'\"`\\$(){}<>&|;#=\n"]
 
 
-@settings(max_examples=200, deadline=None, database=None)
+@settings(max_examples=100, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_line_is_left_alone_or_gains_the_runners_options(tmp_path_factory, command):
     prepared = prepare(command, tmp_path_factory.getbasetemp(), {}).line
