@@ -118,3 +118,12 @@ def test_a_failure_that_the_base_never_reached_counts_unless_it_could_not_load(b
 )
 def test_an_exit_code_that_no_test_explains_is_blamed_only_if_it_was_zero(before, unexplained_exit, broken):
     assert compare(before, run("a", command=True, unexplained_exit=unexplained_exit)) == (broken, [])
+
+
+@pytest.mark.parametrize(
+    ("target", "kind"),
+    [("$ /tmp/shop/check", "command"), ("/tmp/a.js", "collection"), ("m.C::t (at=10:00:00)", "test")],
+)
+def test_a_target_that_is_never_listed_as_passed_is_not_missed(target, kind):
+    before = Run(format="junit", sources=(), red=True, failures=(Failure(id=target, kind=kind),))
+    assert compare(before, run("m.C::t"), [target]) == ([], [])

@@ -51,12 +51,8 @@ def _losses_by_name(baseline: Mapping[str, Run], now: Mapping[str, Run], *, whol
 def under_known_ids(run: Run, targets: Collection[str]) -> Run:
     """A target whose id changes in each run keeps the one that it had at baseline, so that it is seen to fail again."""
     absent = {steady(test): test for test in set(targets) - listed(run) if steady(test) != test}
-    if not absent:
-        return run
-    failures = [
-        failure
-        if failure.id in targets
-        else failure.model_copy(update={"id": absent.pop(steady(failure.id), failure.id)})
-        for failure in run.failures
-    ]
+    failures = list(run.failures)
+    for at, failure in enumerate(failures):
+        if failure.kind == "test" and failure.id not in targets and (known := absent.pop(steady(failure.id), None)):
+            failures[at] = failure.model_copy(update={"id": known})
     return run.model_copy(update={"failures": tuple(failures)})

@@ -104,4 +104,5 @@ class Comparison:
         """For a test that failed on the base: neither it nor a case in its place has a result now."""
         key = self._key(test)
         ran = key in self._failing or test in self.now.passed or self._passes_now[key] > self._passes_before[key]
-        return key in self._failed_before and not ran
+        is_test = any(failure.id == test and failure.kind == "test" for failure in self.before.failures)
+        return is_test and not ran and not parent_of(test)  # no other failure is ever listed as passed
