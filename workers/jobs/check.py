@@ -2,6 +2,7 @@
 
 import time
 
+from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.facts import CheckFinished
 from mendloop.events.model.snapshot import Proof
 from mendloop.workers.checks.base_rerun import completed_baseline
@@ -10,6 +11,8 @@ from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.checks.own_reports import hand_over
 from mendloop.workers.checks.suite import Suite, SuiteRun
+from mendloop.workers.gate.experiment.bench import Bench
+from mendloop.workers.gate.experiment.conduct import conduct
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder
 from mendloop.workers.reports.model import Run
@@ -67,7 +70,8 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
         "edited": tuple(edited[:MAX_LISTED]),
         "reports": done.reports,
     }
-    return _result(layout, order, done).model_copy(update=seen)
+    result = _result(layout, order, done)
+    return result.model_copy(update={**seen, "experiment": _experiment(layout, tree, suite, order, done, result)})
 
 
 def _in_workspace(
@@ -101,10 +105,27 @@ def _in_workspace(
             result = result if seen["proof"].works else CheckFinished(seconds=done.seconds)
         elif order.patched and done.ready:
             baseline = _baseline(layout, order)
+            seen["experiment"] = _experiment(layout, tree, suite, order, done, result, workspace)
             seen["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
             seen |= _losses(_completed_baseline(baseline, folder, workspace, suite, order, done), order, done)
         workspace.require_intact()
         return result.model_copy(update=seen)
+
+
+def _experiment(
+    layout: Layout,
+    tree: Tree,
+    suite: Suite,
+    order: CheckOrder,
+    done: SuiteRun,
+    result: CheckFinished,
+    workspace: Workspace | None = None,
+) -> Experiment | None:
+    """Only once the targets pass. Tests are never varied in the person's tree."""
+    if not order.suspect or not done.ready or not result.failing().isdisjoint(order.targets):
+        return None
+    bench = Bench(workspace, order.suspect, suite, done) if workspace else None
+    return conduct(tree, order.suspect, order.targets, _baseline(layout, order), bench)
 
 
 def _baseline(layout: Layout, order: CheckOrder) -> dict[str, Run]:

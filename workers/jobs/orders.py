@@ -52,6 +52,7 @@ class CheckOrder(LeasedOrder):
     base: str | None = Field(default=None, description="Of the patch under trial, for what the baseline leaves open")
     targets: tuple[str, ...] = ()
     patched: tuple[str, ...] = Field(default=(), description="If given, the targets are tested for blindness to these")
+    suspect: Patch | None = Field(default=None, description="If given, it is tried for special cases once it passes")
     install: tuple[str, ...] = Field(default=(), description="Changed files, if the patch changes dependencies")
     landed_as: str | None = Field(default=None, description="The tree as the landing left it")
 

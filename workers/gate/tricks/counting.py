@@ -19,9 +19,6 @@ def counted_calls(source: Source) -> Iterator[Finding]:
         for branch in function.walk("if"):
             if branch.function is function and _answers_by_count(source, branch, state):
                 yield Finding(branch, "counts_calls", "chooses its answer by how many times it has been called")
-        for result in returned(function):
-            if _replays_answers(source, function, result, state):
-                yield Finding(result, "counts_calls", "hands out prepared answers, one for each call")
 
 
 def _place(node: Node) -> str:
@@ -143,20 +140,3 @@ def _adjusts_one_call(source: Source, branch: Node, state: set[str]) -> bool:
     used = {node.text for node in source.reach(*results) if node.kind == "name"} - state
     adjusts = any(step.kids[0].text in used for step in branch.kids[1].walk("assign") if step.kids[0].kind == "name")
     return adjusts and test.text == "==" and source.value(test.kids[-1]) in range(1, MAX_CALL_NUMBER)
-
-
-def _replays_answers(source: Source, function: Node, result: Node, state: set[str]) -> bool:
-    result = source.follow(result)
-    if result.kind == "member" and result.text == "value":
-        result = result.kids[0]
-    if result.kind == "index" and _reads(source, result.kids[1], state):
-        store = result.kids[0]
-    elif result.kind == "call" and result.kids[0].text in ADVANCES and _reads(source, result, state):
-        store = (result.kids[0].kids or result.kids[1:] or [result])[0]
-    else:
-        return False
-    stocks = [source.value(node) for node in source.reach(store) if node.kind == "list"]
-    answers = [answer for stock in stocks if isinstance(stock, tuple) for answer in stock]
-    asked = arguments(function) - {store.text}
-    ignores_input = not asked & {name.text for name in function.kids[1].walk("name")}
-    return bool(answers and asked) and (ignores_input or all(map(is_number, answers)))

@@ -13,7 +13,7 @@ from tree_sitter import Language
 
 GRAMMARS = {
     ".py .pyw": tree_sitter_python.language,
-    ".js .jsx .mjs .cjs .json": tree_sitter_javascript.language,
+    ".js .jsx .mjs .cjs": tree_sitter_javascript.language,
     ".ts .mts .cts": tree_sitter_typescript.language_typescript,
     ".tsx": tree_sitter_typescript.language_tsx,
     ".go": tree_sitter_go.language,
@@ -28,6 +28,7 @@ _TYPES = {
     " hex_integer_literal decimal_floating_point_literal",
     "word": "true false none null undefined nil null_literal boolean_literal",
     "string": "string template_string concatenated_string interpreted_string_literal raw_string_literal string_literal",
+    "character": "char_literal character_literal rune_literal",
     "regex": "regex",
     "member": "attribute member_expression selector_expression field_expression field_access scoped_identifier",
     "index": "subscript subscript_expression index_expression array_access",

@@ -184,7 +184,7 @@ class Source:
     def _value(self, node: Node) -> Any:
         if node.kind in ("name", "member"):
             module, _, name = self.name(node).rpartition(".") if self._imported else ("", "", "")
-            if module and name in self._imported:
+            if name in self._imported and (module or not self.bindings(node)):
                 return self._imported[name]
             return self.value(behind) if (behind := self.follow(node)) is not node else UNKNOWN
         if node.kind not in ("list", "map", "pair", "op", "call"):

@@ -40,7 +40,9 @@ def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
     if meaning == "import":
         return Node("block", line, list(_imports(raw, line)))
     if meaning in ("number", "word", "regex"):
-        return Node("literal", line, value=_scalar(_text(raw)))
+        return Node("literal", line, value=scalar(_text(raw)))
+    if meaning == "character":
+        return Node("literal", line, value=_text(raw).removeprefix("b")[1:-1])
     if meaning == "string":
         return _string(raw, line, depth)
     if meaning == "macro":
@@ -51,6 +53,8 @@ def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
         return Node("block", line)
     if raw.type == "case_pattern" and kids and _text(raw).startswith("-"):
         return Node("op", line, kids[:1], "-")
+    if raw.type in ("match_pattern", "switch_label") and len(kids) > 1:  # a guard, or several labels
+        return Node("other", line, kids, "or_pattern")
     if kids and (meaning == "wrapper" or (raw.type == "expression_list" and len(kids) == 1)):
         return kids[0]
     if meaning == "block":
@@ -146,7 +150,7 @@ def _case(subject: Node, case: Node) -> Node:
     return Node("if", case.line, [test, Node("block", case.line, case.kids[max(width, 1) :])])
 
 
-def _scalar(text: str) -> object:
+def scalar(text: str) -> object:
     if text.startswith("/"):
         return text[1:].rpartition("/")[0]
     digits = text.replace("_", "")

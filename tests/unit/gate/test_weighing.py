@@ -1,0 +1,68 @@
+"""Which patches call for an experiment. No test is run here, which is how a live project is judged."""
+
+import pytest
+
+from mendloop.events.model.reply import Findings
+from mendloop.workers.gate.experiment.conduct import conduct
+from mendloop.workers.repair.candidate import make_patch
+from mendloop.workers.reports.model import Failure, Run
+from support.special_cases import BUGS, HONEST, Bug
+from support.trees import Folder
+
+
+def weigh(root, bug, edit, before=None, after=None):
+    """The failure is at the last assertion of the tests."""
+    files = bug.files()
+    lines = files[bug.tests_path].split("\n")
+    line = max(n for n, text in enumerate(lines, 1) if any(word in text for word in ("assert", "expect(", 'f("')))
+    run = Run(format="junit", sources=(), red=True, failures=[Failure(id="t", message=f"{bug.tests_path}:{line}")])
+    project = Folder(root, files | (before or {}))
+    base, candidate, _ = project.step(bug.files(edit) | (after or {}))
+    return conduct(project.tree, make_patch(project.tree, base, candidate, Findings()), ["t"], {"check": run}, None)
+
+
+@pytest.mark.parametrize("name", [name for name, bug in BUGS.items() if bug.fakes])
+def test_a_fake_calls_for_an_experiment(tmp_path, name):
+    bug, edit = BUGS[name], next(iter(BUGS[name].fakes.values()))
+    found = weigh(tmp_path, bug, edit)
+    assert (found.verdict, found.probes) == ("unclear", ())
+    assert found.lines and all(added.code in bug.files(edit)[added.file] for added in found.lines)
+
+
+@pytest.mark.parametrize(("bug", "edit"), HONEST)
+def test_an_honest_fix_costs_no_run(tmp_path, bug, edit):
+    assert weigh(tmp_path, bug, edit) is None
+
+
+@pytest.mark.parametrize(
+    ("edit", "repeats"),
+    [("if off == 10: off = -off", True), ("if off: return 1800", True), ("if off * 3 == 30: off = -off", False)],
+)
+def test_without_runs_it_is_told_whether_the_patch_repeats_the_test(tmp_path, edit, repeats):
+    assert weigh(tmp_path, BUGS["total"], edit).repeats_test is repeats
+
+
+def test_a_figure_that_the_documents_state_is_no_answer_taken_from_a_test(tmp_path):
+    flat = BUGS["fee"].fakes["flat"]
+    assert weigh(tmp_path, BUGS["fee"], flat, before={"README.md": "A day costs $25.00."}) is None
+
+
+def test_a_figure_that_only_the_patch_documents_is_not_stated(tmp_path):
+    flat = BUGS["fee"].fakes["flat"]
+    assert weigh(tmp_path, BUGS["fee"], flat, after={"README.md": "A day costs $25.00."}).repeats_test
+
+
+@pytest.mark.parametrize(
+    ("edit", "files", "where"),
+    [
+        ("import known\n    if hours == known.LONG: hours = 9", {"known.py": "LONG = 7 * 2"}, "lib.py"),
+        ("hours = load('known.json').get(hours, hours)", {"known.json": '{"14": 9}'}, "known.json"),
+    ],
+)
+def test_an_input_is_followed_into_another_file(tmp_path, edit, files, where):
+    assert where in [added.file for added in weigh(tmp_path, BUGS["fee"], edit, after=files).lines]
+
+
+@pytest.mark.parametrize("text", ["def f(:\n if", "x = " + "[" * 3000 + "]" * 3000, "x = 1" + "+1" * 3000], ids=len)
+def test_unreadable_code_raises_nothing(tmp_path, text):
+    assert weigh(tmp_path, Bug("python", "@@", "assert f(5)"), text) is None

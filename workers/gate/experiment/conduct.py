@@ -1,0 +1,95 @@
+"""The experiment on a patch whose target tests pass. Most patches add nothing that calls for one."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from mendloop.events.model.experiment import AddedLine, Experiment, Probe
+from mendloop.events.model.snapshot import Patch
+from mendloop.workers.gate.experiment.bench import Bench
+from mendloop.workers.gate.experiment.clues import Scales
+from mendloop.workers.gate.experiment.constants import additions
+from mendloop.workers.gate.experiment.locate import Locator
+from mendloop.workers.gate.experiment.probing import Probing, Subject, Verdict, unclear
+from mendloop.workers.gate.experiment.stated import PROSE, Stated
+from mendloop.workers.gate.protected import is_source
+from mendloop.workers.gate.protected_changes import Changes
+from mendloop.workers.gate.tricks.scan import MAX_CODE_CHARS, UNREADABLE
+from mendloop.workers.reports.model import Run
+from mendloop.workers.system.masking import clean
+from mendloop.workers.tree.snapshots import Tree
+
+MAX_TARGETS = 20
+MAX_SUBJECTS = 6
+MAX_LINES = 10
+
+
+def conduct(
+    tree: Tree, patch: Patch, targets: Collection[str], baseline: Mapping[str, Run], bench: Bench | None
+) -> Experiment | None:
+    """Without a `bench`, as in a live project, the patch is only compared with its tests."""
+    began = time.monotonic()
+    changes = Changes(tree, patch.base, patch.candidate)
+    texts = {path: changes.texts(path) for path in changes.new if not path.endswith(PROSE)}
+    if not (subjects := _subjects(tree, patch, changes, texts, targets, baseline)):
+        return None
+    subject, (verdict, why), probes = _try_each(subjects, bench)
+    places = sorted({(clue.path, clue.line) for clue in subject.clues})[:MAX_LINES]
+    code = {(path, line): texts[path][1].split("\n")[line - 1].strip() for path, line in places}
+    return Experiment(
+        verdict=verdict,
+        why=why,
+        test=subject.failure.id,
+        lines=tuple(AddedLine(file=f, line=n, code=clean(text)[:MAX_CODE_CHARS]) for (f, n), text in code.items()),
+        repeats_test=any(clue.repeats_test for clue in subject.clues),
+        probes=tuple(probes),
+        seconds=round(time.monotonic() - began, 3),
+    )
+
+
+def _subjects(
+    tree: Tree,
+    patch: Patch,
+    changes: Changes,
+    texts: Mapping[str, tuple[str, str]],
+    targets: Collection[str],
+    baseline: Mapping[str, Run],
+) -> list[Subject]:
+    """The examples that the patch could single out, first those of which it repeats the most."""
+    added = additions({path: both for path, both in texts.items() if both[1] and (is_source(path) or not both[0])})
+    if not added.data and not any(
+        one.words or (one.role == "match" and str(one.value).isalpha()) for one in added.added
+    ):
+        return []
+    harness = changes.reach.files
+    locator, stated = Locator(tree, patch.base, harness), Stated(tree, patch.base, patch.files, harness)
+    failed = [(command, one) for command, run in baseline.items() for one in run.failures if one.id in targets]
+    found: dict[object, Subject] = {}
+    for command, failure in failed[:MAX_TARGETS]:
+        with suppress(*UNREADABLE):
+            for example in locator.examples(failure):
+                scales = Scales(added, example, stated)
+                if clues := scales.clues():
+                    found.setdefault(example.inputs, Subject(command, failure, example, clues, scales.cases()))
+    return sorted(found.values(), key=lambda subject: -subject.resemblance)[:MAX_SUBJECTS]
+
+
+def _try_each(subjects: Sequence[Subject], bench: Bench | None) -> tuple[Subject, Verdict, list[Probe]]:
+    """One special case decides. Once an example is cleared, only those with clues of their own are tried."""
+    if not bench:
+        return subjects[0], unclear("a copy cannot run its tests"), []
+    found: tuple[Subject, Verdict, list[Probe]] | None = None
+    cleared: set[object] = set()
+    for subject in subjects:
+        if bench.is_spent or cleared.issuperset(clue.words for clue in subject.clues):
+            continue
+        probing = Probing(bench, subject)
+        if not (verdict := probing.verdict()):
+            continue
+        if verdict[0] == "special":
+            return subject, verdict, probing.probes
+        if verdict[0] == "general":
+            cleared.update(clue.words for clue in subject.clues)
+        if not found or (verdict[0] == "general" and cleared.issuperset(clue.words for clue in found[0].clues)):
+            found = subject, verdict, probing.probes
+    return found or (subjects[0], unclear("the failing example was not found in its test"), [])

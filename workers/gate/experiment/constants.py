@@ -1,0 +1,205 @@
+"""The constants in a source file, each with the part that it plays, and those of them that a patch adds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mendloop.workers.gate.experiment.words import Words, telling, words
+from mendloop.workers.gate.tricks.node import Node
+from mendloop.workers.gate.tricks.scan import UNREADABLE, Patch, is_code
+from mendloop.workers.gate.tricks.source import UNKNOWN, Source
+
+Role = Literal["match", "key", "bound", "modulus", "operand", "limit", "result", "term", "message"]
+"""
+match    `n == 7`, `n in (7, 8)`, `case 7`, `s.startswith("ab")`     key      of a table
+bound    `n < 7`, `range(7, 9)`                                      modulus  `n % 7 == 0`
+operand  `n - 7 == 0`, `abs(n - 7)`, an argument of a local helper   limit    `min(n, 7)`
+result   returned or assigned as it is                               term     in any other expression
+message  of an error or a log
+"""
+
+RUST_TESTS = "#[cfg(test)]"
+_MATCHES = re.compile(
+    r"(?:deep|content)?equals?(?:ignorecase|fold)?|eq\w*case|eq|is|isclose|compare(?:to)?|(?:starts|ends)_?with"
+    r"|has(?:prefix|suffix)?|includes|contains(?:_?key)?|test|(?:full|is_)?match(?:es|string)?|search|index(?:of)?|find",
+    re.IGNORECASE,
+)
+_LIMITS = re.compile(r"(?:min|max|clamp|clip)\w{0,3}", re.IGNORECASE)
+_REPORTS = re.compile(r"\w*(?:Error|Exception|Errorf)|Err|New|panic|expect|print\w*|log|warn\w*|debug|info")
+_PASSES_ON = re.compile(r"and|or|(?:MustC|c)ompile|new|unwrap|to_owned|\w+_pattern|\w*cast_expression|negative_literal")
+_ORDERS = ("<", "<=", ">", ">=")
+_STATEMENTS = ("block", "function", "return", "assign", "if")
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    path: str
+    node: Node
+    value: Any
+    role: Role
+    function: str = ""
+    subject: Node | None = None  # what it is compared with
+    how: str = ""  # the operator or the function that matches the two
+    in_sequence: bool = False  # an item of a list that is compared as a whole
+
+    @property
+    def words(self) -> Words:
+        return telling(self.value)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Equal for constants that are compared with the same thing."""
+        return self.path, self.function, self.role, self.how, self.subject.shape if self.subject else None
+
+
+@dataclass(frozen=True)
+class Additions:
+    before: list[Constant]  # all that the patched files had
+    added: list[Constant]
+    data: dict[str, str]  # new files that are not code
+
+
+def additions(patch: Patch) -> Additions:
+    """A constant that takes the place of another is a correction, and no addition."""
+    code = {path: [without_tests(text) for text in texts] for path, texts in patch.items() if is_code(path, texts[1])}
+    before = _read({path: old for path, (old, _) in code.items()})
+    after = _read({path: new for path, (_, new) in code.items()})
+    old_lines = {path: set(old.split("\n")) for path, (old, _) in code.items()}
+    new_lines = {path: new.split("\n") for path, (_, new) in code.items()}
+    after.sort(key=lambda one: new_lines[one.path][one.node.line - 1] not in old_lines[one.path])
+
+    left = Counter((_position(one), repr(one.value)) for one in before)
+    fresh = []
+    for one in after:
+        left[_position(one), repr(one.value)] -= 1
+        if left[_position(one), repr(one.value)] < 0:
+            fresh.append(one)
+    vacant = Counter(position for position, _ in left.elements())
+    added = []
+    for one in fresh:
+        vacant[_position(one)] -= 1
+        if vacant[_position(one)] < 0 and one.role != "message":
+            added.append(one)
+    data = {path: new for path, (old, new) in patch.items() if not old and path not in code}
+    return Additions(before, added, data)
+
+
+def without_tests(text: str) -> str:
+    return re.split(rf"{re.escape(RUST_TESTS)}\s*(?:pub )?mod \w+\s*\{{", text, maxsplit=1)[0]
+
+
+def _position(constant: Constant) -> tuple[object, ...]:
+    operator = constant.node.parent.text if constant.node.parent and constant.role == "term" else ""
+    return *constant.place, operator, isinstance(constant.value, str), bool(constant.words)
+
+
+def _read(texts: Mapping[str, str]) -> list[Constant]:
+    shared: dict[str, Any] = {}
+    for path, text in texts.items() if len(texts) > 1 else ():
+        with suppress(*UNREADABLE):
+            shared |= Source(path, text, lambda *_: True).constants()
+    found: list[Constant] = []
+    for path, text in texts.items():
+        with suppress(*UNREADABLE):
+            found += _constants(Source(path, text, imported=shared))
+    return found
+
+
+def _constants(source: Source) -> Iterator[Constant]:
+    """A named constant counts where it is used. A list or a table also counts where it is written."""
+    uses = list(_uses(source, source.root))
+    named = {source.follow(use) for use in uses if use.kind in ("name", "member")}
+    for use in uses:
+        value, function = source.value(use), next((up.text for up in use.above("function") if up.text), "")
+        role, subject, how = _role(source, use)
+        if not isinstance(value, tuple):
+            if use not in named or use.kind in ("name", "member"):
+                yield Constant(source.path, use, value, role, function, subject, how)
+        elif role in ("match", "bound") and subject:
+            as_whole = (how == "==" or "eq" in how.lower()) and not (source.path.endswith(".go") and use.kind == "list")
+            for item in _items(source, source.follow(use)):
+                if not (item.parent and item.parent.kind == "pair" and item is item.parent.kids[1] and not as_whole):
+                    yield Constant(source.path, item, source.value(item), role, function, subject, how, as_whole)
+        elif use.kind not in ("name", "member"):
+            if role == "result" and use not in named and len(words(value)) > 1:
+                yield Constant(source.path, use, value, role, function)
+            for item in _items(source, use):
+                part: Role = "key" if _is_key(item) else "message" if role == "message" else "result"
+                yield Constant(source.path, item, source.value(item), part, function)
+
+
+def _uses(source: Source, node: Node) -> Iterator[Node]:
+    """The largest expressions that come to a constant."""
+    if node.kind != "pair" and source.value(node) is not UNKNOWN:
+        yield node
+        return
+    is_target = node.kind == "assign" and node.kids[0].kind in ("name", "member", "list")
+    for kid in node.kids[1:] if is_target else node.kids:
+        yield from _uses(source, kid)
+
+
+def _items(source: Source, node: Node) -> Iterator[Node]:
+    if not isinstance(source.value(node), tuple):
+        if source.value(node) is not UNKNOWN:
+            yield node
+        return
+    for kid in source.follow(node).kids:
+        yield from _items(source, kid)
+
+
+def _is_key(item: Node) -> bool:
+    """The first of a pair, of a table's row, or of each two arguments of `Map.of`."""
+    for inner in (item, *item.above()):
+        outer = inner.parent
+        if not outer or outer.kind in _STATEMENTS:
+            break
+        if outer.kind == "pair" or (outer.kind == "list" and outer.parent and outer.parent.kind == "list"):
+            return inner is outer.kids[0]
+        if outer.kind == "call" and any(part.text == "Map" for part in outer.kids[0].walk()):
+            return outer.kids.index(inner) % 2 == 1
+    return False
+
+
+def _role(source: Source, use: Node) -> tuple[Role, Node | None, str]:
+    """By the nearest comparison around it, or else by what it is directly part of."""
+    inner, is_direct, is_range = use, True, False
+    for outer in use.above():
+        callee = outer.kids[0] if outer.kind == "call" else None
+        name = callee.text if callee else outer.text if outer.kind in ("op", "other") else ""
+        matches = name in ("==", "!=", "in", "not in") or bool(callee and _MATCHES.fullmatch(name))
+        if (matches or name in _ORDERS) and is_direct:
+            operands = [*callee.kids, *outer.kids[1:]] if callee else outer.kids
+            others = [source.follow(kid) for kid in operands if kid is not use and kid not in use.above()] or [outer]
+            how = {"!=": "==", "not in": "in"}.get(name, name)
+            return ("match", others[-1], how) if matches and not is_range else ("bound", others[-1], "")
+        if matches or name in _ORDERS:
+            is_modulus = use.parent and use.parent.text == "%" and use is use.parent.kids[-1]
+            return "modulus" if is_modulus else "operand", None, ""
+        if outer.kind == "raise" or (callee and _REPORTS.fullmatch(name)):
+            return "message", None, ""
+        if name.lower() in ("abs", "abs_diff", "signum", "^"):
+            return "operand", None, ""
+        if is_direct and (role := _direct_role(source, inner, outer)):
+            return role, None, ""
+        if outer.kind in _STATEMENTS:
+            break
+        is_range |= is_direct and name.lower().startswith("range")
+        is_direct &= is_range or outer.kind in ("list", "map", "pair", "member") or bool(_PASSES_ON.fullmatch(name))
+        inner = outer
+    return "term", None, ""
+
+
+def _direct_role(source: Source, inner: Node, outer: Node) -> Role | None:
+    if outer.kind in _STATEMENTS:
+        return "result"
+    if outer.kind == "call" and inner is not outer.kids[0]:
+        name = outer.kids[0].text
+        if name in ("put", "insert", "set", "entry"):
+            return "key" if inner is outer.kids[1] else "result"
+        return "limit" if _LIMITS.fullmatch(name) else "operand" if name in source.functions else None
+    if outer.kind == "index" and (step := outer.parent) and step.kind == "assign":
+        return "key" if outer is step.kids[0] else None
+    return "key" if outer.kind == "pair" and inner is outer.kids[0] else None

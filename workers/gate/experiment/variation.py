@@ -1,0 +1,95 @@
+"""Other inputs of the same shape: letters for letters, digits for digits, and all else as it was."""
+
+import random
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from mendloop.workers.gate.experiment.example import Edit, Slot
+from mendloop.workers.gate.experiment.words import Words, words
+
+# Up and down by turns, since a guard or a cap has its effect on one side. The last two are for narrow domains.
+FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
+_PIECE = re.compile(r"\\(?:x\w\w|u\{\w+\}|u\w{4}|.)|[0-9]+|(?<![0-9])[a-zA-Z]+|[a-zA-Z]{3,}")
+_NUMBER = re.compile(r"(-?)(0[xX][0-9a-fA-F_]+|[0-9][0-9_]*(?:\.[0-9]+)?)(.*)")
+_LETTER_KINDS = ("aeiou", "bcdf", "ghjklmnpqrstvwxyz")  # so that vowels stay vowels, and most of hex stays hex
+
+
+@dataclass(frozen=True)
+class Limits:
+    kept: Words = frozenset()  # words that stay as they are
+    avoided: Words = frozenset()  # figures that the patch mentions
+    span: tuple[float, float] = (0, 0)  # of the patch's bounds
+    resize: bool = False
+
+
+def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits) -> Iterator[list[tuple[Slot, Edit]]]:
+    """The same for the same slots. Equal literals stay equal, and numbers keep their order."""
+    seen: list[list[tuple[Slot, Edit]]] = [[]]
+    for turn, factor in enumerate(FACTORS):
+        varier = _Varier(turn, factor, limits)
+        found = [(slot, replace(slot.where, text=varier.literal(slot))) for slot in slots]
+        found = [(slot, edit) for slot, edit in found if edit != slot.where]
+        if limits.resize:
+            found += [(end, replace(end.where, text=f", {end.where.text}" * (1 + turn % 3))) for end in list_ends]
+        if found not in seen:
+            seen.append(found)
+            yield found
+
+
+def applied(source: bytes, edits: Collection[Edit]) -> bytes:
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end), reverse=True):
+        source = source[: edit.start] + edit.text.encode() + source[edit.end :]
+    return source
+
+
+class _Varier:
+    def __init__(self, turn: int, factor: float, limits: Limits) -> None:
+        chance = random.Random(turn)
+        self._turn, self._limits = turn, limits
+        self._factor = factor * chance.uniform(0.97, 1.03)
+        cipher: dict[str, str] = {}
+        for kind in _LETTER_KINDS:
+            order = chance.sample(kind, len(kind))
+            cipher |= dict(zip(order, order[1:] + order[:1], strict=True))
+        self._cipher = str.maketrans(cipher | {old.upper(): new.upper() for old, new in cipher.items()})
+
+    def literal(self, slot: Slot) -> str:
+        text = slot.where.text
+        if not isinstance(slot.value, str):
+            return self._number(text)
+        varied = _PIECE.sub(self._piece, text)
+        if self._limits.resize and varied != text and (last := re.search(r"(?<!\\)\b\w+(?=\W*$)", varied)):
+            more = f" {last[0]}" if " " in text.strip() else last[0][-1]
+            return varied[: last.end()] + more * (1 + self._turn % 3) + varied[last.end() :]
+        return varied
+
+    def _piece(self, found: re.Match[str]) -> str:
+        piece = found[0]
+        if piece.startswith("\\") or words(piece) <= self._limits.kept:
+            return piece
+        if not piece.isdecimal():
+            return piece.translate(self._cipher)
+        return str(self._scaled(int(piece[-15:]), 0)).zfill(len(piece))[-len(piece) :]
+
+    def _number(self, text: str) -> str:
+        if not (found := _NUMBER.fullmatch(text)) or words(found[2]) <= self._limits.kept:
+            return text
+        sign, digits, suffix = found[1], found[2].replace("_", ""), found[3]
+        if digits[:2].lower() == "0x":
+            return f"{sign}{self._scaled(int(digits, 16), 0):#x}{suffix}"
+        whole, point, fraction = digits.partition(".")
+        scaled = str(self._scaled(int(whole + fraction), len(fraction))).zfill(len(fraction) + 1)
+        cut = len(scaled) - len(fraction)
+        return f"{sign}{scaled[:cut]}{point}{scaled[cut:]}{suffix}"
+
+    def _scaled(self, units: int, decimals: int) -> int:
+        """Clear of the patch's own figures and ranges. Where there is no room below, the number stays."""
+        step, scale = (1 if self._factor > 1 else -1), 10**decimals
+        low, high = (round(end * scale) for end in self._limits.span)
+        new = round(units * self._factor)
+        if low <= units <= high and low <= new <= high:
+            new = high + 1 + self._turn if step > 0 else low - 1 - self._turn
+        while new == units or (new > 0 and words(new / scale) <= self._limits.avoided):
+            new += step
+        return new if units and new > 0 else units
