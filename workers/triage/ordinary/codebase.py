@@ -1,17 +1,18 @@
 """The project's source as a graph of imports, walked once for a run and read only as far as its failures lead."""
 
+import json
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, cached_property
-from itertools import chain
+from functools import cache, cached_property, lru_cache
 
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.tree.git import GitError
 from mendloop.workers.tree.snapshots import Tree
-from mendloop.workers.triage.ordinary.outline import NAME, Block, Outline, outline
+from mendloop.workers.triage.ordinary.blocks import NAME, Block, words_of
+from mendloop.workers.triage.ordinary.outline import Outline, outline
 from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, BrokenFileError, is_inside, parsed
 from mendloop.workers.triage.request import Context
 from mendloop.workers.triage.survey import Survey
@@ -22,18 +23,38 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$"
     r"|(?:[._-](?:test|spec)|[a-z](?:Tests?|IT|Spec))\.\w+$"
 )
-_ENTRY_POINT = re.compile(r"/(?:__init__|index|mod|(?:src/)?lib)$")
+_BOOKKEEPING = re.compile(r"(?:^|/)\.(?:git(?:hub|ignore|attributes|modules|keep)?|vscode|editorconfig)(?:/|$)")
+_ENTRY_POINTS = (re.compile(r"/(?:__init__|index|mod|lib)$"), re.compile(r"/(?:src|lib)/(?:index|lib)$"))
 _PACKAGE_IS_FOLDER = (".go", ".java", ".kt", ".scala")
 _FAMILIES = {".mjs": ".js", ".cjs": ".js", ".jsx": ".js", ".ts": ".js", ".tsx": ".js", ".kt": ".java"}
 
 
+@lru_cache(maxsize=10_000)
 def is_test(file: str) -> bool:
     return bool(_TEST.search(file))
+
+
+@lru_cache(maxsize=10_000)
+def topic_of(file: str) -> frozenset[str]:
+    """What a file is about, by its name: the same for `cart.py`, `cart/index.ts` and `test_cart.py`."""
+    module = _ENTRY_POINTS[0].sub("", "/" + posixpath.splitext(file)[0])
+    return words_of(posixpath.basename(module)) - {"test", "spec", "src"}
 
 
 def _family(file: str) -> str:
     suffix = posixpath.splitext(file)[1]
     return _FAMILIES.get(suffix, suffix)
+
+
+def _fit(block: Block, test_id: str, on_stack: list[Block]) -> tuple[bool, bool, bool, int]:
+    """Orders the blocks that could be a test."""
+    is_last = bool(block.title) or test_id.partition("[")[0].endswith(block.name)
+    return is_last, block in on_stack, block.owner in test_id, len(block.name)
+
+
+def _package_name(_file: str, text: str) -> str:
+    manifest = json.loads(text)
+    return str(manifest.get("name", "")) if isinstance(manifest, dict) else ""
 
 
 class Codebase:
@@ -42,6 +63,8 @@ class Codebase:
         self._survey = survey
         self.outline = cache(self._outline)
         self.imports = cache(self._imports)
+        self._package_of = cache(self._package)
+        self._tests: dict[str, Block | None] = {}
 
     @property
     def files(self) -> list[str]:
@@ -52,19 +75,9 @@ class Codebase:
         """The files that differ from the last green check. None are known without one."""
         if snapshot := self._context.green_snapshot:
             with suppress(GitError, OSError):
-                return Tree(self.root, self._context.scope).modified_since(snapshot)
+                modified = Tree(self.root, self._context.scope).modified_since(snapshot)
+                return [file for file in modified if not _BOOKKEEPING.search(file)]
         return []
-
-    @cached_property
-    def passing_names(self) -> Counter[str]:
-        """How many passing tests use each name, in the files of the failing ones and then in others."""
-        failing = dict.fromkeys(filter(None, map(self.test_of, self.run.failures[:200])))
-        files = dict.fromkeys([*(block.file for block in failing), *filter(is_test, self.files)])
-        passed = "\n".join(self.run.passed)
-        names = set(NAME.findall(passed))
-        blocks = (block for file in list(files)[:MAX_TEST_FILES] for block in self.outline(file).blocks)
-        tests = (b for b in blocks if b not in failing and (b.name in passed if " " in b.name else b.name in names))
-        return Counter(chain.from_iterable(map(self.names_in, tests)))
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -73,16 +86,11 @@ class Codebase:
         for file in self.files:
             stem = "/" + posixpath.splitext(file)[0]
             folder = [posixpath.dirname(stem)] if file.endswith(_PACKAGE_IS_FOLDER) else []
-            for name in dict.fromkeys((stem, _ENTRY_POINT.sub("", stem) or "/", *folder)):
+            for name in dict.fromkeys((stem, *(entry.sub("", stem) or "/" for entry in _ENTRY_POINTS), *folder)):
                 parts = name.split("/")
                 for start in range(len(parts)):
                     modules["/".join(parts[start:])].append(file)
         return dict(modules)
-
-    def names_in(self, test: Block) -> frozenset[str]:
-        """The names that a test uses, itself or through the helpers and fixtures of its file."""
-        helpers = self.outline(test.file).definitions
-        return test.names.union(*(helpers[name][0].names for name in test.names if name in helpers))
 
     def module(self, name: str, importer: str) -> list[str]:
         """The project's files that an import names. Crates, modules and aliases put words before the path."""
@@ -94,7 +102,10 @@ class Codebase:
             parts = name.split("/")
             spans = [(start, end) for start in range(len(parts)) for end in range(len(parts), start, -1)]
             spellings = ["/".join(parts[a:b]) for a, b in sorted(spans, key=lambda span: (-span[1], span[0]))]
-            spellings += ["src/lib"] if importer.endswith(".rs") and parts[0] != "std" else []
+            if importer.endswith(".rs") and parts[0] not in ("std", "core", "alloc"):
+                spellings += ["/" + re.sub(r"(?:^|(?<=/))(?:src|tests)/.*", "src/lib", importer), "src/lib"]
+        elif _family(importer) == ".js" and f"{name}/".startswith(f"{self._package_of(posixpath.dirname(importer))}/"):
+            spellings = ["/".join(name.split("/")[2 if name.startswith("@") else 1 :]) or "index"]
         else:
             spellings = [name, *([posixpath.dirname(name)] if importer.endswith(_PACKAGE_IS_FOLDER) else [])]
         for spelling in spellings:
@@ -122,24 +133,47 @@ class Codebase:
                     queue.append(imported)
         return steps
 
-    def test_of(self, failure: Failure) -> Block | None:
-        """The failing test's source, found by its name, else by the line at which it failed."""
-        frames = [frame for frame in reversed(failure.frames) if frame.in_project and is_test(frame.file)]
-        files = [*(frame.file for frame in frames), *filter(None, [failure.test_file, failure.file])]
-        title = failure.id.partition("[")[0]
-        names = NAME.findall(title)
-        known = [file for file in dict.fromkeys(files) if self.outline(file).lines]
-        for file in known[:3] or self._test_files(names):
-            blocks = self.outline(file).blocks
-            if named := [b for b in blocks if (title.endswith(b.name) if " " in b.name else b.name in names[-2:])]:
-                around = (b for b in named for f in frames if b.first_line <= (f.line or 0) <= b.last_line)
-                return min([*around] or named, key=lambda block: (not title.endswith(block.name), len(block.text)))
-        return next(filter(None, (self.outline(frame.file).block_at(frame.line or 0) for frame in frames)), None)
+    def homes_of(self, failure: Failure) -> list[str]:
+        """The files that a failure's id names. A test that a class inherits is written in another."""
+        owner = failure.id.partition("::")[0].rpartition(" ")[2]
+        if owner.endswith(".rs"):  # the path of a unit test's module follows that of its crate's root
+            crate = self._modules.get(owner.removesuffix(".rs"), [])
+            modules = failure.id.split("::")[1:-1] if owner.startswith("src/") else []
+            paths = ("/".join(["src", *modules[:end]]) for end in range(len(modules), 0, -1))
+            return [*next(filter(None, map(self._modules.get, paths)), []), *crate]
+        if failure.test_file and self.outline(failure.test_file).lines:
+            return [failure.test_file]
+        parts = owner.split(".")
+        paths = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
+        return list(filter(is_test, next(filter(None, map(self._modules.get, paths)), [])))[:MAX_TEST_FILES]
 
-    def _test_files(self, names: list[str]) -> list[str]:
-        """Where a test may be when its report gives no file: first in the files that its id mentions."""
-        mentioned = [file for name in reversed(names) for file in self._modules.get(name, ())]
-        return [*mentioned, *filter(is_test, self.files)][:MAX_TEST_FILES]
+    def test_of(self, failure: Failure) -> Block | None:
+        """The failing test's source, found by its name or title, else by the line at which it failed."""
+        if failure.id not in self._tests:
+            self._tests[failure.id] = self._find_test(failure)
+        return self._tests[failure.id]
+
+    def _find_test(self, failure: Failure) -> Block | None:
+        frames = [frame for frame in reversed(failure.frames) if frame.in_project]
+        at_frames = [self.outline(frame.file).block_at(frame.line or 0) for frame in frames]
+        on_stack = [block for block in at_frames if block and (block.is_inline_test or is_test(block.file))]
+        homes = self.homes_of(failure)
+        inherited = (file for home in homes for file in self.imports(home) if is_test(file))
+        known = [*(block.file for block in on_stack), *homes, *inherited]
+        anywhere = [*filter(None, [failure.file]), *filter(is_test, self.files)]
+        names = NAME.findall(failure.id.partition("[")[0].rpartition(".rs")[2])[-2:]
+        for file in list(dict.fromkeys(known or anywhere))[:MAX_TEST_FILES]:
+            blocks = self.outline(file).blocks
+            titled = [block for block in blocks if block.is_titled(failure.id)]
+            if found := titled or [block for block in blocks if block.name in names and not block.title]:
+                return max(found, key=lambda block: _fit(block, failure.id, on_stack))
+        return next(iter(on_stack), None)
+
+    def _package(self, folder: str) -> str:
+        """The name under which the JavaScript package around a folder imports itself."""
+        with suppress(BrokenFileError):
+            return parsed(self.root, posixpath.join(folder, "package.json"), _package_name)
+        return self._package_of(posixpath.dirname(folder)) if folder.strip("/") else ""
 
     def _outline(self, file: str) -> Outline:
         try:
@@ -150,6 +184,8 @@ class Codebase:
     def _imports(self, file: str) -> list[str]:
         own = self.outline(file)
         found = [imported for name in own.imports for imported in self.module(name, file)]
+        if file.endswith(".rs"):  # a path such as `crate::a::b` needs no import
+            found += self.module("crate", file)
         if file.endswith(_PACKAGE_IS_FOLDER):  # a package's files see each other without an import
             package = re.sub(r"^.*?src/\w+/(?:java|kotlin|scala)/", "", posixpath.dirname(file)) or "/"
             found += self._modules.get(package, ())

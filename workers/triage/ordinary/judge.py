@@ -10,7 +10,8 @@ from mendloop.workers.triage.evidence import cite_failure
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
 from mendloop.workers.triage.ordinary.errors import raised_by
 from mendloop.workers.triage.ordinary.signals import explain
-from mendloop.workers.triage.ordinary.suspects import Trail, rank
+from mendloop.workers.triage.ordinary.suspects import rank
+from mendloop.workers.triage.ordinary.trail import Trail
 from mendloop.workers.triage.project.model import Project
 
 MAX_SAMPLED_FAILURES = 40

@@ -1,19 +1,20 @@
-"""A source file as named blocks and imports. Layout stands in for a parser, so one reading serves every language."""
+"""A source file as named blocks and imports."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+
+from mendloop.workers.gate.tricks.grammars import language, suffix_of
+from mendloop.workers.triage.ordinary.blocks import NAME, Block, words_of
+from mendloop.workers.triage.ordinary.syntax import blocks_in
 
 MAX_LINE_CHARACTERS = 400
-NAME = re.compile(r"[A-Za-z_]\w*")
-_DEFINITIONS = re.compile(
-    r"""(?:it|test|specify)(?:\.\w+)?\(\s*(?:'([^']+)|"([^"]+)|`([^`]+))"""
-    r"|(?:[\w()]+ )*?(?:def|class|function\*?|func(?: \([^)]*\))?|fn|fun|struct|enum|trait|interface|object) +`?(\w+)"
-    r"|(?:\w+ )*(?:\w+\.)*(\w+)\s*[:=]\s*(?:async\s*)?(?:function\b|\([^()]*\)[^=()]*=>|\w+\s*=>)"
-    r"|(?:[\w<>\[\],.?]+ )*(?!(?:if|for|while|switch|catch|with|match)\b)(\w+)\((?!['\"])[^;=()]*\)[^;=()]*\{$"
+MAX_PARSED_CHARACTERS = 400_000
+_DEFINITION = re.compile(
+    r"""\s*(?:(?:it|test)[ (]['"]([^'"]+)|(?:\w+ )*?(?:def|class|func|function|fun|struct|interface|object) +`?(\w+)"""
+    r"|(?:[\w<>\[\],.?*]+ )+(?!(?:if|for|while|switch|catch)\b)(\w+)\([^;=()]*\)[^;=()]*$)"
 )
-_CONSTANT = re.compile(r"(?:(?:export|pub|const|var|let|static) )*(\w+)(?::[^=]+)? = (?!require\b)")
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\*(?:\s|/|$)")
 _DOCSTRING = re.compile(r'(?ms)(?<=:\n)[ \t]*r?""".*?"""')
 _IMPORTS = re.compile(
@@ -27,37 +28,33 @@ _IMPORTS = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """A function, class, constant or test, with every name that it uses."""
-
-    file: str
-    name: str
-    first_line: int
-    last_line: int
-    text: str
-
-    @cached_property
-    def names(self) -> frozenset[str]:
-        return frozenset(NAME.findall(self.text))
-
-
-@dataclass(frozen=True, eq=False)
 class Outline:
     lines: tuple[str, ...] = ()
     blocks: tuple[Block, ...] = ()
     imports: tuple[str, ...] = ()
+    text: str = ""
+    """The source, if it was parsed."""
 
     @cached_property
     def names(self) -> frozenset[str]:
         return frozenset(NAME.findall("\n".join(self.lines)))
 
     @cached_property
+    def product(self) -> list[Block]:
+        """The blocks that are not tests."""
+        return [block for block in self.blocks if not block.is_inline_test]
+
+    @cached_property
+    def decisions(self) -> int:
+        return sum(block.decisions for block in self.product)
+
+    @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(word for name in self.names for word in words_of(name))
+        return words_of(" ".join(frozenset().union(*(block.names for block in self.product))))
 
     @cached_property
     def defined_words(self) -> frozenset[str]:
-        return frozenset(word for block in self.blocks for word in words_of(block.name))
+        return words_of(" ".join(block.name for block in self.product))
 
     @cached_property
     def definitions(self) -> dict[str, list[Block]]:
@@ -70,33 +67,26 @@ class Outline:
         return next((block for block in reversed(self.blocks) if block.first_line <= line <= block.last_line), None)
 
 
-@lru_cache(maxsize=50_000)
-def words_of(text: str) -> frozenset[str]:
-    """The words in names of any style, without the endings that tell `parser` from `parses`."""
-    parts = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", text)
-    return frozenset(re.sub(r"(?<=\w{3})(?:ing|ers?|ed|e?s|e)$", "", part.lower()) for part in parts)
-
-
 def outline(file: str, text: str) -> Outline:
-    code = _DOCSTRING.sub(lambda found: "\n" * found[0].count("\n"), text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    code = _DOCSTRING.sub(lambda found: "\n" * found[0].count("\n"), text)
     lines = ["" if _COMMENT.match(line.lstrip()) else line[:MAX_LINE_CHARACTERS].rstrip() for line in code.split("\n")]
-    return Outline(tuple(lines), tuple(_blocks(file, lines)), tuple(dict.fromkeys(_imports("\n".join(lines)))))
+    imports = tuple(dict.fromkeys(_imports("\n".join(lines))))
+    if language(suffix_of(file)) and len(text) <= MAX_PARSED_CHARACTERS:
+        return Outline(tuple(lines), tuple(blocks_in(file, text, lines)), imports, text)
+    return Outline(tuple(lines), tuple(_blocks_by_layout(file, lines)), imports)
 
 
-def _blocks(file: str, lines: list[str]) -> Iterator[Block]:
-    """A block runs from its decorators to the next line that is indented no deeper and closes no bracket."""
+def _blocks_by_layout(file: str, lines: list[str]) -> Iterator[Block]:
+    """Without a grammar, a block runs to the next line that is indented no deeper and closes no bracket."""
     depths = [len(line) - len(line.lstrip()) for line in lines]
-    previous = 0
     for index, line in enumerate(lines):
-        if not (found := _DEFINITIONS.match(line, depths[index]) or _CONSTANT.match(line)):
-            continue
-        end = index + 1
-        while end < len(lines) and (depths[end] > depths[index] or lines[end].lstrip()[:1] in ")]}{"):
-            end += 1
-        marks = (" " * depths[index] + "@", " " * depths[index] + "#[")
-        start = next((above for above in range(previous, index) if lines[above].startswith(marks)), index)
-        previous = index + 1
-        yield Block(file, found[found.lastindex or 0], start + 1, end, "\n".join(lines[start:end]))
+        if found := _DEFINITION.match(line):
+            end = index + 1
+            while end < len(lines) and (depths[end] > depths[index] or lines[end].lstrip()[:1] in ")]}{"):
+                end += 1
+            title = (found[1],) if found[1] else ()
+            yield Block(file, found[found.lastindex or 0], index + 1, end, "\n".join(lines[index:end]), title=title)
 
 
 def _imports(code: str) -> Iterator[str]:

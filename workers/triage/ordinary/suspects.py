@@ -1,21 +1,20 @@
-"""The files to look at. Each clue scores files from 0 to 1, and `CLUES` says how much it weighs."""
+"""The files to look at. Each clue scores files up to 1, and `CLUES` says how much it weighs."""
 
 import math
-import posixpath
+import operator
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import reduce
 
-from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
-from mendloop.workers.triage.ordinary.errors import Raised
-from mendloop.workers.triage.ordinary.outline import NAME, Block, words_of
+from mendloop.workers.triage.ordinary.blocks import words_of
+from mendloop.workers.triage.ordinary.codebase import is_test, topic_of
+from mendloop.workers.triage.ordinary.trail import Trail, ochiai
 
 MAX_SUSPECTS = 8
-MAX_CALL_DEPTH = 5
+MAX_MESSAGE_CHARACTERS = 400
 FADE = 0.7
-"""How much suspicion is left after one more frame, call or import."""
+"""How much suspicion is left after one more frame or import."""
 ORDINARY_FILE_WORDS = 200
 """A file with more different words than this holds many of them by chance."""
 TEST_FILE_SHARE = 0.05
@@ -23,36 +22,6 @@ GENERATED_SHARE = 0.3
 _GENERATED = re.compile(r"(?i)(?:^|[/._])(?:generated|gen|min|bundle|pb2?|vendor(?:ed)?)[/._]")
 
 Scores = Mapping[str, float]
-
-
-@dataclass(frozen=True)
-class Trail:
-    """Where the failures of one bug lead."""
-
-    code: Codebase
-    errors: Sequence[Raised]
-
-    @cached_property
-    def tests(self) -> list[Block]:
-        return list(dict.fromkeys(filter(None, (self.code.test_of(error.failure) for error in self.errors))))
-
-    @cached_property
-    def reached(self) -> dict[str, int]:
-        failures = [error.failure for error in self.errors]
-        frames = [frame.file for failure in failures for frame in failure.frames if frame.in_project]
-        known = [
-            file
-            for failure in failures
-            if (file := failure.test_file or failure.file) and self.code.outline(file).lines
-        ]
-        return self.code.reach([*(test.file for test in self.tests), *frames, *known])
-
-    @cached_property
-    def telling_names(self) -> dict[str, float]:
-        """Names that the failing tests use, each the more telling the fewer passing tests use it (Ochiai)."""
-        failing = Counter(name for test in self.tests for name in self.code.names_in(test))
-        passing = self.code.passing_names
-        return {name: n / math.sqrt(len(self.tests) * (n + passing[name])) for name, n in sorted(failing.items())}
 
 
 def named_in_error(trail: Trail) -> Scores:
@@ -73,13 +42,32 @@ def named_in_error(trail: Trail) -> Scores:
 def on_the_stack(trail: Trail) -> Scores:
     scores: dict[str, float] = defaultdict(float)
     for error in trail.errors:
-        for depth, file in enumerate(dict.fromkeys(frame.file for frame in error.failure.frames if frame.in_project)):
+        frames = [frame for frame in error.failure.frames if frame.in_project]
+        blocks = [trail.code.outline(frame.file).block_at(frame.line or 0) for frame in frames]
+        files = (
+            frame.file for frame, block in zip(frames, blocks, strict=True) if not (block and block.is_inline_test)
+        )
+        for depth, file in enumerate(dict.fromkeys(files)):
             # Every failed assertion ends in its test. Any other error that does may well be the test's own.
             innocent = is_test(file) and (depth or error.is_assertion)
             scores[file] += (
                 FADE**depth / len(trail.errors) * (TEST_FILE_SHARE if innocent else 0.5 if is_test(file) else 1)
             )
     return scores
+
+
+def executed_by_tests(trail: Trail) -> Scores:
+    """Files with lines that every failing test executed and few passing tests did, if a coverage file tells."""
+    failing = trail.coverage.of([failure.id for failure in trail.failures])
+    passing = trail.coverage.of(trail.code.run.passed) if failing else []
+    scores: dict[str, float] = {}
+    for file in sorted({file for lines in failing for file in lines if not is_test(file)}):
+        common = reduce(operator.and_, (lines.get(file, 0) for lines in failing))
+        others = Counter(lines.get(file, 0) & common for lines in passing)
+        executed = (line for line in range(common.bit_length()) if common >> line & 1)
+        passes = (sum(count for bits, count in others.items() if bits >> line & 1) for line in executed)
+        scores[file] = max((ochiai(len(failing), len(failing), count) for count in passes), default=0)
+    return _scaled(scores)
 
 
 def changed_since_green(trail: Trail) -> Scores:
@@ -90,62 +78,60 @@ def changed_since_green(trail: Trail) -> Scores:
 
 
 def called_by_tests(trail: Trail) -> Scores:
-    """Follow names from the failing tests through the definitions that they reach."""
-    definitions = defaultdict(list)
-    for file in trail.reached:
-        for block in trail.code.outline(file).blocks:
-            definitions[block.name].append(block)
+    """The file with the definition that best tells the failing tests from the passing ones."""
     scores: dict[str, float] = defaultdict(float)
-    seen = set(trail.tests)
-    names = trail.telling_names
-    for _ in range(MAX_CALL_DEPTH):
-        onward: dict[str, float] = defaultdict(float)
-        for name, weight in sorted(names.items(), key=lambda item: (-item[1], item[0])):
-            for block in (block for block in definitions.get(name, ()) if block not in seen):
-                seen.add(block)
-                share = weight / math.sqrt(len(definitions[name]))
-                scores[block.file] = max(scores[block.file], share)
-                for used in block.names & definitions.keys():
-                    onward[used] = max(onward[used], share * FADE)
-        names = onward
+    for block, telling in trail.telling_blocks.items():
+        scores[block.file] = max(scores[block.file], telling if block.decisions else telling / 2)
     return _scaled(scores)
 
 
-def shares_words(trail: Trail) -> Scores:
-    """Files that speak of what sets the failing tests apart, most of all in their own and their functions' names."""
-    weights: dict[str, float] = defaultdict(float)
-    errors = (name for error in trail.errors if not error.is_assertion for name in NAME.findall(error.headline))
-    for name, weight in (*trail.telling_names.items(), *((name, 0.5) for name in errors)):
-        for word in words_of(name):
-            weights[word] = max(weights[word], weight)
-    outlines = {file: trail.code.outline(file) for file in trail.reached if not is_test(file)}
+def logic_reached(trail: Trail) -> Scores:
+    """How much that can be wrong lies in such definitions."""
     scores: dict[str, float] = defaultdict(float)
-    for word, weight in sorted(weights.items()):
-        holders = [file for file, outline in outlines.items() if word in outline.words or word in words_of(_stem(file))]
-        for file in holders:
-            in_passing = min(1, ORDINARY_FILE_WORDS / (len(outlines[file].words) or 1))
-            place = 3 if word in words_of(_stem(file)) else 2 if word in outlines[file].defined_words else in_passing
-            scores[file] += weight * place * math.log((len(outlines) + 1) / len(holders))
-    return _scaled(scores)
+    for block, telling in trail.telling_blocks.items():
+        scores[block.file] += block.decisions * telling**4
+    return _scaled({file: math.sqrt(score) for file, score in scores.items()})
 
 
-def named_like_tests(trail: Trail) -> Scores:
-    """`test_cart.py` is about `cart.py`."""
-    topics = [words_of(_stem(file)) - {"test", "spec"} for file, steps in trail.reached.items() if not steps]
-    return {file: 1.0 for file in trail.reached if (words := words_of(_stem(file))) and words in topics}
+def shares_title_words(trail: Trail) -> Scores:
+    return _speaking_of(trail, trail.telling_words)
+
+
+def shares_error_words(trail: Trail) -> Scores:
+    messages = (failure.message[:MAX_MESSAGE_CHARACTERS] for failure in trail.failures)
+    return _speaking_of(trail, Counter(word for message in messages for word in words_of(message)))
+
+
+def own_tests_fail(trail: Trail) -> Scores:
+    """`test_cart.py` is about `cart.py`. If `test_tax.py` fails too, and `cart.py` imports `tax.py`, that is why."""
+    failing = {file for file in trail.product if topic_of(file) in trail.usage.failing_topics}
+    scores = {file: -0.5 for file in trail.product if topic_of(file) in trail.usage.passing_topics}
+    for file in sorted(failing):
+        below = failing.intersection(trail.code.imports(file))
+        scores[file] = 0.3 if any(file not in trail.code.imports(other) for other in below) else 1
+    return scores
 
 
 def imported_by_tests(trail: Trail) -> Scores:
     return {file: FADE**steps for file, steps in trail.reached.items()}
 
 
+def holds_logic(trail: Trail) -> Scores:
+    """With nothing else to go by, a fault is where the most can go wrong."""
+    return _scaled({file: math.log1p(trail.code.outline(file).decisions) for file in trail.product})
+
+
 CLUES: dict[Callable[[Trail], Scores], float] = {
-    named_in_error: 6,
-    changed_since_green: 5,
-    on_the_stack: 4,
-    called_by_tests: 1.5,
-    shares_words: 1.5,
-    named_like_tests: 0.7,
+    named_in_error: 12,
+    changed_since_green: 12,
+    executed_by_tests: 10,
+    on_the_stack: 6,
+    shares_title_words: 2.5,
+    called_by_tests: 2,
+    logic_reached: 1.5,
+    own_tests_fail: 1.5,
+    shares_error_words: 0.5,
+    holds_logic: 1,
     imported_by_tests: 0.3,
 }
 
@@ -159,13 +145,22 @@ def rank(trail: Trail) -> tuple[list[str], list[str]]:
             share = TEST_FILE_SHARE if is_test(file) and clue not in (named_in_error, on_the_stack) else 1
             totals[file] += CLUES[clue] * score * share * (GENERATED_SHARE if _GENERATED.search(file) else 1)
     files = sorted(totals, key=lambda file: (-round(totals[file], 6), file))[:MAX_SUSPECTS]
-    return files, [clue.__name__ for clue, scores in found.items() if files and scores.get(files[0])]
+    return files, [clue.__name__ for clue, scores in found.items() if files and scores.get(files[0], 0) > 0]
+
+
+def _speaking_of(trail: Trail, weights: Scores) -> Scores:
+    """Files that use these words, most of all in their own and their functions' names. Rare words say more."""
+    outlines = {file: trail.code.outline(file) for file in trail.product}
+    scores: dict[str, float] = defaultdict(float)
+    for word, weight in sorted(weights.items()):
+        holders = [file for file, outline in outlines.items() if word in outline.words or word in topic_of(file)]
+        for file in holders:
+            in_passing = min(1, ORDINARY_FILE_WORDS / (len(outlines[file].words) or 1))
+            place = 3 if word in topic_of(file) else 2 if word in outlines[file].defined_words else in_passing
+            scores[file] += weight * place * math.log((len(outlines) + 1) / len(holders))
+    return _scaled(scores)
 
 
 def _scaled(scores: Scores) -> Scores:
     top = max((score for file, score in scores.items() if not is_test(file)), default=0) or 1
     return {file: min(score / top, 1) for file, score in scores.items()}
-
-
-def _stem(file: str) -> str:
-    return posixpath.basename(file).partition(".")[0]
