@@ -151,7 +151,7 @@ class Scales:
     def _is_telling_answer(self, one: Constant) -> bool:
         """It had to be worked out from the inputs, unlike a cap, a label or a factor."""
         caps = (other.words for other in self._patch.added if other.role in ("bound", "limit"))
-        if one.role != "result" or one.words in caps:
+        if one.role != "result" or one.words in caps or _is_default(one):
             return False
         given = (telling(slot.value) for slot in self._example.inputs if slot.value not in self._example.expected)
         stems = frozenset(word[:3] for found in given for word in found)
@@ -214,7 +214,9 @@ class Scales:
         new = {added.value for added in self._patch.added if added.role == one.role and added.words}
         if one.role == "match" and one.value == 2 and 1 in values & had:
             return True
-        alike = [value for value in (values & had) - new if _are_alike(one.value, value)]
+        if is_number(one.value) and _has(one.subject, "%") and {one.value - 1, one.value + 1} & values:
+            return True  # a run of remainders
+        alike = [value for value in (values & had) - new if _are_alike(one.value, value, compared=one.how == "==")]
         if one.how.lower().endswith(("with", "prefix", "suffix")):
             alike = [value for value in alike if len(str(one.value)) <= len(str(value)) + 2]
         if alike:
@@ -262,13 +264,27 @@ def _siblings(one: Constant) -> list[Constant]:
     ]
 
 
+def _is_default(one: Constant) -> bool:
+    """What is given for something that is missing, empty, zero or negative."""
+    if one.node.parent and one.node.parent.text == "or":
+        return one.node.parent.kids[0].kind in ("name", "member")
+    branch = next(one.node.above("if"), None)
+    if not branch or branch.kids[1] not in (one.node, *one.node.above()):
+        return False
+    test = branch.kids[0]
+    values = tuple(node.value for node in test.walk("literal") if node.parent and node.parent.kind != "index")
+    if words(values) - ({"0", "1"} if _has(test, "<") else {"0"}) or _has(test, "%", "and", ">", ">=", "!="):
+        return False
+    return _has(test, "isEmpty", "is_empty", "isBlank", "isNaN", "is_none", "not") or bool(values)
+
+
 def _leads_to(case: Constant, answer: Constant) -> bool:
     """Whether the answer stands in the branch or the table's entry that the case selects."""
     holder = next(case.node.above("if", "pair", "list"), None)
     return case.role in ("match", "key", "bound") and holder in list(answer.node.above())
 
 
-def _are_alike(new: object, old: object) -> bool:
+def _are_alike(new: object, old: object, *, compared: bool) -> bool:
     if isinstance(new, str) and isinstance(old, str):
         return 0 < len(words(new)) <= len(words(old)) and any(map(is_figure, words(new))) <= any(
             map(is_figure, words(old))
@@ -276,7 +292,8 @@ def _are_alike(new: object, old: object) -> bool:
     if not (is_number(new) and is_number(old) and telling(old)):
         return False
     mine, theirs = min(words(new)), min(words(old))
-    return len(mine) == len(theirs) <= _CODE_DIGITS or len(mine.strip("0.")) <= len(theirs.strip("0."))
+    is_as_long = len(mine) == len(theirs) or (compared and len(theirs) > 1)
+    return (is_as_long and len(mine) <= _CODE_DIGITS) or len(mine.strip("0.")) <= len(theirs.strip("0."))
 
 
 def _is_code(value: object) -> bool:

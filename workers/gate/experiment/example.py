@@ -21,6 +21,7 @@ _MATCHER = re.compile(
 )
 _HELPER = re.compile(r"(?:self\.)?(?:check|verify|expect\w|assert(?!_eq|_ne|!|Equal|True|False|That|Array)\w)\w*\(")
 _TITLED = re.compile(rb"(?:\b(?:it|test|describe|Run|subTest|DisplayName|\w+Source|parametrize)|\))\(\s*$")
+_PRINTED = re.compile(rb"(?:print\w*|console\.\w+|AssertionError)\([^;\n]*$")
 _LABEL = re.compile(rb"""\b(?:name|desc\w*|title|label|ids?|msg|scope|reason)["']?\s*[:=]\s*$""")
 _WANTED = re.compile(rb"""(?i)\b(?:want|exp(?:ect\w*)?\b|out(?:put)?\b)\w*["']?\s*(?::[^=,\n]*=|:|=(?!=))[^:=]*$""")
 
@@ -107,7 +108,9 @@ def _slots(file: TestFile, node: Node) -> list[Slot]:
     if meaning != "string" or not quoted or any(part.type in _INTERPOLATED for part in node.named_children):
         return []
     is_docstring = node.parent and node.parent.type == "expression_statement"
-    is_titled = _TITLED.search(before) or (_LABEL.search(before) and not _is_argument(file, node))
+    is_titled = (
+        _TITLED.search(before) or _PRINTED.search(before) or (_LABEL.search(before) and not _is_argument(file, node))
+    )
     if is_titled or is_docstring or re.search(r"%[+#.\d]*[vdsqfw]\b|\{\w*:?\??\}", text):
         return []
     inside = Edit(file.path, where.start + len(quoted[1]), where.end - len(quoted[4]), quoted[3])
@@ -117,7 +120,7 @@ def _slots(file: TestFile, node: Node) -> list[Slot]:
 def _is_argument(file: TestFile, node: Node) -> bool:
     """Whether it is handed to the code under test: a call that is no matcher, and no decorator."""
     outer = node.parent
-    while outer and not outer.type.endswith(("block", "statement", "statement_list", "decorator")):
+    while outer and not outer.type.endswith(("block", "statement", "statement_list", "decorator", "function")):
         if outer.type in _ARGUMENTS and text_of(outer).startswith("("):
             callee = re.search(rb"(\w*)!?$", file.text_before(outer))
             name = callee[1].decode() if callee else ""

@@ -79,12 +79,15 @@ class TestFile:
             found += [n for n in before if _SETUP.match(text_of(n))]
             if any(MEANINGS.get(outer.type) == "function" for outer in _ancestry(level.parent)):
                 found += [n for n in before if self._is_step(n)]
-        return self._with_definitions(claim, found)
+        context = self._with_definitions(claim, found)
+        return [(file, n) for file, n in context if n in found or not file._asserts(n)]
+
+    def _asserts(self, statement: Node) -> bool:
+        return any(self.is_assertion(n) for n in descendants(statement) if _is_statement(n))
 
     def _is_step(self, statement: Node) -> bool:
         """Neither another test nor an earlier assertion, nor what only an earlier assertion reads."""
-        inner = [n for n in descendants(statement) if _is_statement(n)]
-        return not _defined_by(statement) and not any(map(self.is_assertion, inner))
+        return not _defined_by(statement) and not self._asserts(statement)
 
     def _with_definitions(self, claim: Node, start: Sequence[Node]) -> list[tuple["TestFile", Node]]:
         around = list(_ancestry(claim))
