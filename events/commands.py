@@ -14,12 +14,19 @@ def find_bug(state: State, name: str) -> Bug:
     raise InputError(f"no bug {name!r}: {known}")
 
 
+def find_leader(state: State, name: str) -> Bug:
+    """What is said about a bug that follows another is said about that one."""
+    return state.leader(find_bug(state, name))
+
+
 def refusal(state: State, command: HumanActed) -> str:
     """Why the command cannot apply now; empty if it can."""
     if command.bug is None:
         return "" if command.action in ("pause", "resume", "run", "end_run") else f"{command.action} needs a bug"
     if not (bug := state.bugs.get(command.bug)):
         return f"there is no bug {command.bug}"
+    if command.action == "explain":
+        return f"{bug.id} is closed ({bug.reason})" if bug.closed else ""
     if command.action == "commit" or (command.action == "dismiss" and not bug.closed):
         return ""
     attempt = bug.under_way
@@ -60,6 +67,8 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
         return "" if can_be_accepted(bug) else f"{bug.id} has no patch to accept; `mendloop fix {bug.id}` asks for one"
     if bug.reason == "contested":
         return f"an edit that may be partly yours is in the tree; first `accept`, `undo` or `dismiss` {bug.id}"
+    if command.action == "revert" and not (bug.search.cause and bug.search.cause.without):
+        return f"no hunks are known whose taking back mends {bug.id}; `mendloop explain {bug.id}` says why"
     return "the answer is empty" if command.action == "answer" and not command.text.strip() else ""
 
 

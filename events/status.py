@@ -74,12 +74,14 @@ def activity(state: State, bug: Bug) -> str | None:
             "land_requested": "its patch is being merged with your tree",
             "revert_requested": "its patch is being taken back",
         }[jobs[0].type]
+    if bug.search.running:
+        return "its cause is being searched for"
     if bug.diagnosis.pending:
         return "it is being triaged"
     if state.paused:
         return "checks and repairs are paused"
     if job := next(iter(state.leases.values()), None):
-        return f"it is next after {job.bug}" if job.bug else "it is next after the phase's check"
+        return f"it is next after {job.bug}" if job.bug else f"it is next after the {job.type.removesuffix('_requested')}"
     return "its rerun is due shortly" if limits.is_flake(bug) else None
 
 
@@ -97,8 +99,15 @@ def bug_summary(bug: Bug) -> dict[str, JsonValue]:
         "summary": bug.summary,
         "phase": bug.phase,
         "branch": bug.branch or None,
-        "same_as": None,
+        "same_as": bug.same_as,
     }
+
+
+def following(state: State, bug: Bug) -> dict[str, JsonValue]:
+    """A bug's summary, in which one that follows another stands as that one does."""
+    leader = state.leader(bug)
+    shared = {"state": leader.state, "reason": leader.reason, "same_as": leader.id} if bug.same_as else {}
+    return bug_summary(bug) | shared | {"activity": activity(state, leader)}
 
 
 def summary(state: State) -> dict[str, JsonValue]:
@@ -110,5 +119,5 @@ def summary(state: State) -> dict[str, JsonValue]:
         "pending_jobs": len(state.jobs),
         "paused": bool(state.paused),
         "phases": [{"id": p.id, "title": p.title, "state": phase_state(state, p.id)} for p in state.policy.plan],
-        "bugs": [bug_summary(bug) | {"activity": activity(state, bug)} for bug in state.bugs.values()],
+        "bugs": [following(state, bug) for bug in state.bugs.values()],
     }

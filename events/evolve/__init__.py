@@ -6,7 +6,7 @@ It works in place, because copying a state for each event would make it slower a
 from collections.abc import Callable
 from typing import Any
 
-from mendloop.events.evolve import attempts, bugs, jobs, project, runs
+from mendloop.events.evolve import attempts, bugs, causes, jobs, project, runs
 from mendloop.events.model.envelope import Envelope, Fact
 from mendloop.events.model.state import News, State
 
@@ -36,6 +36,9 @@ _HANDLERS: dict[str, Callable[[State, Any], None]] = {
     "triage_requested": bugs.triage_requested,
     "triage_finished": bugs.triage_finished,
     "verdict_corrected": bugs.verdict_corrected,
+    "search_requested": causes.search_requested,
+    "search_finished": causes.search_finished,
+    "cause_found": causes.cause_found,
     "repair_requested": attempts.repair_requested,
     "repair_finished": attempts.repair_finished,
     "attempt_moved": attempts.attempt_moved,

@@ -20,17 +20,19 @@ REMEMBERED_CALLS = 10_000  # the most that a budget can allow
 
 def repair_requested(state: State, event: RepairRequested) -> None:
     lease(state, event)
-    state.bugs[event.bug].attempts.append(Attempt(event, event.live, event.baseline, moved_at=event.seq))
+    attempt = Attempt(event, event.live, event.baseline, moved_at=event.seq, accepted_by=event.accepted_by)
+    state.bugs[event.bug].attempts.append(attempt)
     state.attempted[event.bug] = None
-    state.calls.append(state.now)
-    del state.calls[:-REMEMBERED_CALLS]
+    if event.role != "revert":
+        state.calls.append(state.now)
+        del state.calls[:-REMEMBERED_CALLS]
 
 
 def repair_finished(state: State, event: RepairFinished) -> None:
     request = finish(state, event, RepairRequested)
     attempt = state.bugs[request.bug].attempt(request.seq)
     attempt.result, attempt.patch = event, event.fix
-    if not event.called:
+    if not event.called and request.role != "revert":
         state.calls = state.calls[:-1]
     if event.setup_error:
         no_result(state, event.setup_error, in_setup=True)

@@ -1,9 +1,11 @@
 """Events in a bug's life, apart from its attempts."""
 
+from dataclasses import replace
+
 from mendloop.events.evolve.jobs import begin, finish, release_triage
 from mendloop.events.evolve.runs import note_evidence, note_failure, remember
 from mendloop.events.model import transitions
-from mendloop.events.model.bug import Active, Bug, Closed, Evidence, Status, Waiting
+from mendloop.events.model.bug import Active, Bug, Closed, Evidence, Search, Status, Waiting
 from mendloop.events.model.decisions import (
     BugClosed,
     BugEscalated,
@@ -37,11 +39,20 @@ def bug_opened(state: State, event: BugOpened) -> None:
         evidence=Evidence(since=event.seq),
     )
     _enliven(state, bug)
+    if event.split_from:
+        _split(state.bugs[event.split_from], bug)
     if check := state.news.check:
         note_evidence(bug, check, set(event.tests), set())
     for test in event.tests[:FOLLOWED_TESTS]:
         if test not in state.history:
             remember(state, Target(test, bug.kind, failure.total, failure.source), "F")
+
+
+def _split(old: Bug, new: Bug) -> None:
+    leaving = set(new.tests)
+    old.tests = [test for test in old.tests if test not in leaving]
+    new.diagnosis, new.evidence = replace(old.diagnosis, pending=0), replace(old.evidence, since=new.opened)
+    new.search.fingerprint = old.search.fingerprint
 
 
 def bug_extended(state: State, event: BugExtended) -> None:
@@ -63,7 +74,7 @@ def _enliven(state: State, bug: Bug) -> None:
 
 def bug_moved(state: State, event: BugMoved) -> None:
     bug = state.bugs[event.bug]
-    bug.branch, bug.evidence = event.branch, Evidence(since=event.seq)
+    bug.branch, bug.evidence, bug.search = event.branch, Evidence(since=event.seq), Search()
 
 
 def _set_status(bug: Bug, status: Status) -> None:
@@ -89,9 +100,15 @@ def bug_resumed(state: State, event: BugResumed) -> None:
 
 def bug_closed(state: State, event: BugClosed) -> None:
     bug = state.bugs[event.bug]
-    _set_status(bug, Closed(event.reason, state.now, event.proven_at, event.fixed_by))
+    _set_status(bug, Closed(event.reason, state.now, event.proven_at, event.fixed_by, event.same_as))
     bug.consent = None
     del state.live[bug.id]
+    if event.same_as:
+        leader = state.bugs[event.same_as]
+        leader.tests += bug.tests
+        leader.search.tests += len(bug.tests)
+        _enliven(state, leader)
+        return
     state.news.closed.append(bug.id)
     for attempt in bug.attempts:
         attempt.checks = []
@@ -136,6 +153,7 @@ def verdict_corrected(state: State, event: VerdictCorrected) -> None:
     bug, command = state.bugs[event.bug], state.news.command
     diagnosis = bug.diagnosis
     diagnosis.assessment, diagnosis.seq, diagnosis.exhaustion = event.assessment, event.seq, None
-    diagnosis.correction = command.correction if command else None
     bug.evidence.reruns = 0
-    state.corrected[bug.fingerprint] = bug.id
+    if event.assessment.triager == "person":
+        diagnosis.correction = command.correction if command else None
+        state.corrected[bug.fingerprint] = bug.id

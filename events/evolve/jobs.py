@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from mendloop.events.model.decisions import CheckRequested, JobDropped, ReadRequested, Request, TriageRequested
+from mendloop.events.model.decisions import CheckRequested, JobDropped, ReadRequested, Request, SearchRequested, TriageRequested
 from mendloop.events.model.facts import JobFailed, Outcome
 from mendloop.events.model.state import Job, LeasedJob, State, Trouble
 
@@ -55,6 +55,11 @@ def release_triage(state: State, request: TriageRequested) -> None:
             state.news.bugs[case.bug] = None
 
 
+def end_search(state: State, request: SearchRequested) -> None:
+    for name in request.bugs:
+        state.bugs[name].search.running = False
+
+
 def job_failed(state: State, event: JobFailed) -> None:
     request = state.jobs[event.job]
     finish(state, event, Request)
@@ -64,6 +69,9 @@ def job_failed(state: State, event: JobFailed) -> None:
             pass
         case TriageRequested():
             release_triage(state, request)
+        case SearchRequested():
+            end_search(state, request)
+            no_result(state, event.error)
         case CheckRequested():
             no_result(state, event.error)
         case _:

@@ -2,7 +2,7 @@
 
 from mendloop.events.evolve.jobs import concern_all
 from mendloop.events.model import transitions
-from mendloop.events.model.bug import Bug, Ruling
+from mendloop.events.model.bug import RENEWALS, Bug, Ruling
 from mendloop.events.model.decisions import CheckScheduled, PhaseCompleted, PhaseStarted, WorkspaceDistrusted
 from mendloop.events.model.envelope import Fact
 from mendloop.events.model.facts import Configured, HumanActed, TreeSeen
@@ -10,6 +10,7 @@ from mendloop.events.model.state import PhaseRecord, State, Trouble
 from mendloop.events.model.transitions import PhaseStage
 
 REMEMBERED_COMMANDS = 100
+REMEMBERED_INTENTIONS = 50
 
 
 def review(state: State, event: Fact) -> None:
@@ -42,6 +43,8 @@ def human_acted(state: State, event: HumanActed) -> None:
     if event.bug:
         state.news.bugs[event.bug] = None
         _record_ruling(state.bugs[event.bug], event)
+        if event.action == "intended":
+            state.intended = [*state.intended, event.bug][-REMEMBERED_INTENTIONS:]
     elif event.action == "pause":
         state.paused = event.seq
     elif event.action == "resume":
@@ -55,13 +58,13 @@ def human_acted(state: State, event: HumanActed) -> None:
 def _record_ruling(bug: Bug, event: HumanActed) -> None:
     ruling = Ruling(event.seq, event.action, event.text, bug.waiting)
     bug.rulings.append(ruling)
-    if event.action == "fix":
+    if event.action in ("fix", "revert", "intended"):
         bug.consent = ruling
     elif event.action in ("cancel", "undo"):
         bug.consent = None
-    if event.action in ("fix", "answer"):
+    if event.action in RENEWALS:
         bug.evidence.since, bug.evidence.outcome, bug.evidence.reruns = event.seq, None, 0
-    if event.action in ("fix", "answer", "accept"):
+    if event.action in (*RENEWALS, "accept"):
         bug.diagnosis.exhaustion, bug.diagnosis.exhaustion_asked = None, False
 
 

@@ -7,7 +7,7 @@ from mendloop.events.model.attempt import Check
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import CheckRequested, Failure, ReadRequested
 from mendloop.events.model.facts import CheckFinished, Outcome, PassesFound, ReportRead, ReportSeen, ReportsGone
-from mendloop.events.model.state import History, Sighting, State, Target, Trouble
+from mendloop.events.model.state import History, SeenRuns, Sighting, State, Target, Trouble
 from mendloop.events.phrases import listing
 
 # Bounds on what the state keeps.
@@ -47,6 +47,14 @@ def report_read(state: State, event: ReportRead) -> None:
         _sight(state, Sighting(event.run, request.branch, request.arrived_at, request.late, request.trusted))
         if request.trusted and not request.late:
             _note_passes(state, passed, request.branch)
+            if state.policy.search and event.run.total and not event.run.red:
+                age = state.since(request.arrived_at)
+                _keep(state.green_runs, SeenRuns(event.seq, state.tree.content, request.branch, (event.run.blob,), age))
+
+
+def _keep(kept: list[SeenRuns], seen: SeenRuns) -> None:
+    kept.append(seen)
+    del kept[:-CHECKED_SNAPSHOTS]
 
 
 def check_requested(state: State, event: CheckRequested) -> None:
@@ -100,6 +108,9 @@ def _note_whole_check(state: State, check: Check) -> None:
         _sight(state, Sighting(run, result.branch, None, trusted=not of_a_patch))
     if result.green and (not of_a_patch or request.purpose == "confirm"):
         state.green_tree = result.tree
+    if not of_a_patch or request.purpose == "confirm":
+        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(run.blob for run in result.runs))
+        _keep(state.green_runs if result.green else state.red_runs, seen)
     if not of_a_patch:
         unseen = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}
         _note_passes(state, [test for test in check.passed if check.in_tree or test not in unseen], result.branch)

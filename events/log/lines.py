@@ -25,6 +25,7 @@ Event = Annotated[
     | facts.ReportRead
     | facts.TriageFinished
     | facts.CheckFinished
+    | facts.SearchFinished
     | facts.RepairFinished
     | facts.LandFinished
     | facts.RevertFinished
@@ -34,6 +35,7 @@ Event = Annotated[
     | decisions.ReadRequested
     | decisions.TriageRequested
     | decisions.CheckRequested
+    | decisions.SearchRequested
     | decisions.RepairRequested
     | decisions.LandRequested
     | decisions.RevertRequested
@@ -43,6 +45,7 @@ Event = Annotated[
     | decisions.BugOpened
     | decisions.BugExtended
     | decisions.BugMoved
+    | decisions.CauseFound
     | decisions.VerdictCorrected
     | decisions.BugEscalated
     | decisions.BugResumed

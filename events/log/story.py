@@ -37,7 +37,9 @@ def story(log: Path, bug: str) -> list[AnyEvent]:
 def _concerns(event: AnyEvent, bug: str) -> bool:
     if event.type == "triage_requested":
         return any(case.bug == bug and case.record for case in event.cases)
-    return getattr(event, "bug", None) == bug
+    if event.type == "search_requested":
+        return bug in event.bugs
+    return bug in (getattr(event, name, None) for name in ("bug", "same_as", "split_from"))
 
 
 def job_of(event: AnyEvent) -> int:

@@ -69,8 +69,12 @@ class Attempt:
 
     @property
     def by_agent(self) -> bool:
-        """As against the architect."""
-        return self.request.role == "agent"
+        return self.request.role in ("agent", "tests")
+
+    @property
+    def is_fix(self) -> bool:
+        """Whether it is to make the bug's tests pass, as against the architect's patch to the design."""
+        return self.request.role != "architect"
 
     @property
     def is_open(self) -> bool:

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mendloop.events.model.attempt import Attempt
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import CloseReason, Failure, Recurrence, WaitReason
 from mendloop.events.model.facts import Action, Kind
 from mendloop.events.model.verdict import Assessment, Correction, Verdict
 
 BugState = Literal["open", "triaged", "repairing", "verifying", "waiting", "closed"]
+RENEWALS: tuple[Action, ...] = ("fix", "answer", "revert", "intended")
+"""The commands with which a person starts a bug afresh."""
 
 
 @dataclass(slots=True, frozen=True)
@@ -32,6 +35,7 @@ class Closed:
     at: float
     proven_at: float = 0
     fixed_by: str | None = None
+    same_as: str | None = None
     tag: Literal["closed"] = "closed"
 
 
@@ -65,6 +69,18 @@ class Diagnosis:
     correction: Correction | None = None
 
 
+@dataclass(slots=True)
+class Search:
+    """The search for the change that broke a bug's tests."""
+
+    cause: Cause | None = None
+    seq: int = 0  # of the decision that named it
+    running: bool = False
+    count: int = 0
+    fingerprint: str = ""  # of the failure that was searched
+    tests: int = 0  # how many the bug had then
+
+
 @dataclass(slots=True, frozen=True)
 class Ruling:
     """A person's command, with the wait that it answered."""
@@ -91,9 +107,10 @@ class Bug:
     status: Status = field(default_factory=Active)
     evidence: Evidence = field(default_factory=Evidence)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    search: Search = field(default_factory=Search)
     attempts: list[Attempt] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
-    consent: Ruling | None = None  # a `fix` that still stands
+    consent: Ruling | None = None  # a `fix`, `revert` or `intended` that still stands
 
     @property
     def waiting(self) -> Waiting | None:
@@ -113,8 +130,17 @@ class Bug:
         return assessment.verdict if assessment else None
 
     @property
+    def same_as(self) -> str | None:
+        return self.closed.same_as if self.closed else None
+
+    @property
+    def is_intended(self) -> bool:
+        """Whether a person has said that the change which broke its tests was meant."""
+        return self.latest_ruling("intended") > self.latest_ruling("revert")
+
+    @property
     def answers(self) -> list[Ruling]:
-        return [ruling for ruling in self.rulings if ruling.action == "answer"]
+        return [ruling for ruling in self.rulings if ruling.action in ("answer", "intended") and ruling.text]
 
     def latest_ruling(self, *actions: Action) -> int:
         """The seq of the latest such command, or 0."""
@@ -136,7 +162,7 @@ class Bug:
         if self.closed or not (attempt := self.latest):
             return None
         if attempt.stage == "landed":
-            return attempt if attempt.by_agent and attempt.moved_at > self.latest_ruling("fix", "answer") else None
+            return attempt if attempt.is_fix and attempt.moved_at > self.latest_ruling(*RENEWALS) else None
         return attempt if attempt.stage in ("editing", "checking", "proven") else None
 
     @property

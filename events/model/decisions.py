@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mendloop.events.base import Frozen
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.facts import Kind
 from mendloop.events.model.policy import Land
@@ -12,7 +13,7 @@ from mendloop.events.model.snapshot import Change, Patch
 from mendloop.events.model.transitions import Stage
 from mendloop.events.model.verdict import Assessment
 
-CloseReason = Literal["fixed", "flaky", "external", "dismissed"]
+CloseReason = Literal["fixed", "flaky", "external", "dismissed", "same_cause"]
 WaitReason = Literal[
     "approval",
     "ambiguous",
@@ -31,8 +32,10 @@ WaitReason = Literal[
     "conflict",
     "other_branch",
     "in_progress",
+    "your_change",
 ]
-Role = Literal["agent", "architect"]
+Role = Literal["agent", "architect", "tests", "revert"]
+"""`tests`: the agent, updating tests after an intended change. `revert`: nobody is called, and the cause is taken back."""
 Judgement = Literal["accepted", "refused", "held", "void"]
 Purpose = Literal["phase", "baseline", "rerun", "focused", "verify", "new_tests", "control", "confirm"]
 
@@ -92,6 +95,11 @@ class CheckRequested(LeasedRequest):
     skipped: tuple[str, ...] = Field(default=(), description="Commands that the agent named and that may not run")
 
 
+class SearchRequested(LeasedRequest):
+    type: Literal["search_requested"] = "search_requested"
+    bugs: tuple[str, ...]
+
+
 class Baseline(Frozen):
     """A check of an attempt's base, with which its candidate's are compared."""
 
@@ -113,6 +121,7 @@ class RepairRequested(LeasedRequest):
     passes_needed: int = 1
     live: bool = Field(default=False, description="Only the person's tree can show whether the patch works")
     land: Land = "auto"
+    accepted_by: int | None = Field(default=None, description="The command that asked for this very patch")
 
 
 class LandRequested(LeasedRequest):
@@ -179,6 +188,7 @@ class BugOpened(Decision):
     tests: tuple[str, ...]
     failure: Failure
     recurrence: Recurrence = Recurrence()
+    split_from: str | None = Field(default=None, description="The bug that gives up these tests, and lends its verdict")
 
 
 class BugExtended(Decision):
@@ -192,6 +202,12 @@ class BugMoved(Decision):
     type: Literal["bug_moved"] = "bug_moved"
     bug: str
     branch: str
+
+
+class CauseFound(Decision):
+    type: Literal["cause_found"] = "cause_found"
+    bug: str
+    cause: Cause
 
 
 class VerdictCorrected(Decision):
@@ -220,6 +236,7 @@ class BugClosed(Decision):
     bug: str
     reason: CloseReason
     fixed_by: str | None = Field(default=None, description="The bug whose patch fixed this one too")
+    same_as: str | None = Field(default=None, description="The bug with the same cause, which takes over its tests")
     proven_at: float = Field(default=0, description="When the check that closed it began. Older reports are outdated")
     unsteady: bool = Field(default=False, description="Its tests failed and passed on the same code")
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mendloop.events.base import Frozen
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.envelope import Fact
 from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.policy import Policy
@@ -13,8 +14,8 @@ from mendloop.events.model.snapshot import Change, Patch, Proof, Snapshot
 from mendloop.events.model.verdict import Assessment, Correction
 
 Kind = Literal["test", "collection", "command"]
-BugAction = Literal["fix", "answer", "correct", "accept", "dismiss", "undo", "cancel"]
-Action = BugAction | Literal["commit", "pause", "resume", "run", "end_run"]
+BugAction = Literal["fix", "answer", "correct", "accept", "dismiss", "undo", "cancel", "revert", "intended"]
+Action = BugAction | Literal["commit", "explain", "pause", "resume", "run", "end_run"]
 
 
 class Group(Frozen):
@@ -134,6 +135,12 @@ class CheckFinished(Outcome):
         return {test for run in self.runs for group in run.groups for test in group.tests}
 
 
+class SearchFinished(Outcome):
+    type: Literal["search_finished"] = "search_finished"
+    causes: tuple[Cause, ...] = Field(default=(), description="Each test is in one. There are none if it was dropped")
+    seconds: float = Field(default=0, description="Spent in the commands")
+
+
 class RepairFinished(Outcome):
     type: Literal["repair_finished"] = "repair_finished"
     called: bool = Field(default=True, description="False if the job was dropped, or the person had left the branch")
@@ -146,6 +153,7 @@ class RepairFinished(Outcome):
     changed: tuple[str, ...] = Field(default=(), description="The files that this round changed")
     patch: str = Field(default="", description="Blob of this round's changes")
     ignored: tuple[str, ...] = Field(default=(), description="Changed, but ignored by git and so left out")
+    takes_back_only: bool = Field(default=False, description="The fix does nothing but take back uncommitted lines")
     from_tree: Change | None = Field(default=None, description="What the agent says it wrote in the person's tree")
     taken_back: Change | None = Field(default=None, description="How that, or its forwarded saves, left the tree again")
     left_in_tree: tuple[Change, ...] = Field(default=(), description="What stayed, as it may hold the person's work")

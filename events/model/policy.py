@@ -8,6 +8,7 @@ from mendloop.events.base import Frozen, Section
 
 Mode = Literal["run-until-blocked", "repair-loop", "repair-bridge"]
 Land = Literal["auto", "ask"]
+WorkInProgress = Literal["repair", "ask"]
 Strings = Annotated[
     tuple[Annotated[str, StringConstraints(pattern=r"\S")], ...],
     BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
@@ -49,6 +50,8 @@ class Policy(Frozen):
     calls_per_hour: int = 20
     cost_per_day: float = 20
     land: Land = "auto"
+    work_in_progress: WorkInProgress = "repair"
+    search: bool = False
     parallel_checks: int = 1
     live: bool = False  # the config says that only the person's tree can run the tests
 

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from mendloop.events.model.attempt import Attempt, Check
 from mendloop.events.model.bug import Bug
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import (
     CheckRequested,
     Failure,
@@ -17,6 +18,7 @@ from mendloop.events.model.decisions import (
     ReadRequested,
     RepairRequested,
     RevertRequested,
+    SearchRequested,
     TriageRequested,
 )
 from mendloop.events.model.envelope import EPOCH
@@ -33,7 +35,7 @@ from mendloop.events.model.policy import Phase, Policy
 from mendloop.events.model.snapshot import Proof, Snapshot
 from mendloop.events.model.transitions import PhaseStage
 
-LeasedJob = CheckRequested | RepairRequested | LandRequested | RevertRequested
+LeasedJob = CheckRequested | SearchRequested | RepairRequested | LandRequested | RevertRequested
 Job = Annotated[ReadRequested | TriageRequested | LeasedJob, Field(discriminator="type")]
 
 
@@ -85,6 +87,17 @@ class Sighting:
     triaged: bool = False
 
 
+@dataclass(slots=True, frozen=True)
+class SeenRuns:
+    """Runs of the person's code, which tell a search where a test last passed."""
+
+    seq: int
+    snapshot: str
+    branch: str
+    blobs: tuple[str, ...]
+    age: float = 0  # of a report, in seconds, when the tree was looked at
+
+
 @dataclass(slots=True)
 class News:
     """What the latest fact brought. The rules deal with all of it before the next fact is recorded."""
@@ -102,6 +115,7 @@ class News:
     error: str = ""
     check: Check | None = None  # if it was a whole one of the person's code
     earlier_check: Check | None = None  # of the same snapshot
+    causes: dict[str, Cause] = field(default_factory=dict)  # by test
     landing: LandFinished | None = None
     closed: list[str] = field(default_factory=list)
 
@@ -141,6 +155,8 @@ class State:
     overtaken_checks: int = 0  # in a row, whose snapshot the tree had left when they ended
     trouble: Trouble = field(default_factory=Trouble)
     green_tree: str | None = None
+    green_runs: list[SeenRuns] = field(default_factory=list)  # the latest, oldest first
+    red_runs: list[SeenRuns] = field(default_factory=list)
 
     jobs: dict[int, Job] = field(default_factory=dict)
     reads: int = 0
@@ -153,6 +169,8 @@ class State:
     attempted: dict[str, None] = field(default_factory=dict)  # bugs whose attempts may still need a decision
     by_test: dict[str, str] = field(default_factory=dict)  # the latest bug of each test
     by_fingerprint: dict[str, str] = field(default_factory=dict)
+    by_cause: dict[str, str] = field(default_factory=dict)  # by key, the bug that leads the others
+    intended: list[str] = field(default_factory=list)  # the latest bugs whose cause a person meant
     corrected: dict[str, str] = field(default_factory=dict)  # by fingerprint, the bug that a person corrected
     muted: dict[str, str] = field(default_factory=dict)  # tests of dismissed bugs, until they pass
     history: dict[str, History] = field(default_factory=dict)
@@ -221,6 +239,12 @@ class State:
 
     def jobs_of(self, bug: Bug) -> list[LeasedJob]:
         return [job for job in self.leases.values() if job.bug == bug.id]
+
+    def leader(self, bug: Bug) -> Bug:
+        """The bug that it follows, or itself."""
+        while bug.same_as:
+            bug = self.bugs[bug.same_as]
+        return bug
 
     def owner(self, test: str) -> Bug | None:
         """The live bug that has this test."""

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
-from mendloop.events.rules import closing, gate, holds, intake, landing, people, phases, work
+from mendloop.events.rules import causes, closing, gate, holds, intake, landing, people, phases, work
 
 RULES_VERSION = 2
 
@@ -78,6 +78,10 @@ RULES: tuple[Once | EachBug, ...] = (
             "close_passed_report": closing.close_passed_report,
             "reopen_bug": closing.reopen_bug,
             "follow_branch": intake.follow_branch,
+            "split_bug": causes.split_bug,
+            "cause_found": causes.cause_found,
+            "follow_leader": causes.follow_leader,
+            "cause_settles_verdict": causes.cause_settles_verdict,
         }
     ),
     Once(
@@ -117,7 +121,7 @@ RULES: tuple[Once | EachBug, ...] = (
             "next_round": work.next_round,
         }
     ),
-    Once({"check_phase": phases.check_phase}),
+    Once({"check_phase": phases.check_phase, "search_cause": causes.search_cause}),
     EachBug({"first_round": work.first_round}),
     EachBug(
         {

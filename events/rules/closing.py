@@ -22,7 +22,7 @@ def needs_the_tree(bug: Bug) -> bool:
 
 
 def _has_landed(bug: Bug) -> bool:
-    return any(attempt.by_agent and not attempt.taking_back for attempt in bug.landed)
+    return any(attempt.is_fix and not attempt.taking_back for attempt in bug.landed)
 
 
 def _is_being_judged(bug: Bug) -> bool:

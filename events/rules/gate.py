@@ -62,7 +62,7 @@ def no_valid_reply(trial: Trial) -> Decision | None:
 
 def agent_blocked(trial: Trial) -> Decision | None:
     """The agent asks for a person."""
-    if trial.reply.status == "blocked" and trial.attempt.by_agent:
+    if trial.reply.status == "blocked" and trial.attempt.is_fix:
         blocked = trial.judge("held", f"The agent is blocked: {trial.reply.summary}", "agent_blocked")
         return blocked.model_copy(update={"stage": "discarded"})
     return None
@@ -147,7 +147,7 @@ def workspace_is_blind(trial: Trial) -> Decision | None:
 def live_needs_consent(trial: Trial) -> Decision | None:
     """With `land = "ask"`, a patch that only the person's tree can prove waits until they let it be tried there."""
     attempt = trial.attempt
-    if attempt.live and attempt.by_agent and _asks_before_landing(trial):
+    if attempt.live and attempt.is_fix and _asks_before_landing(trial):
         return trial.judge("held", "Only your tree can prove this patch. Should it be tried there?", "unverified")
     return None
 
@@ -172,10 +172,19 @@ def breaks_something(trial: Trial) -> Decision | None:
     return trial.refuse(f"The patch breaks {listing(tests)}.") if tests else None
 
 
+def tests_updated(trial: Trial) -> Decision | None:
+    """A patch that updates the tests to an intended change always waits. One `accept` also lets removed tests go."""
+    if trial.attempt.request.role != "tests" or trial.next_step or trial.attempt.accepted_by:
+        return None
+    gone = f" These no longer run: {listing(trial.not_run)}." if trial.not_run else ""
+    why = f"The tests are updated to your change, and pass.{gone} Should that land?"
+    return trial.judge("held", why, "approval").model_copy(update={"not_run": tuple(trial.not_run)})
+
+
 def tests_did_not_run(trial: Trial) -> Decision | None:
     """A target test, or one that passed at baseline, was skipped or is missing. Only a person can let it go."""
     attempt, check, tests = trial.attempt, trial.last("verify"), trial.not_run
-    if not check or set(tests) <= set(attempt.let_go):
+    if not check or set(tests) <= set(attempt.let_go) or (attempt.request.role == "tests" and not attempt.accepted_by):
         return None
     if not (attempt.accepted_by and check.result.green and attempt.patch and attempt.patch.findings.protected):
         return trial.refuse(f"Skipped or missing: {listing(tests)}.")
@@ -206,7 +215,7 @@ def needs_review(trial: Trial) -> Decision | None:
     """The patch passes, but no check exercises the failure, the agent asks for a review, or `land` is `ask`."""
     if trial.next_step or trial.attempt.accepted_by:
         return None
-    if not trial.attempt.by_agent:
+    if not trial.attempt.is_fix:
         asks = _asks_before_landing(trial)
         return trial.judge("held", "The architect patched the design. Should it land?", "approval") if asks else None
     if not trial.targets:
@@ -220,7 +229,7 @@ def needs_review(trial: Trial) -> Decision | None:
 
 def design_patched(trial: Trial) -> Decision | None:
     """The architect changed design documents and nothing else. The units are repaired next."""
-    if not trial.attempt.by_agent and not trial.next_step and (patch := trial.attempt.patch):
+    if not trial.attempt.is_fix and not trial.next_step and (patch := trial.attempt.patch):
         return trial.judge("accepted", f"The design is patched in {listing(patch.files)}.")
     return None
 
@@ -274,6 +283,7 @@ RERUN: Mapping[str, Test] = {
     "live_needs_consent": live_needs_consent,
     "still_fails": still_fails,
     "breaks_something": breaks_something,
+    "tests_updated": tests_updated,
     "tests_did_not_run": tests_did_not_run,
     "special_case": special_case,
     "needs_review": needs_review,

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 
 from mendloop.events.model.attempt import Hold
 from mendloop.events.model.bug import Bug
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import BugEscalated, BugResumed, WaitReason
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
 from mendloop.events.phrases import count, listing
 from mendloop.events.rules import leases, limits
+from mendloop.events.rules.causes import awaits_cause
 
 ENDS_BY_ITSELF: tuple[WaitReason, ...] = ("budget", "other_branch", "in_progress")
 
@@ -183,6 +185,27 @@ def a_waiting_patch_mends_it(state: State, bug: Bug) -> Hold | None:
     return None
 
 
+def new_test(state: State, bug: Bug) -> Hold | None:
+    """With `work_in_progress = "ask"`, a test that has never passed is left to its author."""
+    if (cause := _work_in_progress(state, bug)) and cause.kind == "new_test":
+        return Hold("in_progress", f"{cause.why} It is left to you, unless you ask for a `fix`.", bug.search.seq)
+    return None
+
+
+def your_change(state: State, bug: Bug) -> Hold | None:
+    """With `work_in_progress = "ask"`, a person says what they meant by an uncommitted change that broke tests."""
+    if (cause := _work_in_progress(state, bug)) and cause.is_uncommitted_change:
+        question = f"{cause.why} Should the agent `fix` it, should mendloop `revert` it, or was it `intended`?"
+        return Hold("your_change", question, bug.search.seq)
+    return None
+
+
+def _work_in_progress(state: State, bug: Bug) -> Cause | None:
+    was_asked_for = bug.consent or bug.rounds or limits.renewed_at(bug) or (state.run and state.run.calls_agent)
+    asks = state.policy.work_in_progress == "ask" and not was_asked_for and not limits.is_flake(bug)
+    return bug.search.cause if asks else None
+
+
 def budget_is_spent(state: State, bug: Bug) -> Hold | None:
     """The agent calls for this hour, or the cost for this day, are used up. The bug goes on when there is room."""
     if _wants_agent(state, bug, "budget") and (spent := limits.budget_spent(state)):
@@ -199,7 +222,9 @@ def no_agent(state: State, bug: Bug) -> Hold | None:
 
 def _wants_agent(state: State, bug: Bug, reason: WaitReason) -> bool:
     """A bug keeps such a reason after the run that gave consent has ended."""
-    return not limits.is_flake(bug) and (limits.may_call(state, bug) or bug.reason == reason)
+    if limits.is_flake(bug) or limits.is_reverting(bug):
+        return False
+    return (limits.may_call(state, bug) or bug.reason == reason)
 
 
 def needs_consent(state: State, bug: Bug) -> Hold | None:
@@ -226,6 +251,8 @@ AT_ANY_TIME: Holds = {
 }
 BEFORE_A_ROUND: Holds = {
     "rounds_spent": rounds_spent,
+    "new_test": new_test,
+    "your_change": your_change,
     "no_verdict": no_verdict,
     "keeps_returning": keeps_returning,
     "spec_is_ambiguous": spec_is_ambiguous,
@@ -246,7 +273,7 @@ HOLDS: Holds = {**AT_ANY_TIME, **BEFORE_A_ROUND}
 def first_hold(state: State, bug: Bug) -> tuple[str, Hold] | None:
     if bug.closed:
         return None
-    for name, rule in (AT_ANY_TIME if bug.under_way else HOLDS).items():
+    for name, rule in (AT_ANY_TIME if bug.under_way or awaits_cause(state, bug) else HOLDS).items():
         if hold := rule(state, bug):
             return name, hold
     return None
@@ -256,7 +283,9 @@ def is_ready(state: State, bug: Bug) -> bool:
     """Whether the bug is active, has no job running, and is held by nothing."""
     if bug.status.tag != "active" or state.jobs_of(bug) or any(attempt.taking_back for attempt in bug.attempts):
         return False
-    return bool(bug.under_way or not bug.diagnosis.pending) and not first_hold(state, bug)
+    if not bug.under_way and (bug.diagnosis.pending or awaits_cause(state, bug)):
+        return False
+    return not first_hold(state, bug)
 
 
 def escalate(state: State, bug: Bug) -> Decision | None:

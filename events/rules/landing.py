@@ -50,7 +50,10 @@ def patch_landed(state: State, bug: Bug) -> Decision | None:
     """A proven patch is in the person's tree."""
     if (attempt := bug.under_way) and attempt.stage == "proven" and attempt.in_tree:
         files = sorted({file for change in attempt.in_tree for file in change.files})
-        return moved(state, attempt, "landed", f"The patch has landed in {listing(files)}.")
+        why = f"The patch has landed in {listing(files)}."
+        if attempt.result and attempt.result.takes_back_only:
+            why += " All that it does is take back lines which you had not committed."
+        return moved(state, attempt, "landed", why)
     return None
 
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from mendloop.events.model.attempt import Attempt
-from mendloop.events.model.bug import Bug
+from mendloop.events.model.bug import RENEWALS, Bug
 from mendloop.events.model.state import History, State
 from mendloop.events.phrases import count
 
@@ -21,18 +21,21 @@ MAX_PASSES = 20
 MAX_PASSES_ON_SUSPICION = 5
 PASSES_AFTER_RETURN = 2
 RECENT_OUTCOMES = 12
+MAX_NAMED = 20  # tests or bugs, in one decision
 _DOUBTS = ("ambiguous", "low_confidence", "recurring", "rounds_spent")
 
 
 def renewed_at(bug: Bug) -> int:
-    return bug.latest_ruling("fix", "answer")
+    return bug.latest_ruling(*RENEWALS)
 
 
 def overruled_at(bug: Bug) -> int:
-    """The seq of the `fix` or `answer` by which a person set a doubt about the verdict aside, or 0."""
+    """The seq of the command by which a person set a doubt about the verdict aside, or 0."""
     for ruling in reversed(bug.rulings):
         if ruling.action == "correct":
             break
+        if ruling.action in ("revert", "intended"):
+            return ruling.seq
         if ruling.action in ("fix", "answer") and ruling.answered and ruling.answered.reason in _DOUBTS:
             return ruling.seq
     return 0
@@ -50,17 +53,21 @@ def spent_rounds(bug: Bug) -> list[Attempt]:
 
 
 def architect_failures(bug: Bug) -> list[Attempt]:
-    return [one for one in bug.attempts if not one.by_agent and one.judged and one.judged.outcome == "refused"]
+    return [one for one in bug.attempts if not one.is_fix and one.judged and one.judged.outcome == "refused"]
 
 
 def design_is_patched(bug: Bug) -> bool:
-    return any(not attempt.by_agent for attempt in bug.landed)
+    return any(not attempt.is_fix for attempt in bug.landed)
 
 
 def may_call(state: State, bug: Bug) -> bool:
     # With no daemon, a `fix` that is still outstanding must not make `run --mode repair-loop` call the agent.
     dry_run = state.run and state.run.mode == "repair-loop" and not state.configured.attended
     return bool(bug.consent and not dry_run) or state.policy.calls_agent
+
+
+def is_reverting(bug: Bug) -> bool:
+    return bool(bug.consent and bug.consent.action == "revert")
 
 
 def calls_this_hour(state: State) -> int:

@@ -1,6 +1,6 @@
 """What follows at once from a person's command. events/commands.py says when each one applies."""
 
-from mendloop.events.model.bug import Bug
+from mendloop.events.model.bug import RENEWALS, Bug
 from mendloop.events.model.decisions import BugClosed, VerdictCorrected
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.facts import Action
@@ -68,8 +68,8 @@ def undo_patch(state: State) -> Decision | None:
 
 
 def start_afresh(state: State) -> Decision | None:
-    """`fix`, `answer` and `dismiss` discard a patch that waits. One that is only held up, as by a rebase, stays."""
-    bug, command = _commanded(state, "fix", "answer", "dismiss"), state.news.command
+    """A command that starts a bug afresh, or dismisses it, discards a patch that waits, unless only git holds it up."""
+    bug, command = _commanded(state, *RENEWALS, "dismiss"), state.news.command
     if not (bug and command and (attempt := bug.latest)) or not attempt.is_open or is_decided(state, attempt):
         return None
     wanted_here = bug.branch != state.tree.branch == bug.failure.branch

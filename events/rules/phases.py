@@ -6,8 +6,6 @@ from mendloop.events.model.state import State
 from mendloop.events.rules import leases, limits
 from mendloop.events.rules.closing import needs_the_tree, pass_needs_a_check
 
-MAX_NAMED_TESTS = 20
-
 
 def distrust_workspace(state: State) -> Decision | None:
     """Tests fail in the person's tree that did not fail in a copy of the same code, so no copy can give a green."""
@@ -17,7 +15,7 @@ def distrust_workspace(state: State) -> Decision | None:
     tests = sorted(check.result.failing() - earlier.result.failing())
     if not tests or check.request.commands != earlier.request.commands:
         return None
-    return WorkspaceDistrusted(tests=tuple(tests[:MAX_NAMED_TESTS]), because=(earlier.result.seq, check.result.seq))
+    return WorkspaceDistrusted(tests=tuple(tests[:limits.MAX_NAMED]), because=(earlier.result.seq, check.result.seq))
 
 
 def schedule_check(state: State) -> Decision | None:

@@ -88,7 +88,7 @@ class Trial:
         attempt = self.attempt
         if attempt.merge_first:
             return "merge"
-        if not attempt.by_agent:
+        if not attempt.is_fix:
             return None
         if attempt.live and not attempt.in_tree:
             return "try_in_tree" if self.controls and self.fails_without_patch else "control"
@@ -153,7 +153,11 @@ class Trial:
     def refuse(self, why: str) -> RoundJudged:
         """A patch that fails only without its protected part is a person's to rule on."""
         whole = self.result.whole
-        if self.result.ignored:
+        if self.attempt.request.role == "revert":
+            return self.judge("refused", f"Your change was not taken back. {why} Should the agent mend it?", "approval")
+        if self.attempt.request.role == "tests" and self.result.ignored:
+            why += f" Left out, as only tests may change: {listing(self.result.ignored)}."
+        elif self.result.ignored:
             why += f" Left out, as git ignores it: {listing(self.result.ignored)}."
         if not (whole and self.set_aside):
             return self.judge("refused", why)

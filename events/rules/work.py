@@ -17,13 +17,14 @@ from mendloop.events.model.decisions import (
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import LeasedJob, State
 from mendloop.events.rules import leases, limits
+from mendloop.events.rules.causes import awaits_cause
 from mendloop.events.rules.closing import needs_the_tree
 from mendloop.events.rules.holds import awaits_check_in_tree, is_ready
 from mendloop.events.rules.trial import Step, Trial
 
 
 def drop_job(state: State) -> Decision | None:
-    """A job for a closed bug is dropped. So is a repair that has lost its consent or, on pause, has not started."""
+    """A job for a closed bug is dropped, and a search on pause. So is a repair that has lost its consent or, on pause, has not started."""
     for job in state.leases.values():
         earlier = state.dropped.get(job.seq)
         if _is_unwanted(state, job) and not (earlier and earlier.even_if_started):
@@ -34,6 +35,8 @@ def drop_job(state: State) -> Decision | None:
 
 
 def _is_unwanted(state: State, job: LeasedJob) -> bool:
+    if job.type == "search_requested":
+        return bool(state.paused) or not any(awaits_cause(state, state.bugs[name]) for name in job.bugs)
     if not job.bug or job.type == "revert_requested":
         return False
     bug = state.bugs[job.bug]
@@ -94,7 +97,7 @@ def _check(trial: Trial, purpose: Purpose, snapshot: str | None) -> CheckRequest
 def _land(state: State, bug: Bug, attempt: Attempt, write: Literal["never", "if_unmoved"]) -> Decision | None:
     if not attempt.patch or not leases.may_start(state):
         return None
-    anyway = write != "never" and (attempt.merges >= limits.MERGES or not attempt.by_agent)
+    anyway = write != "never" and (attempt.merges >= limits.MERGES or not attempt.is_fix)
     return LandRequested(
         bug=bug.id,
         attempt=attempt.id,
@@ -247,8 +250,8 @@ def _repair(
     state: State, bug: Bug, base: str, start: str, baseline: Baseline, targets: tuple[str, ...], because: int
 ) -> RepairRequested | None:
     role = _role(state, bug)
-    live = role == "agent" and leases.is_live(state, bug)
-    forwards = live and bool(targets) and state.policy.land == "auto" and state.policy.rerun
+    live = role != "architect" and leases.is_live(state, bug)
+    forwards = live and role == "agent" and bool(targets) and state.policy.land == "auto" and state.policy.rerun
     if not (lease := leases.lease_workspace(state)) or (forwards and state.leases):
         return None
     return RepairRequested(
@@ -256,7 +259,7 @@ def _repair(
         workspace=lease.workspace,
         holds_tree=forwards,
         role=role,
-        round=len(bug.rounds) + (role == "agent"),
+        round=len(bug.rounds) + (role in ("agent", "tests")),
         base=base,
         start=start,
         baseline=baseline,
@@ -264,12 +267,17 @@ def _repair(
         passes_needed=limits.passes_needed(state, bug),
         live=live,
         land=state.policy.land,
+        accepted_by=bug.latest_ruling("revert") if role == "revert" else None,
         because=(because, bug.diagnosis.seq, bug.consent.seq if bug.consent else 0, limits.overruled_at(bug)),
     )
 
 
 def _role(state: State, bug: Bug) -> Role:
+    if limits.is_reverting(bug):
+        return "revert"
+    if bug.is_intended:
+        return "tests"
     mismatch = bug.verdict and bug.verdict.category == "contract_mismatch"
-    outcomes = [attempt.judged.outcome for attempt in bug.attempts if attempt.judged and not attempt.by_agent]
+    outcomes = [attempt.judged.outcome for attempt in bug.attempts if attempt.judged and not attempt.is_fix]
     had_its_turn = bug.rounds or "accepted" in outcomes or outcomes.count("refused") > 1
     return "architect" if mismatch and state.policy.architect and not had_its_turn else "agent"

@@ -1,0 +1,120 @@
+"""Searching for the change that broke a bug's tests, and what follows from it."""
+
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.cause import Cause
+from mendloop.events.model.decisions import BugClosed, BugOpened, CauseFound, SearchRequested, VerdictCorrected
+from mendloop.events.model.envelope import Decision
+from mendloop.events.model.state import State
+from mendloop.events.rules import leases, limits
+
+SEARCHES = 3  # for one bug, unless a person asks for another
+SHOWN_CONFIDENCE = 0.9
+
+
+def awaits_cause(state: State, bug: Bug) -> bool:
+    """Until its search has ended, no question is asked about a bug and no agent is called."""
+    if bug.closed or bug.under_way or not _can_search(state, bug):
+        return False
+    return bug.search.running or _was_asked(bug) or _has_news(bug)
+
+
+def _can_search(state: State, bug: Bug) -> bool:
+    if not (state.policy.search and state.check_commands) or state.paused or bug.failure.from_log:
+        return False
+    return not leases.is_live(state, bug)
+
+
+def _was_asked(bug: Bug) -> bool:
+    return bug.latest_ruling("explain") > bug.search.seq
+
+
+def _has_news(bug: Bug) -> bool:
+    """Its failure has not been searched yet, or a check has shown what the search did not see."""
+    search = bug.search
+    if bug.attempts or search.count >= SEARCHES or bug.latest_ruling("intended", "revert"):
+        return False
+    if not (cause := search.cause):
+        return True
+    if not cause.shown:
+        return bug.evidence.fails_in_workspace and bug.evidence.outcome == "failed" and bug.evidence.seq > search.seq
+    return bug.failure.fingerprint != search.fingerprint or len(bug.tests) > search.tests
+
+
+def search_cause(state: State) -> Decision | None:
+    """Once the verdicts are in, one search looks for the causes of all new bugs, in a workspace."""
+    if not state.policy.search or state.tree.operation or state.reads or not state.tree_is_the_persons:
+        return None
+    if any(job.type == "search_requested" for job in state.leases.values()):
+        return None
+    if not (lease := leases.lease_workspace(state)):
+        return None
+    bugs = [bug for bug in state.live_here() if awaits_cause(state, bug) and not state.jobs_of(bug)]
+    if not bugs or any(bug.diagnosis.pending for bug in bugs):
+        return None
+    because = (state.news.seq, *(bug.opened for bug in bugs[: limits.MAX_NAMED]))
+    return SearchRequested(bugs=tuple(bug.id for bug in bugs), workspace=lease.workspace, because=because)
+
+
+def _causes_of(state: State, bug: Bug) -> list[Cause]:
+    """Those that the latest fact brought, in the order of the bug's tests."""
+    found = state.news.causes
+    return list({id(found[test]): found[test] for test in bug.tests if test in found}.values())
+
+
+def split_bug(state: State, bug: Bug) -> Decision | None:
+    """Tests that another change broke than the bug's first become a bug of their own."""
+    if bug.closed or bug.attempts or not state.news.causes:
+        return None
+    known = [cause for cause in _causes_of(state, bug) if cause.kind != "unknown"]
+    if not (other := next((cause for cause in known if (cause.kind, cause.key) != (known[0].kind, known[0].key)), None)):
+        return None
+    return BugOpened(
+        bug=f"B{len(state.bugs) + 1}",
+        kind=bug.kind,
+        summary=bug.summary,
+        tests=tuple(test for test in bug.tests if state.news.causes.get(test) is other),
+        failure=bug.failure,
+        split_from=bug.id,
+        because=(state.news.seq, bug.opened),
+    )
+
+
+def cause_found(state: State, bug: Bug) -> Decision | None:
+    """A bug takes the cause that a search has shown for its tests."""
+    if bug.closed or not state.news.causes or bug.search.seq > state.news.seq:
+        return None
+    if not (causes := _causes_of(state, bug)):
+        return None
+    cause = next((cause for cause in causes if cause.kind != "unknown"), causes[0])
+    return CauseFound(bug=bug.id, cause=cause.model_copy(update={"tests": ()}), because=(state.news.seq,))
+
+
+def follow_leader(state: State, bug: Bug) -> Decision | None:
+    """Bugs that the same hunks explain are one. The oldest takes over the others' tests, unless it has a patch open."""
+    cause = bug.search.cause
+    if bug.closed or not (cause and cause.kind == "change") or bug.attempts or bug.consent:
+        return None
+    leader = state.bugs[state.by_cause.get(cause.key, bug.id)]
+    if leader is bug or leader.closed or leader.branch != bug.branch:
+        return None
+    if leader.under_way or (leader.latest and leader.latest.is_open):
+        return None
+    return BugClosed(bug=bug.id, reason="same_cause", same_as=leader.id, because=(bug.search.seq, leader.search.seq))
+
+
+def cause_settles_verdict(state: State, bug: Bug) -> Decision | None:
+    """An experiment outweighs a message. What fails on code that passed is the environment; what a change broke is not."""
+    cause, old = bug.search.cause, bug.diagnosis.assessment
+    if bug.closed or not (cause and old) or bug.diagnosis.correction or bug.failure.fingerprint != bug.search.fingerprint:
+        return None
+    verdict = old.verdict
+    is_unsure = verdict.category == "impl_bug" and verdict.confidence < min(state.policy.min_confidence, SHOWN_CONFIDENCE)
+    if cause.kind == "no_change" and verdict.category != "infra_flake":
+        changes: dict[str, object] = {"category": "infra_flake", "affected_units": (), "suspect_files": ()}
+    elif cause.kind == "change" and (verdict.category == "infra_flake" or is_unsure):
+        changes = {"category": "impl_bug", "suspect_files": tuple(dict.fromkeys(hunk.file for hunk in cause.hunks))}
+    else:
+        return None
+    changes |= {"confidence": SHOWN_CONFIDENCE, "root_cause": cause.why, "l3_question": None, "failure_class": ""}
+    assessment = old.model_copy(update={"verdict": verdict.model_copy(update=changes), "triager": "search"})
+    return VerdictCorrected(bug=bug.id, assessment=assessment, because=(bug.search.seq, bug.diagnosis.seq))

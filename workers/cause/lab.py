@@ -1,0 +1,109 @@
+"""Running some tests on one version after another, in a workspace and within a budget."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from mendloop.events.model.cause import SearchRun
+from mendloop.workers.cause.settings import SearchSettings
+from mendloop.workers.checks.baseline import under_known_ids
+from mendloop.workers.checks.evidence import ran_through
+from mendloop.workers.checks.suite import Suite, SuiteRun
+from mendloop.workers.reports.grouping import fingerprint
+from mendloop.workers.reports.model import Failure
+from mendloop.workers.reports.outcome import passing
+
+Outcome = Literal["passed", "failed", "failed_otherwise", "absent"]
+RunOn = Callable[[str, Suite], SuiteRun | None]
+"""Runs a suite on a snapshot. None if no workspace could be prepared for that."""
+# Another version of the code may wait for ever.
+PATIENCE_SECONDS = 20
+PATIENCE_FACTOR = 5
+
+
+class OutOfBudgetError(Exception):
+    """The message says which."""
+
+
+class Lab:
+    def __init__(
+        self, suite: Suite, run_on: RunOn, settings: SearchSettings, tell: Callable[[SearchRun], None]
+    ) -> None:
+        self._suite, self._run_on, self._settings, self._tell = suite, run_on, settings, tell
+        self._deadline = time.monotonic() + settings.seconds
+        self._known: dict[tuple[str, str], Outcome] = {}  # by snapshot and test
+        self._fingerprints: dict[str, str] = {}  # of each test's failure in the person's tree
+        self._longest_seconds = 0.0
+        self._selects = True
+        self.along: Sequence[Failure] = ()
+        """Tests that every run takes along, as their causes are searched for next."""
+        self.runs: list[SearchRun] = []
+        self.seconds = 0.0
+
+    def reproduces(self, test: Failure, today: str) -> bool:
+        """A test may fail only after others have run, and then every run has to be whole."""
+        if self.outcome(test, today, "your tree") != "passed" or not self._selects:
+            return self.outcome(test, today, "your tree") == "failed"
+        self._selects = False
+        if self.outcome(test, today, "your tree, with all tests", again=True) == "failed":
+            return True
+        self._selects = True
+        return False
+
+    def outcome(self, test: Failure, snapshot: str, version: str, *, again: bool = False) -> Outcome:
+        if again or (snapshot, test.id) not in self._known:
+            self._run([test, *(other for other in self.along if other.id != test.id)], snapshot, version)
+        return self._known[snapshot, test.id]
+
+    def outcomes(self, tests: Sequence[Failure], snapshot: str, version: str) -> dict[str, Outcome]:
+        if unknown := [test for test in tests if (snapshot, test.id) not in self._known]:
+            self._run(unknown, snapshot, version)
+        return {test.id: self._known[snapshot, test.id] for test in tests}
+
+    def _run(self, tests: Sequence[Failure], snapshot: str, version: str) -> None:
+        seconds = min(self._suite.timeout_seconds, self._seconds_left())
+        if self.runs:
+            seconds = min(seconds, PATIENCE_SECONDS + PATIENCE_FACTOR * self._longest_seconds)
+        done = self._run_on(snapshot, replace(self._suite, only=tests if self._selects else (), timeout_seconds=seconds))
+        self.seconds += done.seconds if done else 0
+        found = self._read(tests, done) if done else dict.fromkeys((test.id for test in tests), "failed_otherwise")
+        if done and found[tests[0].id] in ("passed", "failed"):
+            self._longest_seconds = max(self._longest_seconds, done.seconds)
+        self.runs.append(SearchRun(version=version, snapshot=snapshot, outcome=found[tests[0].id]))
+        self._tell(self.runs[-1])
+        if time.monotonic() > self._deadline:  # the run may have been cut short
+            self._seconds_left()
+        self._known |= {(snapshot, test): outcome for test, outcome in found.items()}
+
+    def _seconds_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise OutOfBudgetError(f"its {self._settings.seconds:g} s (search.seconds)")
+        if len(self.runs) >= self._settings.runs:
+            raise OutOfBudgetError(f"its {self._settings.runs} runs (search.runs)")
+        return left
+
+    def _read(self, tests: Sequence[Failure], done: SuiteRun) -> Mapping[str, Outcome]:
+        ids = [test.id for test in tests]
+        runs = {command: under_known_ids(run, ids) for command, run in done.runs.items()}
+        failures = {failure.id: failure for run in runs.values() for failure in run.failures}
+        targets = [(test.id, test.kind, None) for test in tests]
+        passed = {test for run in runs.values() for test in passing(run, targets, same_command=True)}
+        if all(map(ran_through, runs.values())):
+            passed.update(test.id for test in tests if test.kind == "command")
+        # Only a runner that has looked at everything can tell that a test is not there.
+        reports = [one.run for one in done.commands.values()]
+        is_broken = any(not run or any(failure.kind != "test" for failure in run.failures) for run in reports)
+
+        def outcome(test: str) -> Outcome:
+            if failure := failures.get(test):
+                first = self._fingerprints.setdefault(test, fingerprint(failure))
+                return "failed" if first == fingerprint(failure) and done.ready else "failed_otherwise"
+            return "passed" if test in passed else "failed_otherwise" if is_broken else "absent"
+
+        return {test: outcome(test) for test in ids}
+
+    def forget_failures(self) -> None:
+        """Call when the person's tree has changed, since the tests may fail in another way there."""
+        self._fingerprints.clear()
+        self._known.clear()
