@@ -13,8 +13,9 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from mendloop.events.base import InputError, Section, explain
-from mendloop.events.model.policy import Land, Mode, Phase, Policy, Rerun, Strings
+from mendloop.events.model.policy import Land, Mode, Phase, Policy, Rerun, Strings, WorkInProgress
 from mendloop.workers.agents.settings import AgentSettings
+from mendloop.workers.cause.settings import SearchSettings
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.system.text import decode
 from mendloop.workers.tree.scope import Scope
@@ -45,6 +46,7 @@ class RepairSettings(AgentSettings):
     mode: Mode | None = None
     rerun: bool = True
     land: Land = "auto"
+    work_in_progress: WorkInProgress = "repair"
     rounds: int = Field(default=3, ge=1, le=100)
     quiet_seconds: float = Field(default=5, ge=0)
     protect: Strings = ()
@@ -85,6 +87,7 @@ class Config(Section):
     rerun: tuple[Rerun, ...] = ()
     triage: TriageSettings = TriageSettings()
     repair: RepairSettings = RepairSettings()
+    search: SearchSettings = SearchSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     architect: ArchitectSettings = ArchitectSettings()
     queue: QueueSettings = QueueSettings()
@@ -115,9 +118,10 @@ class Config(Section):
             "agent": "command" in repair,
             "mode": "auto" in repair,
             "parallel_checks": "parallel" in self.workspace.model_fields_set,
+            "search": "runs" in self.search.model_fields_set,
             "live": "live" in self.workspace.model_fields_set,
         }
-        stated = {*repair, *self.triage.model_fields_set, *top - {"rerun"}, *filter(renamed.get, renamed)}
+        stated = {*repair, *self.triage.model_fields_set, *top - {"rerun", "search"}, *filter(renamed.get, renamed)}
         return {name: value for name, value in self.policy() if name in stated}
 
     def scope(self, phase: Phase) -> Scope:
@@ -147,6 +151,8 @@ class Config(Section):
             calls_per_hour=repair.calls_per_hour,
             cost_per_day=repair.cost_per_day,
             land=repair.land,
+            work_in_progress=repair.work_in_progress,
+            search=bool(self.search.runs and (self.check or any(phase.check for phase in self.phase))),
             parallel_checks=self.workspace.parallel,
             live=self.workspace.live,
         )

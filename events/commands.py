@@ -21,6 +21,8 @@ def find_leader(state: State, name: str) -> Bug:
 
 def refusal(state: State, command: HumanActed) -> str:
     """Why the command cannot apply now; empty if it can."""
+    if command.bug is None and command.action == "dismiss":
+        return "" if any(state.live_here()) else "no bug is open; `mendloop run` finds today's failures"
     if command.bug is None:
         return "" if command.action in ("pause", "resume", "run", "end_run") else f"{command.action} needs a bug"
     if not (bug := state.bugs.get(command.bug)):
@@ -67,7 +69,7 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
         return "" if can_be_accepted(bug) else f"{bug.id} has no patch to accept; `mendloop fix {bug.id}` asks for one"
     if bug.reason == "contested":
         return f"an edit that may be partly yours is in the tree; first `accept`, `undo` or `dismiss` {bug.id}"
-    if command.action == "revert" and not (bug.search.cause and bug.search.cause.without):
+    if command.action == "revert" and not (bug.search.cause and bug.search.cause.stands_alone):
         return f"no hunks are known whose taking back mends {bug.id}; `mendloop explain {bug.id}` says why"
     return "the answer is empty" if command.action == "answer" and not command.text.strip() else ""
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from mendloop.events.model.bug import Bug
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.state import State
 from mendloop.events.rules import leases, limits
 
@@ -81,7 +82,9 @@ def activity(state: State, bug: Bug) -> str | None:
     if state.paused:
         return "checks and repairs are paused"
     if job := next(iter(state.leases.values()), None):
-        return f"it is next after {job.bug}" if job.bug else f"it is next after the {job.type.removesuffix('_requested')}"
+        return (
+            f"it is next after {job.bug}" if job.bug else f"it is next after the {job.type.removesuffix('_requested')}"
+        )
     return "its rerun is due shortly" if limits.is_flake(bug) else None
 
 
@@ -100,6 +103,17 @@ def bug_summary(bug: Bug) -> dict[str, JsonValue]:
         "phase": bug.phase,
         "branch": bug.branch or None,
         "same_as": bug.same_as,
+        "cause": cause_summary(bug.search.cause) if bug.search.cause else None,
+    }
+
+
+def cause_summary(cause: Cause) -> dict[str, JsonValue]:
+    return {
+        "kind": cause.kind,
+        "commit": cause.commit.id if cause.commit else None,
+        "runs": len(cause.runs),
+        "hunks": [hunk.model_dump() for hunk in cause.hunks],
+        "why": cause.why,
     }
 
 

@@ -15,6 +15,8 @@ def bug_details(bug: Bug, blobs: Blobs) -> dict[str, Any]:
     assessment = bug.diagnosis.assessment
     return {
         **bug_summary(bug),
+        "cause_diff": mask(blobs.text(bug.search.cause.diff)) if bug.search.cause else "",
+        "cause_runs": [run.model_dump() for run in bug.search.cause.runs] if bug.search.cause else [],
         "verdict": bug.verdict.model_dump(mode="json") if bug.verdict else None,
         "assessment": assessment.model_dump(mode="json") if assessment else None,
         "choices": choices(bug),

@@ -19,6 +19,7 @@ Step = tuple[str, str, tuple[str, ...]]
 
 
 def patched_by(state: State, bug: Bug) -> Bug:
+    bug = state.leader(bug)
     return state.bugs[bug.closed.fixed_by] if bug.closed and bug.closed.fixed_by else bug
 
 

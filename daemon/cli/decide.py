@@ -37,6 +37,29 @@ def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
 
 
 @commands.command(rich_help_panel="Decide")
+def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Take back the hunks that broke a bug's tests, and no others. No agent is called, and `undo` reverses it.
+
+    Example: `mendloop revert B1`
+    """
+    _give(project, as_json, "revert", bug, done=_is_settled, succeeded=lambda state, bug: bool(bug.closed))
+
+
+@commands.command(rich_help_panel="Decide")
+def intended(
+    bug: BugArgument,
+    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What you meant, for the agent.")] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Say that the change which broke the tests was meant. The agent updates the tests, and you review that.
+
+    Example: `mendloop intended B1 "Prices now include the fee"`
+    """
+    _give(project, as_json, "intended", bug, done=_is_settled, beside_daemon=False, text=" ".join(text or ()))
+
+
+@commands.command(rich_help_panel="Decide")
 def answer(
     bug: BugArgument,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An option's letter, or your own words.")],
@@ -97,11 +120,18 @@ def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
 
 
 @commands.command(rich_help_panel="Decide")
-def dismiss(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+def dismiss(
+    bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="Such as B1.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Put all of this branch's failures aside as known.")] = False,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
     """Close a bug without a fix. The same failure opens no other until its tests have passed.
 
     Example: `mendloop dismiss B1`
     """
+    if every == bool(bug):
+        raise InputError("name one bug, or give --all")
     _give(project, as_json, "dismiss", bug, done=_tree_is_settled)
 
 
@@ -171,17 +201,17 @@ def _give(
     from mendloop.daemon.present.terminal import err, out, say
     from mendloop.daemon.present.views import next_step
     from mendloop.events import status
-    from mendloop.events.commands import find_bug
+    from mendloop.events.commands import find_leader
     from mendloop.events.model.facts import HumanActed
 
     layout = _layout(project)
-    bug = find_bug(load(layout).state, name).id if name else None
+    bug = find_leader(load(layout).state, name).id if name else None
     try:
         command = HumanActed.model_validate({"action": action, "bug": bug, **fields})
     except ValidationError as error:
         raise InputError(explain(error)) from None
     exit_on_signals(130)
-    with Client(layout, Narrator(err if as_json else out, hints=False)) as client:
+    with Client(layout, Narrator(err if as_json else out, layout, hints=False)) as client:
         if bug and client.engine and action != "dismiss":  # a job that was interrupted is accounted for first
             client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
         refused = client.give(Letter(command=command))

@@ -67,20 +67,25 @@ def _has_changed(layout: Layout, state: "State") -> bool:
 
 @commands.command(rich_help_panel="Look")
 def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Show a bug's verdict and evidence, and each round's patch with why it was accepted or refused.
+    """Show a bug's cause, verdict and evidence, and each round's patch with why it was accepted or refused.
 
     Example: `mendloop show B1`
     """
     from mendloop.daemon.api.details import bug_details
+    from mendloop.daemon.present.terminal import say
     from mendloop.daemon.present.views import print_bug
     from mendloop.events.commands import find_bug
+    from mendloop.events.status import following
     from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
+    found = find_bug(state, bug)
     if as_json:
-        print_json(bug_details(find_bug(state, bug), Blobs(layout.blobs)))
-    else:
-        print_bug(find_bug(state, bug), Blobs(layout.blobs))
+        print_json(bug_details(found, Blobs(layout.blobs)) | following(state, found))
+        return
+    if found.same_as:
+        say(f"{found.id} has the same cause as {state.leader(found).id}, and follows it.\n")
+    print_bug(state.leader(found), Blobs(layout.blobs))
 
 
 @commands.command(rich_help_panel="Look")
@@ -163,7 +168,7 @@ def output(
     from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
-    chosen = find_bug(state, bug) if bug else None
+    chosen = state.leader(find_bug(state, bug)) if bug else None
     if job := next(iter(state.jobs_of(chosen) if chosen else state.leases.values()), None):
         live = LiveOutput(layout, job)
         while (text := live.read()) or (follow and live.is_running()):

@@ -76,7 +76,7 @@ def run(
     exit_on_signals(130)
     if not (lock := try_lock(layout.run_lock)):
         raise InputError("another `mendloop run` is at work in this project")
-    with lock, Client(layout, Narrator(err if as_json else out, hints=False), "own", lasting) as client:
+    with lock, Client(layout, Narrator(err if as_json else out, layout, hints=False), "own", lasting) as client:
         began = client.state.seq
         state = _drive(client, letter)
 

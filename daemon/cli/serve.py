@@ -53,7 +53,8 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
     from mendloop.daemon.web import host
     from mendloop.events.status import waiting_bugs
 
-    layout, narrator = Layout(find_root(project)), Narrator(out)
+    layout = Layout(find_root(project))
+    narrator = Narrator(out, layout)
     config = load_config(layout.root)
     exit_on_signals(0)
     deadline = time.monotonic() + LOCK_WAIT_SECONDS

@@ -12,7 +12,7 @@ from mendloop.daemon.loop.journal import Journal
 from mendloop.events.base import InputError
 from mendloop.events.commands import refusal
 from mendloop.events.model.envelope import Envelope, Fact
-from mendloop.events.model.facts import ClockTicked, Configured, HumanActed, PassesFound, TreeSeen
+from mendloop.events.model.facts import ClockTicked, Configured, HumanActed, Outcome, PassesFound, ReportRead, TreeSeen
 from mendloop.events.model.snapshot import Snapshot
 from mendloop.events.model.state import State
 from mendloop.events.rules import RULES_VERSION, limits
@@ -88,11 +88,16 @@ class Controller:
     def facts_of_jobs(self) -> Iterator[Fact]:
         """Record each before asking for the next. A result is weighed against the tree as it is when it is recorded."""
         for outcome in self.dispatcher.outcomes(self.state):
-            if outcome.job in self.state.leases and (tree := self._tree(content=True)):
+            if self._needs_the_tree(outcome) and (tree := self._tree(content=True)):
                 yield TreeSeen(tree=tree)
             if passed := self.dispatcher.passes(outcome, self.state):
                 yield PassesFound(job=outcome.job, tests=passed)
             yield outcome
+
+    def _needs_the_tree(self, outcome: Outcome) -> bool:
+        """A green report says on which snapshot its tests passed, which is where a later search starts."""
+        is_green = isinstance(outcome, ReportRead) and outcome.run and not outcome.run.red
+        return outcome.job in self.state.leases or bool(is_green and self.state.policy.search)
 
     def _see_tree(self, *, content: bool) -> None:
         if tree := self._tree(content=content):
@@ -132,6 +137,8 @@ class Controller:
             policy = self._run_config.policy()
             if letter.mode:
                 policy = policy.model_copy(update={"mode": letter.mode, "auto": letter.mode == "repair-bridge"})
+            if letter.mode == "repair-bridge":
+                policy = policy.model_copy(update={"work_in_progress": "repair"})
             if letter.land:
                 policy = policy.model_copy(update={"land": letter.land})
             overrides = clean(" ".join(f"{name}={value}" for name, value in letter.environment.items()))

@@ -1,22 +1,36 @@
 """From a decision to the order that a worker needs. Nothing is decided here."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from mendloop.daemon.config import Config
 from mendloop.daemon.loop import memory
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
-from mendloop.events.model.decisions import Case, CheckRequested, RepairRequested, TriageRequested
+from mendloop.events.model.decisions import Case, CheckRequested, RepairRequested, SearchRequested, TriageRequested
 from mendloop.events.model.state import Job, LeasedJob, State
 from mendloop.events.rules import limits
 from mendloop.events.rules.focus import as_offered
 from mendloop.workers.agents.settings import AgentSettings
-from mendloop.workers.jobs.orders import CheckOrder, LandOrder, Order, ReadOrder, RepairOrder, RevertOrder, TriageOrder
+from mendloop.workers.cause.taking_back import Intention
+from mendloop.workers.jobs.orders import (
+    CheckOrder,
+    LandOrder,
+    Order,
+    ReadOrder,
+    RepairOrder,
+    RevertOrder,
+    SearchOrder,
+    Sought,
+    TriageOrder,
+)
 from mendloop.workers.repair.brief import Brief, PastRound
 from mendloop.workers.triage.request import Subject
 
 MAX_HINTS = 20
 MAX_PAST_ROUNDS = 5
+MIN_CONFIRMATIONS = 2
+FRESH_REPORT_SECONDS = 10  # an older report may be of another tree than the one that was there when it was read
 
 
 def order_for(job: Job, state: State, config: Config) -> Order:
@@ -27,6 +41,8 @@ def order_for(job: Job, state: State, config: Config) -> Order:
             return _triage(job, state, config)
         case "check_requested":
             return _check(job, state, config)
+        case "search_requested":
+            return _search(job, state, config)
         case "repair_requested":
             return _repair(job, state, config)
         case "land_requested":
@@ -71,7 +87,10 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
 
     subjects = tuple(map(subject, job.cases))
     bugs = tuple(case.bug if case.record else None for case in job.cases)
-    return TriageOrder(blob=job.blob, subjects=subjects, bugs=bugs, context=memory.context(state, config, related))
+    context, first = memory.context(state, config, related), state.bugs.get(job.cases[0].bug or "")
+    is_explained = first and job.cases[0].fingerprint in first.search.fingerprints
+    cause = first.search.cause if first and is_explained else None
+    return TriageOrder(blob=job.blob, subjects=subjects, bugs=bugs, context=context, cause=cause)
 
 
 def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
@@ -115,6 +134,38 @@ def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
     }
 
 
+def _search(job: SearchRequested, state: State, config: Config) -> SearchOrder:
+    def sought(bug: Bug) -> Sought:
+        return Sought(
+            tests=tuple(bug.tests),
+            kind=bug.kind,
+            blob=bug.failure.blob,
+            suspect_files=bug.verdict.suspect_files if bug.verdict else (),
+            confirmations=max(MIN_CONFIRMATIONS, limits.passes_needed(state, bug)),
+        )
+
+    runs = sorted([*state.green_runs, *state.red_runs], key=lambda seen: -seen.seq)
+    return SearchOrder(
+        bugs=tuple(sought(state.bugs[name]) for name in job.bugs),
+        commands=state.check_commands,
+        timeout_seconds=config.check_timeout_seconds,
+        ready=config.ready,
+        ready_timeout_seconds=config.ready_timeout_seconds,
+        settings=config.workspace,
+        workspace=job.workspace or 0,
+        budget=config.search,
+        seen=tuple(seen for seen in runs if seen.branch == state.tree.branch and seen.age < FRESH_REPORT_SECONDS),
+        proven=bool(state.proof and state.proof.works),
+        **_leased(job, state, config),
+    )
+
+
+def _intentions(state: State, branch: str) -> Iterator[Intention]:
+    for bug in map(state.bugs.__getitem__, state.intended):
+        if bug.is_intended and bug.branch == branch and (cause := bug.search.cause) and cause.kind == "change":
+            yield Intention(bug=bug.id, before=cause.without, after=cause.snapshot)
+
+
 def _repair(job: RepairRequested, state: State, config: Config) -> RepairOrder:
     agent = AgentSettings.model_validate(config.repair.model_dump(include=set(AgentSettings.model_fields)))
     if job.role == "architect":
@@ -129,6 +180,7 @@ def _repair(job: RepairRequested, state: State, config: Config) -> RepairOrder:
         base=job.base,
         start=job.start,
         targets=job.targets[:MAX_HINTS],
+        intentions=tuple(_intentions(state, state.bugs[job.bug].branch)),
         **_leased(job, state, config),
     )
 
@@ -168,5 +220,7 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
         rerun_blobs=tuple(run.blob for check in rerun for run in check.result.runs if run.red),
         answers=tuple((answer.answered.question if answer.answered else "", answer.text) for answer in bug.answers),
         others=tuple(f"{other.tests[0]}: {other.summary}" for other in others),
+        cause=bug.search.cause,
+        intended=bug.is_intended,
         design_patched=limits.design_is_patched(bug),
     )

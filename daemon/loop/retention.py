@@ -79,7 +79,17 @@ def _needed(layout: Layout, state: State) -> set[str]:
         for bug in state.bugs.values()
         if bug.landed or bug.reason == "dismissed"
     ]
-    live = [bugs, asleep, state.jobs, state.checks, state.tree, state.green_tree]
+    live: list[object] = [
+        bugs,
+        asleep,
+        state.jobs,
+        state.checks,
+        state.tree,
+        state.green_tree,
+        state.green_runs,
+        state.red_runs,
+    ]
+    live.append([state.bugs[name].search.cause for name in state.intended])
     names = set(_DIGEST.findall(repr(live)))
     for folder in _job_folders(layout, state):
         for file in (folder.order, folder.writes.path, folder.result):

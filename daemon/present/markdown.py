@@ -20,6 +20,7 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
         b
         for b in state.bugs.values()
         if not b.closed or max(b.failure.seq, b.evidence.seq, b.latest.moved_at if b.latest else 0) > since
+        if not b.same_as
     ]
     phases = (f"- {_escaped(p.id)} {_escaped(p.title)}: {status.phase_state(state, p.id)}" for p in state.policy.plan)
     parts = [f"## mendloop: {status.overall(state)}", "\n".join(phases)]
@@ -31,6 +32,10 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
 def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
     yield f"### {bug.id}: " + (f"waiting ({bug.reason})" if bug.waiting else bug.reason or bug.state)
     yield fenced("\n".join([bug.summary, *bug.tests[:10]]))
+    if (cause := bug.search.cause) and cause.kind != "unknown":
+        yield fenced(cause.why)
+        if diff := blobs.text(cause.diff):
+            yield fenced(diff, "diff")
     if assessment := bug.diagnosis.assessment:
         verdict = assessment.verdict
         yield f"Verdict: `{verdict.category}` at {verdict.confidence:.2f}"

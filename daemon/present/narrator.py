@@ -5,13 +5,18 @@ from contextlib import suppress
 
 from rich.console import Console
 
+from mendloop.daemon.present.causes import changed_lines
 from mendloop.daemon.present.line import Line, Tone
 from mendloop.daemon.present.next_steps import command_line, next_commands
 from mendloop.daemon.present.terminal import say, shorten
 from mendloop.daemon.present.wording import describe
-from mendloop.events.model.decisions import BugClosed, BugEscalated
+from mendloop.events.model.decisions import BugClosed, BugEscalated, CauseFound
 from mendloop.events.model.envelope import Envelope
 from mendloop.events.model.state import State
+from mendloop.workers.jobs.folder import JobFolder
+from mendloop.workers.system import process
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.layout import Layout
 
 MARKS: dict[Tone, tuple[str, str]] = {
     "good": ("✓", "green"),
@@ -37,10 +42,10 @@ def print_line(prefix: str, line: Line, console: Console) -> None:
 
 
 class Narrator:
-    """Says nothing without a console."""
+    """Says nothing without a console. With a layout, it shows the lines of a cause and the progress of a search."""
 
-    def __init__(self, console: Console | None, *, hints: bool = True) -> None:
-        self._console, self._hints = console, hints
+    def __init__(self, console: Console | None, layout: Layout | None = None, *, hints: bool = True) -> None:
+        self._console, self._layout, self._hints = console, layout, hints
         self._job, self._job_began, self._progress_at = 0, 0.0, 0.0
         self._warned: dict[str, float] = {}
 
@@ -58,6 +63,9 @@ class Narrator:
 
     def tell(self, event: Envelope, state: State) -> None:
         line = describe(event)
+        if isinstance(event, CauseFound):
+            self._tell_cause(event, line, state)
+            return
         if line.tone != "quiet" and (event.type != "configured" or state.configured.attended):
             self.say(line)
         if not self._hints:
@@ -72,6 +80,15 @@ class Narrator:
             actions = ("diff", "commit", "undo") if state.tree.branch else ("diff", "undo")
             self.say(Line("quiet", "next", "  |  ".join(command_line(action, event.bug) for action in actions)))
 
+    def _tell_cause(self, event: CauseFound, line: Line, state: State) -> None:
+        """One cause is told once, however many bugs it explains."""
+        bug = state.bugs[event.bug]
+        if line.tone == "quiet" or bug.same_as:
+            return
+        tests = f" It explains {len(bug.tests):,} failing tests." if len(bug.tests) > 1 and event.cause.key else ""
+        diff = changed_lines(event.cause, Blobs(self._layout.blobs)) if self._layout else ""
+        self.say(line._replace(text=f"{line.text}{tests}\n{diff}".strip()))
+
     def progress(self, state: State) -> None:
         now, job = time.monotonic(), next(iter(state.leases or state.jobs), 0)
         if job != self._job:
@@ -84,4 +101,7 @@ class Narrator:
             if request.type == "repair_requested":
                 hints.append(f"mendloop cancel {request.bug}")
             text = f"the {request.type.removesuffix('_requested')} has taken {now - self._job_began:.0f} s so far"
+            if request.type == "search_requested" and self._layout:
+                told = process.tail(JobFolder(self._layout.jobs / request.name).output, 1000).decode(errors="replace")
+                text = f"{text}. {told.strip().rpartition(chr(10))[2]}".removesuffix(". ")
             self.say(Line("quiet", line.subject, "  |  ".join([text, *hints])))

@@ -13,6 +13,10 @@ def choices(bug: Bug) -> tuple[str, ...]:
     if not bug.waiting:
         return ()
     reason, attempt = bug.waiting.reason, bug.latest
+    if reason == "your_change":
+        return "fix", "revert", "intended"
+    if reason == "in_progress" and bug.search.cause and bug.search.cause.why in bug.waiting.question:
+        return "fix", "dismiss"
     if reason in ("other_branch", "in_progress"):
         return ("dismiss",)
     if reason == "contested":
@@ -23,6 +27,12 @@ def choices(bug: Bug) -> tuple[str, ...]:
         return ("accept", "undo", "fix") if attempt.in_tree else ("accept", "fix", "dismiss")
     if reason in _ASKS_FOR_AN_ANSWER:
         return "answer", "fix", "dismiss"
+    if reason == "approval" and bug.search.cause and bug.search.cause.kind == "change":
+        return (
+            ("fix", "revert", "intended", "dismiss")
+            if bug.search.cause.stands_alone
+            else ("fix", "intended", "dismiss")
+        )
     return ("fix", "correct", "dismiss") if reason == "environment" else ("fix", "dismiss")
 
 

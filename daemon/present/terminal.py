@@ -9,6 +9,7 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def styled(*parts: str | tuple[str, str]) -> Text:
@@ -23,3 +24,8 @@ def say(*parts: str | tuple[str, str], console: Console = out) -> None:
 
 def shorten(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"{text[: characters - 1]}…"
+
+
+def say_diff(patch: str) -> None:
+    for row in patch.split("\n")[:-1]:
+        say((f"    {row.removesuffix(chr(13))}", _DIFF_STYLES.get(row[:1], "dim")))

@@ -3,8 +3,9 @@
 from rich.console import Console
 
 from mendloop.daemon.api.details import findings, patch_blob, shown_attempts, ways_back
+from mendloop.daemon.present.causes import print_cause
 from mendloop.daemon.present.next_steps import command_line, next_commands
-from mendloop.daemon.present.terminal import out, say, shorten
+from mendloop.daemon.present.terminal import out, say, say_diff, shorten
 from mendloop.events import status
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
@@ -20,7 +21,6 @@ MAX_TESTS = 10
 SUMMARY_CHARACTERS = 110
 _STYLES = {"completed": "green", "closed": "green", "blocked": "yellow", "waiting": "yellow", "pending": "dim"}
 _PHASE_MARKS = {"completed": "✓", "blocked": "?", "active": "▸", "pending": "·"}
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _REPLY_FIELDS_SHOWN_ELSEWHERE = {"status", "summary", "changed_files", "protocol_version"}
 
 
@@ -35,16 +35,21 @@ def print_status(state: State, *, daemon: bool | None = None, every: bool = Fals
         say(
             (f"  {_PHASE_MARKS[where]} {phase.id:<{width}}  {phase.title}", _STYLES.get(where, "cyan")), console=console
         )
-    closed = [bug for bug in state.bugs.values() if bug.closed and (every or not bug.closed.fixed_by)]
+    leaders = [bug for bug in state.bugs.values() if not bug.same_as]
+    closed = [bug for bug in leaders if bug.closed and (every or not bug.closed.fixed_by)]
     live = [state.bugs[name] for name in state.live]
     shown = [*closed, *live] if every else [*closed[-MAX_CLOSED:], *live[:MAX_LIVE]]
     for bug in shown:
-        say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), console=console)
+        tests = f"  ({len(bug.tests):,} tests)" * (len(bug.tests) > 1)
+        say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), (tests, "dim"), console=console)
+        cause, question = bug.search.cause, bug.waiting.question if bug.waiting else ""
+        if cause and cause.kind != "unknown" and not bug.closed and cause.why not in question:
+            say(_indented(cause.why, 8), console=console)
         if bug.waiting:
             say(_indented(bug.waiting.question, 8), console=console)
         elif activity := status.activity(state, bug):
             say((_indented(f"{activity[0].upper()}{activity[1:]}.", 8), "dim"), console=console)
-    if hidden := len(state.bugs) - len(shown):
+    if hidden := len(leaders) - len(shown):
         say((f"  and {hidden:,} more: mendloop status --all", "dim"), console=console)
     if state.tree.operation:
         say((f"  A {state.tree.operation} is under way.", "yellow"), console=console)
@@ -75,6 +80,9 @@ def _headline(bug: Bug) -> tuple[str | tuple[str, str], ...]:
 
 def print_bug(bug: Bug, blobs: Blobs) -> None:
     say(*_headline(bug), bug.summary)
+    if cause := bug.search.cause:
+        say("")
+        print_cause(cause, blobs)
     _section(f"Tests ({len(bug.tests):,})", [*bug.tests[:MAX_TESTS], *["…"] * (len(bug.tests) > MAX_TESTS)])
     for assessment in filter(None, (bug.diagnosis.assessment, bug.diagnosis.exhaustion)):
         verdict = assessment.verdict
@@ -101,7 +109,7 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
 
 
 def _print_round(one: Attempt, blobs: Blobs) -> None:
-    title = f"Round {one.request.round}" if one.by_agent else "Design patch"
+    title = {"architect": "Design patch", "revert": "Revert"}.get(one.request.role, f"Round {one.request.round}")
     rows = [one.why] if one.why else []
     if one.result and (reply := one.result.reply):
         rows.append(f"agent ({reply.status}): {reply.summary}")
@@ -109,7 +117,8 @@ def _print_round(one: Attempt, blobs: Blobs) -> None:
         rows += [f"{name}: {value}" for name, value in extras.items()]
     rows += [f"protected: {path} ({why})" for path, why in findings(one).protected.items()]
     if one.result and one.result.ignored:
-        rows.append(f"left out, as git ignores it: {listing(one.result.ignored, 10)}")
+        cause = "only tests may change" if one.request.role == "tests" else "git ignores it"
+        rows.append(f"left out, as {cause}: {listing(one.result.ignored, 10)}")
     if one.result and one.result.from_tree:
         rows.append(f"written in your own tree, not in the copy: {listing(one.result.from_tree.files, 10)}")
     rows += [f"not run, as repair.allow does not admit it: {command}" for command in one.skipped]
@@ -118,8 +127,7 @@ def _print_round(one: Attempt, blobs: Blobs) -> None:
         rows.append("its patch is older than retention_days, and has been pruned")
     outcome = f"{one.judged.outcome}, " if one.judged and one.judged.outcome != one.stage else ""
     _section(f"{title}: {outcome}{one.stage}", rows or ["mendloop output -f"])
-    for row in mask(blobs.text(blob)).split("\n")[:-1]:
-        say((f"    {row.removesuffix(chr(13))}", _DIFF_STYLES.get(row[:1], "dim")))
+    say_diff(mask(blobs.text(blob)))
 
 
 def _section(title: str, rows: list[str]) -> None:

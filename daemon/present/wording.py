@@ -20,6 +20,9 @@ _CHECKS = {
 }
 _ACTIONS = {
     "fix": "asked for a fix",
+    "revert": "asked to take back its cause",
+    "intended": "said that the change was meant",
+    "explain": "asked for its cause",
     "answer": "answered",
     "correct": "corrected the verdict",
     "accept": "accepted the patch",
@@ -74,6 +77,8 @@ def _fact(event: Envelope) -> Line:
             return Line("note", "run", f"mode {policy.mode} {event.text}".strip())
         case facts.HumanActed(action="end_run"):
             return Line("quiet", "run", "ended")
+        case facts.HumanActed(action="dismiss", bug=None):
+            return Line("note", "all", "you put today's failures aside as known")
         case facts.HumanActed():
             said = event.correction.category if event.correction else event.text
             return Line("note", event.bug or "all", f"you {_ACTIONS[event.action]}{': ' * bool(said)}{said}")
@@ -97,6 +102,9 @@ def _test_results(event: Envelope) -> Line | None:
             if not lines:
                 return Line("quiet", "triage", f"nothing new; wrote {event.triage_ref}")
             return Line("note", next(iter(assessments)) if len(lines) == 1 else "triage", "\n".join(lines))
+        case facts.SearchFinished(causes=causes):
+            runs = count(sum(len(cause.runs) for cause in causes), "run")
+            return Line("quiet", "cause", f"the search has ended after {runs} ({event.seconds:.1f} s)")
         case facts.CheckFinished(dropped=True):
             return Line("quiet", "check", "dropped")
         case facts.CheckFinished(setup_error=error) | facts.RepairFinished(setup_error=error) if error:
@@ -158,6 +166,13 @@ def _request(event: Envelope) -> Line | None:
             return Line(
                 "work", event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + place + skipped
             )
+        case decisions.SearchRequested():
+            subject = event.bugs[0] if len(event.bugs) == 1 else "cause"
+            return Line(
+                "work", subject, f"searching for what broke {'it' if len(event.bugs) == 1 else listing(event.bugs)}"
+            )
+        case decisions.RepairRequested(role="revert"):
+            return Line("work", event.bug, "taking back its cause, in a copy first")
         case decisions.RepairRequested():
             step = "calling the architect" if event.role == "architect" else f"round {event.round}: calling the agent"
             forwarded = ", with its saves forwarded to your tree" if event.holds_tree else ""
@@ -183,6 +198,14 @@ def _decision(event: Envelope) -> Line | None:
         case decisions.WorkspaceDistrusted():
             cause = f"{listing(event.tests)} failed in your tree and not in a copy"
             return Line("note", "copy", f"phases are checked in your tree from now on, because {cause}")
+        case decisions.BugOpened(split_from=str(other)):
+            return Line("note", event.bug, f"takes {listing(event.tests)} from {other}, as the cause is another")
+        case decisions.CauseFound(cause=cause):
+            runs = f" ({count(len(cause.runs), 'run')})" if cause.runs else ""
+            is_news = cause.kind in ("change", "no_change") or (cause.kind == "unknown" and cause.hunks)
+            return Line("note" if is_news else "quiet", event.bug, cause.why + runs)
+        case decisions.BugClosed(same_as=str(leader)):
+            return Line("quiet", event.bug, f"has the same cause as {leader}, and follows it")
         case decisions.BugOpened():
             return Line("bad", event.bug, f"opened for {event.tests[0]}: {event.summary}")
         case decisions.BugMoved():
@@ -209,7 +232,7 @@ def _decision(event: Envelope) -> Line | None:
             return Line("note" if event.reason == "dismissed" else "good", event.bug, _CLOSINGS[event.reason] + by)
         case decisions.RoundJudged():
             tone: Tone = "good" if event.outcome == "accepted" else "bad" if event.outcome == "refused" else "quiet"
-            name = f"round {event.round}" if event.round else "the design patch"
+            name = f"round {event.round}" if event.round else "the patch"
             return Line(tone, event.bug, f"{name} {event.outcome}: {event.why}")
         case decisions.PhaseStarted():
             return Line("quiet" if event.phase == "main" else "note", event.phase, "phase started")

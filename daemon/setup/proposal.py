@@ -69,6 +69,7 @@ class Proposal:
         yield _line("model", self.model or "...", bool(self.model), "as the agent spells it")
         if self.agents:
             yield _line("pass_env", [self.key], False, "keys reach the agent only when listed here")
+        yield _line("work_in_progress", "ask", True, "your own new tests and uncommitted edits are left to you")
         yield _line("auto", False, True, "true: call the agent without asking first")
 
 

@@ -27,7 +27,9 @@ def case(layout: Layout, bug: Bug) -> dict[str, Any]:
     lines = bug.waiting.question.split("\n") if bug.waiting else []
     at_stake = bug.latest.patch if bug.latest and "accept" in choices(bug) else None
     patch = Blobs(layout.blobs).text(at_stake.blob) if at_stake else ""
+    cause = Blobs(layout.blobs).text(bug.search.cause.diff) if bug.search.cause else ""
     return row(bug) | {
+        "cause_diff": mask(cause[:MAX_PATCH_CHARACTERS].rpartition("\n")[0]),
         "root_cause": bug.verdict.root_cause if bug.verdict else None,
         "asked": bug.waiting.seq if bug.waiting else None,
         "prompt": "\n".join(line for line in lines if not _OPTION.match(line)),

@@ -28,9 +28,11 @@ _errands = asyncio.Semaphore(2)
 
 
 class Command(Section):
-    action: Literal["fix", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"]
+    action: Literal[
+        "fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"
+    ]
     bug: str | None = Field(default=None, description="For all but pause and resume")
-    text: str = Field(default="", max_length=20_000, description="For answer: the answer. For correct: a note")
+    text: str = Field(default="", max_length=20_000, description="For answer: the answer. Otherwise a note")
     category: Category | None = Field(default=None, description="For correct")
     units: list[str] = Field(default=[], description="For correct: the units at fault")
     asked: int | None = Field(default=None, description="The bug's `case.asked`, so that only that question is settled")
@@ -47,10 +49,12 @@ async def give_command(follower: Follower, body: Command) -> object:
     state = await follower.state()
     if body.action in ("pause", "resume") and body.bug:
         raise InputError(f"{body.action} is for the whole project, so name no bug")
-    bug = known_bug(state, body.bug) if body.bug else None
+    bug = state.leader(known_bug(state, body.bug)) if body.bug else None
+    if not bug and body.action == "dismiss":
+        raise HTTPException(409, "dismiss needs a bug")
     if bug and body.asked and not (bug.waiting and bug.waiting.seq == body.asked):
         raise HTTPException(409, f"{bug.id} has moved on since that question was asked; look at it again")
-    text = body.text if body.action == "answer" else ""
+    text = body.text if body.action in ("answer", "intended") else ""
     command = HumanActed(action=body.action, bug=bug.id if bug else None, text=text, correction=correction)
     if (taken := await _give(layout, command, state.seq)).refused:
         raise HTTPException(409, taken.refused)

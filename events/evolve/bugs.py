@@ -52,7 +52,7 @@ def _split(old: Bug, new: Bug) -> None:
     leaving = set(new.tests)
     old.tests = [test for test in old.tests if test not in leaving]
     new.diagnosis, new.evidence = replace(old.diagnosis, pending=0), replace(old.evidence, since=new.opened)
-    new.search.fingerprint = old.search.fingerprint
+    new.search.fingerprints = old.search.fingerprints
 
 
 def bug_extended(state: State, event: BugExtended) -> None:
@@ -106,6 +106,7 @@ def bug_closed(state: State, event: BugClosed) -> None:
     if event.same_as:
         leader = state.bugs[event.same_as]
         leader.tests += bug.tests
+        leader.search.fingerprints += bug.search.fingerprints
         leader.search.tests += len(bug.tests)
         _enliven(state, leader)
         return

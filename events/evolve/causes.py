@@ -10,7 +10,7 @@ def search_requested(state: State, event: SearchRequested) -> None:
     lease(state, event)
     for name in event.bugs:
         bug = state.bugs[name]
-        bug.search.running, bug.search.fingerprint = True, bug.failure.fingerprint
+        bug.search.running, bug.search.fingerprints = True, (bug.failure.fingerprint,)
         state.news.bugs[name] = None
 
 

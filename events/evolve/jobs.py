@@ -2,7 +2,14 @@
 
 from typing import TypeVar
 
-from mendloop.events.model.decisions import CheckRequested, JobDropped, ReadRequested, Request, SearchRequested, TriageRequested
+from mendloop.events.model.decisions import (
+    CheckRequested,
+    JobDropped,
+    ReadRequested,
+    Request,
+    SearchRequested,
+    TriageRequested,
+)
 from mendloop.events.model.facts import JobFailed, Outcome
 from mendloop.events.model.state import Job, LeasedJob, State, Trouble
 

@@ -49,7 +49,7 @@ def human_acted(state: State, event: HumanActed) -> None:
         state.paused = event.seq
     elif event.action == "resume":
         state.paused, state.retry_asked = 0, event.seq
-    else:
+    elif event.action in ("run", "end_run"):
         state.run = event.policy
         if event.policy and event.policy.calls_agent:
             state.repairs_asked = event.seq

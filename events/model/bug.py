@@ -77,7 +77,7 @@ class Search:
     seq: int = 0  # of the decision that named it
     running: bool = False
     count: int = 0
-    fingerprint: str = ""  # of the failure that was searched
+    fingerprints: tuple[str, ...] = ()  # of the failures that it explains
     tests: int = 0  # how many the bug had then
 
 

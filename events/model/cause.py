@@ -39,7 +39,8 @@ class Cause(Frozen):
     key: str = Field(default="", description="Equal for the same hunks, wherever in their files they have moved")
     diff: str = Field(default="", description="Blob of the hunks as a patch")
     snapshot: str = Field(default="", description="The tree in which the tests fail")
-    without: str = Field(default="", description="The same with the hunks taken back, if the tests passed there")
+    without: str = Field(default="", description="The same with the hunks taken back, where they pass")
+    stands_alone: bool = Field(default=False, description="`snapshot` is the person's tree, and not an old commit")
     runs: tuple[SearchRun, ...] = ()
 
     @property

@@ -35,7 +35,7 @@ WaitReason = Literal[
     "your_change",
 ]
 Role = Literal["agent", "architect", "tests", "revert"]
-"""`tests`: the agent, updating tests after an intended change. `revert`: nobody is called, and the cause is taken back."""
+"""`tests`: the agent updates tests to an intended change. `revert`: nobody is called, and the cause is taken back."""
 Judgement = Literal["accepted", "refused", "held", "void"]
 Purpose = Literal["phase", "baseline", "rerun", "focused", "verify", "new_tests", "control", "confirm"]
 

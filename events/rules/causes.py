@@ -13,15 +13,23 @@ SHOWN_CONFIDENCE = 0.9
 
 def awaits_cause(state: State, bug: Bug) -> bool:
     """Until its search has ended, no question is asked about a bug and no agent is called."""
-    if bug.closed or bug.under_way or not _can_search(state, bug):
+    if not state.policy.search or bug.closed or bug.under_way:
         return False
-    return bug.search.running or _was_asked(bug) or _has_news(bug)
+    return (bug.search.running or _was_asked(bug) or _has_news(bug)) and not no_search_because(state, bug)
 
 
-def _can_search(state: State, bug: Bug) -> bool:
-    if not (state.policy.search and state.check_commands) or state.paused or bug.failure.from_log:
-        return False
-    return not leases.is_live(state, bug)
+def no_search_because(state: State, bug: Bug) -> str:
+    if bug.closed:
+        return "the bug is closed"
+    if not state.check_commands or bug.failure.from_log:
+        return "no check can run its tests"
+    if not state.policy.search:
+        return "search.runs is 0"
+    if state.paused:
+        return "mendloop is paused"
+    if bug.under_way:
+        return "a round is under way"
+    return "its tests run only in your own tree" if leases.is_live(state, bug) else ""
 
 
 def _was_asked(bug: Bug) -> bool:
@@ -37,7 +45,7 @@ def _has_news(bug: Bug) -> bool:
         return True
     if not cause.shown:
         return bug.evidence.fails_in_workspace and bug.evidence.outcome == "failed" and bug.evidence.seq > search.seq
-    return bug.failure.fingerprint != search.fingerprint or len(bug.tests) > search.tests
+    return bug.failure.fingerprint not in search.fingerprints or len(bug.tests) > search.tests
 
 
 def search_cause(state: State) -> Decision | None:
@@ -66,7 +74,9 @@ def split_bug(state: State, bug: Bug) -> Decision | None:
     if bug.closed or bug.attempts or not state.news.causes:
         return None
     known = [cause for cause in _causes_of(state, bug) if cause.kind != "unknown"]
-    if not (other := next((cause for cause in known if (cause.kind, cause.key) != (known[0].kind, known[0].key)), None)):
+    if not (
+        other := next((cause for cause in known if (cause.kind, cause.key) != (known[0].kind, known[0].key)), None)
+    ):
         return None
     return BugOpened(
         bug=f"B{len(state.bugs) + 1}",
@@ -103,12 +113,16 @@ def follow_leader(state: State, bug: Bug) -> Decision | None:
 
 
 def cause_settles_verdict(state: State, bug: Bug) -> Decision | None:
-    """An experiment outweighs a message. What fails on code that passed is the environment; what a change broke is not."""
+    """Whatever the message says, what fails on code that passed is the environment, and what a change broke is not."""
     cause, old = bug.search.cause, bug.diagnosis.assessment
-    if bug.closed or not (cause and old) or bug.diagnosis.correction or bug.failure.fingerprint != bug.search.fingerprint:
+    if bug.closed or not (cause and old) or bug.diagnosis.correction:
+        return None
+    if bug.failure.fingerprint not in bug.search.fingerprints:
         return None
     verdict = old.verdict
-    is_unsure = verdict.category == "impl_bug" and verdict.confidence < min(state.policy.min_confidence, SHOWN_CONFIDENCE)
+    is_unsure = verdict.category == "impl_bug" and verdict.confidence < min(
+        state.policy.min_confidence, SHOWN_CONFIDENCE
+    )
     if cause.kind == "no_change" and verdict.category != "infra_flake":
         changes: dict[str, object] = {"category": "infra_flake", "affected_units": (), "suspect_files": ()}
     elif cause.kind == "change" and (verdict.category == "infra_flake" or is_unsure):

@@ -57,7 +57,11 @@ def agent_unavailable(trial: Trial) -> Decision | None:
 
 def no_valid_reply(trial: Trial) -> Decision | None:
     """Without a valid reply the round fails."""
-    return None if trial.result.reply else trial.refuse(f"No valid reply: {trial.result.problem}")
+    if trial.result.reply:
+        return None
+    return trial.refuse(
+        f"No valid reply: {trial.result.problem}" if trial.attempt.request.role != "revert" else trial.result.problem
+    )
 
 
 def agent_blocked(trial: Trial) -> Decision | None:

@@ -201,7 +201,7 @@ def your_change(state: State, bug: Bug) -> Hold | None:
 
 
 def _work_in_progress(state: State, bug: Bug) -> Cause | None:
-    was_asked_for = bug.consent or bug.rounds or limits.renewed_at(bug) or (state.run and state.run.calls_agent)
+    was_asked_for = bug.consent or bug.rounds or limits.renewed_at(bug)
     asks = state.policy.work_in_progress == "ask" and not was_asked_for and not limits.is_flake(bug)
     return bug.search.cause if asks else None
 
@@ -224,7 +224,7 @@ def _wants_agent(state: State, bug: Bug, reason: WaitReason) -> bool:
     """A bug keeps such a reason after the run that gave consent has ended."""
     if limits.is_flake(bug) or limits.is_reverting(bug):
         return False
-    return (limits.may_call(state, bug) or bug.reason == reason)
+    return limits.may_call(state, bug) or bug.reason == reason
 
 
 def needs_consent(state: State, bug: Bug) -> Hold | None:

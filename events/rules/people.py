@@ -80,7 +80,11 @@ def start_afresh(state: State) -> Decision | None:
 
 
 def close_dismissed(state: State) -> Decision | None:
-    """A person dismissed the bug. The same failure opens no other until its tests have passed."""
-    if (bug := _commanded(state, "dismiss")) and not bug.closed:
+    """A person dismissed the bug, or all bugs. The same failure opens no other until its tests have passed."""
+    command = state.news.command
+    if not command or command.action != "dismiss":
+        return None
+    bug = _commanded(state, "dismiss") or next(state.live_here(), None)
+    if bug and not bug.closed:
         return BugClosed(bug=bug.id, reason="dismissed", because=(state.news.seq,))
     return None

@@ -15,7 +15,7 @@ def distrust_workspace(state: State) -> Decision | None:
     tests = sorted(check.result.failing() - earlier.result.failing())
     if not tests or check.request.commands != earlier.request.commands:
         return None
-    return WorkspaceDistrusted(tests=tuple(tests[:limits.MAX_NAMED]), because=(earlier.result.seq, check.result.seq))
+    return WorkspaceDistrusted(tests=tuple(tests[: limits.MAX_NAMED]), because=(earlier.result.seq, check.result.seq))
 
 
 def schedule_check(state: State) -> Decision | None:

@@ -24,7 +24,7 @@ from mendloop.events.rules.trial import Step, Trial
 
 
 def drop_job(state: State) -> Decision | None:
-    """A job for a closed bug is dropped, and a search on pause. So is a repair that has lost its consent or, on pause, has not started."""
+    """A job for a closed bug is dropped, as is a repair without consent; on pause, a search or an unstarted repair."""
     for job in state.leases.values():
         earlier = state.dropped.get(job.seq)
         if _is_unwanted(state, job) and not (earlier and earlier.even_if_started):

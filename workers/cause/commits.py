@@ -29,7 +29,16 @@ class Commits:
         """HEAD, and then its first parents that changed the project."""
         if not self._head:
             return []
-        log = ("log", "--first-parent", "-z", "--format=%H%n%an%n%s", f"--max-count={MAX_COMMITS}", self._head, "--", ".")
+        log = (
+            "log",
+            "--first-parent",
+            "-z",
+            "--format=%H%n%an%n%s",
+            f"--max-count={MAX_COMMITS}",
+            self._head,
+            "--",
+            ".",
+        )
         with suppress(GitError):
             entries = git(self._tree.root, *log).decode(errors="replace").split("\0")[:-1]
             rows = (clean(entry).split("\n", 2) for entry in entries)

@@ -51,7 +51,9 @@ class Difference:
         old, new = self._old.get(file.file), self._new.get(file.file)
         if file.start is not None or not (old and new) or old.mode != new.mode or old.mode == SYMLINK:
             return [file]
-        patch = self._tree.store.git("diff-tree", "-p", "-U0", "--histogram", self.old, self.new, "--", native(file.file))
+        patch = self._tree.store.git(
+            "diff-tree", "-p", "-U0", "--histogram", self.old, self.new, "--", native(file.file)
+        )
         pieces = []
         for old_line, old_count, new_line, new_count in _HEADER.findall(patch):
             removed, added = _span(old_line, old_count), _span(new_line, new_count)
@@ -80,4 +82,6 @@ def _span(line: bytes, count: bytes) -> slice:
 
 
 def key_of(pieces: Sequence[Piece]) -> str:
-    return hashlib.sha256(ascii(sorted((piece.file, piece.old, piece.new) for piece in pieces)).encode()).hexdigest()[:12]
+    return hashlib.sha256(ascii(sorted((piece.file, piece.old, piece.new) for piece in pieces)).encode()).hexdigest()[
+        :12
+    ]

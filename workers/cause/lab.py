@@ -1,6 +1,7 @@
 """Running some tests on one version after another, in a workspace and within a budget."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -32,10 +33,10 @@ class Lab:
     ) -> None:
         self._suite, self._run_on, self._settings, self._tell = suite, run_on, settings, tell
         self._deadline = time.monotonic() + settings.seconds
-        self._known: dict[tuple[str, str], Outcome] = {}  # by snapshot and test
+        self._known: dict[tuple[str, str], list[Outcome]] = defaultdict(list)  # by snapshot and test
         self._fingerprints: dict[str, str] = {}  # of each test's failure in the person's tree
         self._longest_seconds = 0.0
-        self._selects = True
+        self._selects, self._tried_whole = True, False
         self.along: Sequence[Failure] = ()
         """Tests that every run takes along, as their causes are searched for next."""
         self.runs: list[SearchRun] = []
@@ -43,38 +44,46 @@ class Lab:
 
     def reproduces(self, test: Failure, today: str) -> bool:
         """A test may fail only after others have run, and then every run has to be whole."""
-        if self.outcome(test, today, "your tree") != "passed" or not self._selects:
-            return self.outcome(test, today, "your tree") == "failed"
-        self._selects = False
-        if self.outcome(test, today, "your tree, with all tests", again=True) == "failed":
-            return True
-        self._selects = True
-        return False
+        if self.outcome(test, today, "your tree") == "passed" and not self._tried_whole:
+            self._tried_whole, self._selects = True, False
+            self._known.clear()
+            self._selects = self.outcome(test, today, "your tree, with all tests") != "failed"
+        return self.outcome(test, today, "your tree") == "failed"
 
-    def outcome(self, test: Failure, snapshot: str, version: str, *, again: bool = False) -> Outcome:
-        if again or (snapshot, test.id) not in self._known:
+    def outcome(self, test: Failure, snapshot: str, version: str, repeat: int = 0) -> Outcome:
+        """Of the first run on this snapshot, or of a later one. No run is made twice."""
+        while len(self._known[snapshot, test.id]) <= repeat:
             self._run([test, *(other for other in self.along if other.id != test.id)], snapshot, version)
-        return self._known[snapshot, test.id]
+        return self._known[snapshot, test.id][repeat]
 
     def outcomes(self, tests: Sequence[Failure], snapshot: str, version: str) -> dict[str, Outcome]:
-        if unknown := [test for test in tests if (snapshot, test.id) not in self._known]:
+        if unknown := [test for test in tests if not self._known[snapshot, test.id]]:
             self._run(unknown, snapshot, version)
-        return {test.id: self._known[snapshot, test.id] for test in tests}
+        return {test.id: self._known[snapshot, test.id][0] for test in tests}
+
+    def told_apart(self, one: Failure, other: Failure) -> bool:
+        """Whether two tests have ended differently on some version."""
+        pairs = ((self._known[run.snapshot, one.id], self._known[run.snapshot, other.id]) for run in self.runs)
+        return any(ours and theirs and ours[0] != theirs[0] for ours, theirs in pairs)
 
     def _run(self, tests: Sequence[Failure], snapshot: str, version: str) -> None:
         seconds = min(self._suite.timeout_seconds, self._seconds_left())
         if self.runs:
             seconds = min(seconds, PATIENCE_SECONDS + PATIENCE_FACTOR * self._longest_seconds)
-        done = self._run_on(snapshot, replace(self._suite, only=tests if self._selects else (), timeout_seconds=seconds))
+        done = self._run_on(
+            snapshot, replace(self._suite, only=tests if self._selects else (), timeout_seconds=seconds)
+        )
         self.seconds += done.seconds if done else 0
-        found = self._read(tests, done) if done else dict.fromkeys((test.id for test in tests), "failed_otherwise")
+        found: Mapping[str, Outcome] = {test.id: "failed_otherwise" for test in tests}
+        found = self._read(tests, done) if done else found
         if done and found[tests[0].id] in ("passed", "failed"):
             self._longest_seconds = max(self._longest_seconds, done.seconds)
         self.runs.append(SearchRun(version=version, snapshot=snapshot, outcome=found[tests[0].id]))
         self._tell(self.runs[-1])
         if time.monotonic() > self._deadline:  # the run may have been cut short
             self._seconds_left()
-        self._known |= {(snapshot, test): outcome for test, outcome in found.items()}
+        for test, outcome in found.items():
+            self._known[snapshot, test].append(outcome)
 
     def _seconds_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

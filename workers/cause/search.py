@@ -81,13 +81,15 @@ class Search:
     def _no_change(self, earlier: str) -> Cause:
         if not self.sees_the_copy:
             return self._found("unknown", "The version that last passed fails too, but may be calling your dev server.")
-        if self.lab.outcome(self.test, earlier, "the version that last passed, again", again=True) == "passed":
+        if self.lab.outcome(self.test, earlier, "the version that last passed, again", repeat=1) == "passed":
             return self._unsteady()
         return self._found("no_change", "The code on which the test last passed now fails it too, so no edit did this.")
 
     def _new_test(self, **fields: Any) -> Cause:
         where = f", in {_named(self._commit)}," if self._commit else ""
-        return self._found("new_test", f"The test is new or changed{where} and has never passed in this form.", **fields)
+        return self._found(
+            "new_test", f"The test is new or changed{where} and has never passed in this form.", **fields
+        )
 
     def _unsteady(self) -> Cause:
         self._commit = None
@@ -140,7 +142,9 @@ class Search:
             "hunks": [piece.hunk for piece in pieces[:MAX_HUNKS]],
             "key": key_of(pieces),
             "diff": Blobs(self.tree.store.layout.blobs).put(self.tree.patch(without, failing, paths)),
-            "without": without if failing == self.today else "",
+            "snapshot": failing,
+            "without": without,
+            "stands_alone": failing == self.today,
         }
         if any(is_source(path) and reason_by_name(path, self.tree.scope) == TEST for path in paths):
             return self._new_test(**fields)
@@ -159,10 +163,10 @@ class Search:
 
     def _is_steady(self, without: str, failing: str) -> bool:
         """The runs so far cannot contradict each other, since each chose the next. Only fresh ones can."""
-        for _ in range(self.confirmations):
-            if self.lab.outcome(self.test, failing, "with those hunks, again", again=True) in ("passed", "absent"):
+        for repeat in range(1, self.confirmations + 1):
+            if self.lab.outcome(self.test, failing, "with those hunks, again", repeat) in ("passed", "absent"):
                 return False
-            if self.lab.outcome(self.test, without, "without them, again", again=True) != "passed":
+            if self.lab.outcome(self.test, without, "without them, again", repeat) != "passed":
                 return False
         return True
 

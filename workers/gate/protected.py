@@ -7,6 +7,7 @@ from mendloop.workers.tree.scope import Scope
 
 TEST = "a test, or a file that tests use"
 FIXTURE = "a fixture, mock or snapshot of tests"
+INLINE_TESTS = "the tests inside it changed"
 _JS = r"[cm]?[jt]sx?"
 _TEST_FILE = re.compile(
     rf"(^|/)(test_[^/]*\.py|[^/]*_tests?\.(py|go|rs|{_JS})|tests?\.(py|rs|{_JS})|test-[^/]*\.{_JS}"
@@ -75,3 +76,8 @@ def reason_by_name(path: str, scope: Scope) -> str | None:
         if re.search(pattern, path):
             return reason
     return TEST if is_test(path) else None
+
+
+def updates_tests(path: str, protected_as: str | None) -> bool:
+    """Whether a change is one that an agent may make when it brings the tests up to date."""
+    return protected_as in (TEST, FIXTURE, INLINE_TESTS) or (path.endswith("conftest.py") and is_test(path))

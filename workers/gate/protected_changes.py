@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mendloop.workers.gate import protected_parts
-from mendloop.workers.gate.protected import TEST, is_editable, is_source, is_test, reason_by_name
+from mendloop.workers.gate.protected import INLINE_TESTS, TEST, is_editable, is_source, is_test, reason_by_name
 from mendloop.workers.gate.protected_commands import Reach
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.machine import ignores_case
@@ -63,7 +63,7 @@ class Changes:
             return TEST
         doctests = reach.doctests or "import doctest" in old or any(h.startswith(f"{path}::") for h in self._hints)
         if protected_parts.inner_tests_differ(name, old, new, doctests=doctests):
-            return "the tests inside it changed"
+            return INLINE_TESTS
         return self._shadowing(path) or self._linking(path)
 
     def _in_another_case(self, path: str) -> str | None:

@@ -5,9 +5,14 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from mendloop.events.base import Frozen
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import Role
+from mendloop.events.model.facts import Kind
 from mendloop.events.model.snapshot import Change, Patch
+from mendloop.events.model.state import SeenRuns
 from mendloop.workers.agents.settings import AgentSettings
+from mendloop.workers.cause.settings import SearchSettings
+from mendloop.workers.cause.taking_back import Intention
 from mendloop.workers.repair.brief import Brief
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.triage.request import Context, Subject
@@ -25,6 +30,7 @@ class TriageOrder(Frozen):
     subjects: tuple[Subject, ...]
     bugs: tuple[str | None, ...] = Field(description="For each subject, the bug that gets its verdict")
     context: Context
+    cause: Cause | None = Field(default=None, description="Of the first subject, if that is known")
 
 
 class LeasedOrder(Frozen):
@@ -57,6 +63,30 @@ class CheckOrder(LeasedOrder):
     landed_as: str | None = Field(default=None, description="The tree as the landing left it")
 
 
+class Sought(Frozen):
+    """A bug whose cause is searched for."""
+
+    tests: tuple[str, ...]
+    kind: Kind
+    blob: str
+    suspect_files: tuple[str, ...] = ()
+    confirmations: int = Field(description="How often the tests have to repeat themselves with the cause, and without")
+
+
+class SearchOrder(LeasedOrder):
+    kind: Literal["search"] = "search"
+    bugs: tuple[Sought, ...]
+    commands: tuple[str, ...]
+    timeout_seconds: float
+    ready: str | None = None
+    ready_timeout_seconds: float = 30
+    settings: WorkspaceSettings = WorkspaceSettings()
+    workspace: int
+    budget: SearchSettings = SearchSettings()
+    seen: tuple[SeenRuns, ...] = Field(default=(), description="Earlier runs on this branch, the latest first")
+    proven: bool = Field(default=False, description="Whether a workspace is known to run its own source")
+
+
 class RepairOrder(LeasedOrder):
     kind: Literal["repair"] = "repair"
     role: Role
@@ -68,6 +98,7 @@ class RepairOrder(LeasedOrder):
     base: str
     start: str
     targets: tuple[str, ...]
+    intentions: tuple[Intention, ...] = ()
 
     @property
     def forward(self) -> bool:
@@ -87,6 +118,7 @@ class RevertOrder(LeasedOrder):
 
 
 Order = Annotated[
-    ReadOrder | TriageOrder | CheckOrder | RepairOrder | LandOrder | RevertOrder, Field(discriminator="kind")
+    ReadOrder | TriageOrder | CheckOrder | SearchOrder | RepairOrder | LandOrder | RevertOrder,
+    Field(discriminator="kind"),
 ]
 ORDER: TypeAdapter[Order] = TypeAdapter(Order, config=ConfigDict(defer_build=True))

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from mendloop.events.base import InputError
 from mendloop.events.model.facts import JobFailed, Outcome
-from mendloop.workers.jobs import check, land, read, repair, triage
+from mendloop.workers.jobs import check, land, read, repair, search, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, LeasedOrder, Order
 from mendloop.workers.jobs.rollback import rolled_back_if_killed
@@ -115,6 +115,10 @@ def _outcome(layout: Layout, folder: JobFolder, order: Order) -> Outcome:
             return triage.assess(layout, order)
         case "check":
             return check.check(layout, folder, order)
+        case "search":
+            return search.search(layout, folder, order)
+        case "repair" if order.role == "revert":
+            return repair.without_cause(layout, order)
         case "repair":
             return repair.repair(layout, folder, order)
         case "land":

@@ -8,9 +8,10 @@ import orjson
 
 from mendloop.events.base import InputError
 from mendloop.events.model.facts import RepairFinished
-from mendloop.events.model.reply import Reply
+from mendloop.events.model.reply import Findings, Reply
 from mendloop.events.model.snapshot import Patch
 from mendloop.workers.agents.call import call_agent
+from mendloop.workers.cause.taking_back import only_takes_back
 from mendloop.workers.checks.command import JOB_VARIABLE, run_setup
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import RepairOrder
@@ -24,6 +25,7 @@ from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean, mask_value
 from mendloop.workers.system.text import decode
 from mendloop.workers.tree import repository
+from mendloop.workers.tree.merge import Conflict, merge
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.workspace.surroundings import Surroundings
 from mendloop.workers.workspace.workspace import Workspace
@@ -52,6 +54,22 @@ def repair(layout: Layout, folder: JobFolder, order: RepairOrder) -> RepairFinis
         if folder.must_not_start():
             return RepairFinished(called=False)
         return Round(layout, folder, order, tree, workspace).play()
+
+
+def without_cause(layout: Layout, order: RepairOrder) -> RepairFinished:
+    """For `revert`: the patch that takes the cause's hunks back. Nobody is called."""
+    tree, cause = Tree(layout.root, order.scope), order.brief.cause
+    if not (cause and cause.stands_alone):
+        return RepairFinished(problem="Its cause is no longer known.")
+    paths = tree.changed(cause.snapshot, cause.without)
+    then, wanted, now = (tree.versions(snapshot, paths) for snapshot in (cause.snapshot, cause.without, order.base))
+    try:
+        files = {path: merge(then.get(path), now.get(path), wanted.get(path)) for path in paths}
+    except Conflict:
+        return RepairFinished(problem="Those lines have been edited since.")
+    patch = candidate.make_patch(tree, order.base, tree.derive(order.base, files), Findings())
+    reply = Reply(status="applied", summary="Take back the change that broke the tests", changed_files=tuple(paths))
+    return RepairFinished(reply=reply, whole=patch, fix=patch, changed=tuple(paths), patch=patch.blob if patch else "")
 
 
 def _prepare(workspace: Workspace, folder: JobFolder, order: RepairOrder) -> str:
@@ -140,7 +158,7 @@ class Round:
     def _fix_in(self, workspace_snapshot: str) -> Patch | None:
         order = self._order
         edited = self._tree.derive(order.start, self._edits().files)
-        return candidate.patches(self._tree, order.base, edited, order.role, order.targets).fix
+        return candidate.patches(self._tree, order.base, edited, order.role, order.targets, order.intentions).fix
 
     def _account(self, ending: Ending, persons_tree: str) -> RepairFinished:
         order, tree, reply = self._order, self._tree, ending.reply
@@ -151,7 +169,7 @@ class Round:
                 tree, persons_tree, order.start, reply.changed_files, copy_is_untouched=untouched
             )
         edited = tree.derive(order.start, in_tree.files | edits.files)
-        found = candidate.patches(tree, order.base, edited, order.role, order.targets)
+        found = candidate.patches(tree, order.base, edited, order.role, order.targets, order.intentions)
         changed = tree.changed(order.start, edited)
         said = self._workspace.to_project.in_json(mask_value(reply.model_dump(mode="json"))) if reply else None
         return RepairFinished(
@@ -162,7 +180,8 @@ class Round:
             with_tests=found.with_tests,
             changed=tuple(changed),
             patch=Blobs(self._layout.blobs).put(tree.patch(order.start, edited, changed)) if changed else "",
-            ignored=edits.ignored[:100],
+            ignored=(*found.left_out, *edits.ignored)[:100],
+            takes_back_only=bool(found.fix and only_takes_back(tree, found.fix)),
             from_tree=in_tree.change,
             taken_back=in_tree.taken_back,
             left_in_tree=in_tree.left_in_tree,

@@ -15,7 +15,7 @@ from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, ran_through
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.orders import Sought, SearchOrder
+from mendloop.workers.jobs.orders import SearchOrder, Sought
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.reports.outcome import shows_pass
 from mendloop.workers.system.layout import CONFIG_NAME, Layout
@@ -111,8 +111,9 @@ class _Job:
                 confirmations=bug.confirmations,
                 sees_the_copy=self._order.proven and not self._may_call_the_dev_server(test),
             ).cause()
-            # Without hunks to try them on, a bug's other tests are taken to be like its first.
-            explained = self._mended_by(cause, left) or {one.id for one in left if bugs[one.id] is bug}
+            # Without hunks to try them on, a bug's other tests are like this one unless a run has shown otherwise.
+            alike = (one.id for one in left if bugs[one.id] is bug and not lab.told_apart(test, one))
+            explained = self._mended_by(cause, left) or set(alike)
             tests = tuple(one.id for one in left if one.id in explained)
             yield cause.model_copy(update={"tests": tests, "runs": tuple(lab.runs[began:])})
             left = [one for one in left if one.id not in explained]
@@ -123,7 +124,7 @@ class _Job:
 
     def _mended_by(self, cause: Cause, tests: Sequence[Failure]) -> set[str]:
         """The tests that fail with the cause's hunks, and pass without them."""
-        if not cause.without:
+        if not cause.stands_alone:
             return set()
         with suppress(OutOfBudgetError):
             now = self._lab.outcomes(tests, self._today, "your tree, with the other failing tests")

@@ -6,6 +6,7 @@ from mendloop.workers.jobs.orders import TriageOrder
 from mendloop.workers.reports.grouping import group
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.triage.engine import triage
+from mendloop.workers.triage.record import lead_with_cause
 
 
 def assess(layout: Layout, order: TriageOrder) -> TriageFinished:
@@ -13,5 +14,7 @@ def assess(layout: Layout, order: TriageOrder) -> TriageFinished:
     tests = {found.fingerprint: tuple(failure.id for failure in found.failures) for found in group(run)}
     subjects = [s.model_copy(update={"tests": tests.get(s.fingerprint, s.tests)}) for s in order.subjects]
     triaged = triage(layout.root, run, subjects, order.context)
+    if order.cause:
+        lead_with_cause(layout, run, order.cause)
     assessments = {bug: found for bug, found in zip(order.bugs, triaged.assessments, strict=True) if bug}
     return TriageFinished(assessments=assessments, triage_ref=triaged.triage_ref)

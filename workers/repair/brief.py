@@ -1,6 +1,7 @@
 """What the log knows about a bug that its agent should know too."""
 
 from mendloop.events.base import Frozen
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.policy import Phase
 from mendloop.events.model.verdict import Assessment
 
@@ -27,3 +28,5 @@ class Brief(Frozen):
     answers: tuple[tuple[str, str], ...] = ()
     others: tuple[str, ...] = ()
     design_patched: bool = False
+    cause: Cause | None = None
+    intended: bool = False

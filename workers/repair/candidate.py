@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from mendloop.events.model.decisions import Role
 from mendloop.events.model.reply import Findings
 from mendloop.events.model.snapshot import Patch
+from mendloop.workers.cause.taking_back import Intention, undone_intentions
 from mendloop.workers.gate.inspect import inspect
 from mendloop.workers.gate.new_tests import only_adds_tests
-from mendloop.workers.gate.protected import is_design, is_source
+from mendloop.workers.gate.protected import is_design, is_source, updates_tests
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import clean
 from mendloop.workers.tree import repository
@@ -32,6 +33,7 @@ class Patches:
     whole: Patch | None = None
     fix: Patch | None = None
     with_tests: Patch | None = None
+    left_out: tuple[str, ...] = ()  # for good: not even `accept` brings these in
 
 
 def edits_in(tree: Tree, workspace: Workspace, before: str, written: Collection[str], named: Collection[str]) -> Edits:
@@ -78,18 +80,27 @@ def make_patch(tree: Tree, base: str, candidate: str, findings: Findings) -> Pat
     )
 
 
-def patches(tree: Tree, base: str, candidate: str, role: Role, hints: Sequence[str]) -> Patches:
+def patches(
+    tree: Tree, base: str, candidate: str, role: Role, hints: Sequence[str], intentions: Sequence[Intention] = ()
+) -> Patches:
     """The fix has the base's tests and harness, so that those judge the candidate's source."""
     if base == candidate:
         return Patches()
     paths = tree.changed(base, candidate)
     found = _findings(tree, base, candidate, role, hints)
+    undone = tuple(undone_intentions(tree, base, candidate, intentions))
+    found = Findings(protected=found.protected, tricks=undone if role == "tests" else (*undone, *found.tricks))
     old, new = tree.versions(base, paths), tree.versions(candidate, paths)
 
     def without(left_out: Collection[str], protected: Mapping[str, str]) -> Patch | None:
         kept = tree.derive(candidate, {path: old.get(path) for path in left_out})
         return make_patch(tree, base, kept, Findings(protected=dict(protected), tricks=found.tricks))
 
+    if role == "tests":
+        source = tuple(path for path in paths if not updates_tests(path, found.protected.get(path)))
+        found = Findings(tricks=tuple(trick for trick in undone if trick.file not in source))
+        updated = without(source, {})
+        return Patches(updated, updated, left_out=source)
     whole = without((), found.protected)
     fix = without(found.protected, {}) if found.protected else whole
     tests = [path for path, why in found.protected.items() if only_adds_tests(why, old.get(path), new.get(path))]

@@ -5,7 +5,7 @@ import { citation, diff, gist } from "./code.js";
 import { decision } from "./decision.js";
 import { coalesced, empty, fill, fold, h, redraw, section } from "./dom.js";
 import { timeline } from "./timeline.js";
-import { badge, bugLink, CATEGORIES, count, longName, plain, stateBadge } from "./words.js";
+import { badge, bugLink, CATEGORIES, count, headline, longName, plain, stateBadge } from "./words.js";
 
 const MAX_TESTS = 20;
 const OUTCOME_TONES = { accepted: "good", refused: "bad", held: "ask", void: "quiet" };
@@ -30,7 +30,7 @@ export function bugView(id) {
       fill(element, empty(`Cannot show ${id}`, error.message));
     });
     if (!bug) return;
-    const { assessment, citations, failures, allowed, history, ways_back } = bug;
+    const { assessment, citations, failures, allowed, history, ways_back, cause_runs } = bug;
     redraw(head, bug.case, heading);
     redraw(
       ask,
@@ -38,7 +38,9 @@ export function bugView(id) {
       () =>
         allowed.length > 0 && h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
     );
-    redraw(evidence, [assessment, citations, failures], () => [
+    redraw(evidence, [assessment, citations, failures, cause_runs], () => [
+      cause_runs.length > 0 &&
+        fold(`The search: ${count(cause_runs.length, "run")}`, h("ol.stack.tight", cause_runs.map(searchRun))),
       assessment?.calls.length > 0 && section("HTTP calls", h("ol.calls", assessment.calls.map(call))),
       citations.length > 0 && section("Evidence", h("div.stack", citations.map(citation))),
       failures.length > 0 && section("As reported", h("div.stack.tight", failures.map(failure))),
@@ -64,8 +66,10 @@ function heading(bug) {
   return h(
     "div.stack.tight",
     meta,
-    h("h1", bug.root_cause ?? bug.summary),
+    h("h1", headline(bug)),
     bug.root_cause && h("p.tests", bug.summary),
+    bug.same_as && h("p", "It has the same cause as ", bugLink(bug.same_as), ", and follows it."),
+    bug.cause_diff && diff(bug.cause_diff),
   );
 }
 
@@ -78,10 +82,13 @@ function call({ caller, callee, method, url, status, error, first_wrong }) {
   );
 }
 
+const searchRun = ({ outcome, version }) =>
+  h("li", badge(outcome === "passed" ? "good" : "bad", plain(outcome)), " ", version);
+
 const failure = ({ id, message, stack }) => fold(h("code", id), h("pre.text", `${message}\n\n${stack}`.trim()));
 
 function round({ round, role, outcome, why, reply, patch, findings }) {
-  const title = role === "architect" ? "Design patch" : `Round ${round}`;
+  const title = { architect: "Design patch", revert: "Revert" }[role] ?? `Round ${round}`;
   return h(
     "article.card",
     h("div.meta", h("b", title), badge(OUTCOME_TONES[outcome] ?? "work", outcome ?? "under way")),

@@ -8,6 +8,8 @@ import { CATEGORIES } from "./words.js";
 const BUTTONS = {
   accept: ["Accept patch", "It lands once it has passed the check"],
   fix: ["Fix", "Call the agent, with its rounds renewed"],
+  revert: ["Revert", "Take back the hunks that broke it. No agent is called"],
+  intended: ["Intended", "The change was meant. The agent updates the tests, for you to review"],
   undo: ["Undo", "Take back the patch. Later edits survive"],
   dismiss: ["Dismiss", "Close it without a fix"],
   cancel: ["Stop the agent", "Your tree is left as it is"],

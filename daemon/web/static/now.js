@@ -1,10 +1,11 @@
 // The first view: what needs a person, and beside it how things stand.
 
 import { budget, flakyTests, phaseStrip, runChart } from "./charts.js";
+import { diff } from "./code.js";
 import { decision } from "./decision.js";
 import { empty, h, redraw, section } from "./dom.js";
 import { briefEntry } from "./timeline.js";
-import { bugLink, CATEGORIES, count, firstTest, stateBadge, withCode } from "./words.js";
+import { bugLink, CATEGORIES, count, firstTest, headline, stateBadge, withCode } from "./words.js";
 import { outputPanel, workerList } from "./workers.js";
 
 export function nowView() {
@@ -59,8 +60,9 @@ function card(key, bug) {
       bug.category && h("span", `${CATEGORIES[bug.category]} · confidence ${bug.confidence.toFixed(2)}`),
       h("a.end", { href: `#bug/${bug.id}` }, "Evidence →"),
     ),
-    h("h3", bug.root_cause ?? bug.summary),
+    h("h3", headline(bug)),
     firstTest(bug),
+    bug.cause_diff && !bug.patch && diff(bug.cause_diff),
     decision(bug, [...bug.choices, "dismiss", "correct"]),
   );
 }

@@ -20,10 +20,14 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 export const badge = (tone, text) => h("span.badge", { "data-tone": tone }, text);
 
 export function stateBadge({ state, reason }) {
-  if (state === "closed") return badge(reason === "dismissed" ? "quiet" : "good", reason);
+  if (state === "closed") return badge(["dismissed", "same_cause"].includes(reason) ? "quiet" : "good", plain(reason));
   if (reason === "other_branch") return badge("quiet", plain(reason));
   return badge(TONES[state], plain(reason ?? state));
 }
+
+/** The cause where a search has found it, else what triage says. */
+export const headline = ({ cause, root_cause, summary }) =>
+  cause && cause.kind !== "unknown" ? cause.why : (root_cause ?? summary);
 
 /** A test or file name, which wraps at its separators. */
 export const longName = (name) =>

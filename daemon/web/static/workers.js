@@ -21,11 +21,11 @@ export function showJobs(jobs) {
       h("p.dim", worker ?? "waits for a worker", " · since ", clock(since)),
     );
   redraw(workerList, jobs, () => (jobs.length ? h("ul.stack.tight", jobs.map(row)) : h("p.dim", "All are idle.")));
-  const job = jobs.find(({ type }) => type === "repair_requested" || type === "check_requested");
+  const job = jobs.find(({ type }) => ["repair_requested", "check_requested", "search_requested"].includes(type));
   if (job?.job !== shownJob) clearOutput();
   shownJob = job?.job;
   outputPanel.hidden = !job;
-  fill(title, job?.type === "repair_requested" ? `The agent, on ${job.bug}` : "The check");
+  fill(title, { repair_requested: `The agent, on ${job?.bug}`, search_requested: "The search" }[job?.type] ?? "The check");
 }
 
 export function showOutput({ job, text }) {
