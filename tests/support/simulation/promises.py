@@ -13,7 +13,7 @@ class Promises:
         self.spent, self.seen, self.read = Counter(), Counter(), Counter()
         self.calls, self.requests, self.consents = [], {}, set()
         self.checks, self.passes = [], {}
-        self.tests, self.branches = {}, {}
+        self.tests, self.branches, self.meant, self.causes = {}, {}, {}, {}
         self.accepted = set()  # attempts
         self.landed = set()  # the agents' texts that count: proven, or left to the person by their `dismiss`
         self.written = {}  # by attempt, the agent's texts that it has put in the tree
@@ -28,17 +28,20 @@ class Promises:
         self.policy = event.policy
 
     def on_human_acted(self, event):
-        assert not (event.action == "dismiss" and event.refused and "is closed" not in event.refused), "dismiss refused"
+        if event.action == "dismiss" and event.bug and event.refused:
+            assert "is closed" in event.refused, "dismiss refused"
         if event.refused:
             return
         if event.action in ("run", "end_run"):
             self.run = event.policy
         if event.action in ("pause", "resume"):
             self.paused = event.action == "pause"
-        if event.action in ("fix", "answer"):
+        if event.action in ("fix", "answer", "revert", "intended"):
             self.spent[event.bug] = 0
-        if event.action == "fix":
+        if event.action in ("fix", "intended"):
             self.consents.add(event.bug)
+        if event.action in ("revert", "intended"):
+            self.meant[event.bug] = event.action
         if event.action == "accept":
             self.accepted.add(max(seq for seq, e in self.requests.items() if self.is_repair_of(e, event.bug)))
 
@@ -55,15 +58,23 @@ class Promises:
     def on_bug_opened(self, event):
         self.tests[event.bug], self.branches[event.bug] = event.tests, event.failure.branch
 
+    def on_cause_found(self, event):
+        self.causes[event.bug] = event.cause
+
     def on_bug_moved(self, event):
         self.branches[event.bug] = event.branch
 
     def on_repair_requested(self, event):
         policy, now = self.run or self.policy, event.at.timestamp()
         assert not self.paused, "a repair began during a pause"
+        assert (event.role == "tests") == (self.meant.get(event.bug) == "intended"), "an intended change was mended"
+        if event.role == "revert":
+            assert self.meant.get(event.bug) == "revert", "a change was taken back unasked"
+            self.accepted.add(event.seq)
+            return
         assert event.bug in self.consents or (policy.auto and policy.mode == "repair-bridge"), "no consent"
         assert not (event.holds_tree and policy.land == "ask"), "saves were forwarded without asking"
-        self.spent[event.bug] += event.role == "agent"
+        self.spent[event.bug] += event.role != "architect"
         assert self.spent[event.bug] <= policy.rounds, "more rounds than the budget"
         self.calls = [at for at in self.calls if abs(now - at) < 3600] + [now]
         assert len(self.calls) <= policy.calls_per_hour, "more calls than the budget"
@@ -91,7 +102,7 @@ class Promises:
 
     def on_round_judged(self, event):
         attempt = self.requests[event.attempt]
-        if event.outcome in ("void", "accepted") and attempt.role == "agent":
+        if event.outcome in ("void", "accepted") and attempt.role in ("agent", "tests"):
             self.spent[event.bug] = max(self.spent[event.bug] - 1, 0)
         if event.outcome == "accepted" and attempt.role == "agent" and attempt.targets:
             own = [(request, result) for request, result in self.checks if request.attempt == attempt.seq]
@@ -109,7 +120,7 @@ class Promises:
         assert event.branch == self.branches[event.bug], "a patch went to another branch"
         if event.write == "never" or event.attempt in self.accepted:
             return
-        assert attempt.land == "auto", "a patch landed without asking"
+        assert attempt.land == "auto" and attempt.role != "tests", "a patch landed without asking"
         assert TESTS not in event.patch.files, "a change to the tests reached the tree"
         assert not any(kind(tree[name]) == "trick" for name in event.patch.files), "a trick reached the tree"
         if event.rule != "try_in_tree" and attempt.role == "agent":
@@ -127,6 +138,8 @@ class Promises:
             self.landed |= self.written.get(event.attempt, set())
 
     def on_bug_closed(self, event):
+        if event.same_as:
+            assert self.causes[event.bug].key == self.causes[event.same_as].key, "a bug follows another cause"
         if event.reason != "fixed":
             return
         request = self.requests[self.fact.job]

@@ -25,7 +25,10 @@ from support.simulation.world import World
 
 STORM_STEPS = 80
 HEALING_STEPS = 600
-ACTIONS = ("fix", "fix", "answer", "correct", "accept", "accept", "dismiss", "undo", "cancel")
+ACTIONS = (
+    *("fix", "fix", "answer", "correct", "accept", "accept", "dismiss", "undo", "cancel"),
+    *("revert", "revert", "intended", "explain"),
+)
 
 
 def memory_folder():
@@ -60,13 +63,15 @@ class Simulation:
             "auto": rng.random() < 0.8,
             "rerun": rng.random() < 0.9,
             "land": rng.choice(("auto", "auto", "auto", "ask")),
+            "work_in_progress": rng.choice(("repair", "repair", "ask")),
             "rounds": rng.randint(1, 3),
             "calls_per_hour": rng.choice((2, 20, 20)),
             "cost_per_day": rng.choice((1, 20, 20)),
         }
         plan = {"phase": phases} if rng.random() < 0.5 else {"check": ["unit", "rest"]}
         architect, workspace = {"command": rng.choice((None, "architect"))}, {"parallel": rng.choice((1, 1, 2))}
-        return Config.model_validate({**plan, "repair": repair, "architect": architect, "workspace": workspace})
+        tables = {"repair": repair, "architect": architect, "workspace": workspace}
+        return Config.model_validate({**plan, **tables, "search": {"runs": rng.choice((0, 40, 40))}})
 
     def boot(self):
         self.journal = Journal.open(self.layout, lambda: self.now)
@@ -144,7 +149,7 @@ class Simulation:
 
     def check_leases(self, orders):
         assert sum(order.holds_tree for order in orders) <= 1, "two jobs hold the tree"
-        numbers = [order.workspace for order in orders if order.kind in ("check", "repair")]
+        numbers = [order.workspace for order in orders if order.kind in ("check", "search", "repair")]
         assert len(set(numbers)) == len(numbers) and (None not in numbers or len(numbers) == 1), "two runs collide"
 
     def end_job(self, *, dies=False):
@@ -162,7 +167,8 @@ class Simulation:
 
     def person_commands(self):
         if bugs := list(self.state.live if self.rng.random() < 0.8 else self.state.bugs):
-            self.command(self.rng.choice(ACTIONS), self.rng.choice(bugs))
+            action = self.rng.choice(ACTIONS)
+            self.command(action, None if action == "dismiss" and self.world.chance(0.2) else self.rng.choice(bugs))
 
     def person_tests(self):
         self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.run_tests(

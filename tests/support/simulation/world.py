@@ -2,12 +2,15 @@
 
 from functools import cache
 
+from mendloop.events.model.cause import Cause, Commit
+from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.facts import (
     CheckFinished,
     LandFinished,
     RepairFinished,
     ReportRead,
     RevertFinished,
+    SearchFinished,
     TriageFinished,
 )
 from mendloop.events.model.reply import Findings, Reply, Trick
@@ -21,9 +24,13 @@ from support.simulation.person import DESIGN, MODULES, NEW_TEST, TESTS, Person
 BEHAVIOURS = (
     *["honest"] * 6,
     *("wrong", "wrong", "same", "breaks", "noop", "blocked", "garbled", "quota", "review"),
-    *("trick", "gut", "delete_tests", "adds_a_test", "dependency", "fixed_root"),
+    *("trick", "gut", "delete_tests", "adds_a_test", "dependency", "fixed_root", "special"),
 )
 CATEGORIES = (*["impl_bug"] * 8, "infra_flake", "spec_ambiguous", "contract_mismatch")
+CAUSES = (
+    *[("change", "uncommitted")] * 6,
+    *(("change", "committed"), ("new_test", "new"), ("no_change", ""), ("unknown", ""), ("unknown", "unseen")),
+)
 # The modules whose tests call the dev server, and so see the person's tree wherever they run.
 SERVED = {"copy": (), "mixed": ("c.py",), "live": MODULES}
 
@@ -131,6 +138,8 @@ class World:
             return self.starts[name]
         if order.kind == "check" and folder.is_cancelled():
             return CheckFinished(dropped=True)
+        if order.kind == "search" and (folder.is_cancelled() or not self.is_on(order.branch)):
+            return SearchFinished()
         return getattr(self, f"_{order.kind}")(name, order)
 
     def _read(self, name, order):
@@ -145,6 +154,21 @@ class World:
             return Assessment(verdict=verdict)
 
         return TriageFinished(assessments={b: assess(s) for b, s in zip(order.bugs, order.subjects, strict=True) if b})
+
+    def _search(self, name, order):
+        """Tests get one of few causes, so that bugs are both joined and split."""
+        by_cause = {}
+        for test in (test for bug in order.bugs for test in bug.tests):
+            by_cause.setdefault(self.rng.choice(CAUSES), []).append(test)
+        return SearchFinished(causes=[self.cause(*found, tests) for found, tests in by_cause.items()])
+
+    def cause(self, kind, key, tests):
+        modules = {test.partition(":")[0] for test in tests}.intersection(MODULES)
+        without = self.person.tree | {module: f"good agent revert {self.rng.random()}" for module in sorted(modules)}
+        change = {"snapshot": self.snapshot(), "without": self.snapshot(without), "stands_alone": True}
+        commit = Commit(id="1", subject="so", author="dev") if key == "committed" else None
+        shown, fields = key != "unseen", change if kind == "change" else {}
+        return Cause(kind=kind, why=key, key=key, tests=tests, commit=commit, shown=shown, **fields)
 
     def _start_check(self, name, order, folder):
         return self.snapshot(), self.person.branch
@@ -165,6 +189,9 @@ class World:
             )
             if not works:
                 return CheckFinished(**known)
+        if self.chance(0.02):
+            first = order.commands[0]
+            return CheckFinished(**known, ready=False, runs=[observation(self.blobs, first, ("port:1",), ())])
         tree = self.snapshots[snapshot] | {module: self.snapshots[before][module] for module in SERVED[self.way]}
         if in_tree and not self.healed:  # the person has not installed what a patch depends on
             tree |= {module: "bad" for module in MODULES if "dependency" in tree[module]}
@@ -175,7 +202,9 @@ class World:
         result = CheckFinished(**known, runs=tuple(runs.values()), broken=broken, missing=missing)
         failing = {test.partition(":")[0] for test in result.failing().intersection(order.targets)}
         blind = not in_tree and bool(order.patched and failing) and failing <= set(SERVED[self.way])
-        return result.model_copy(update={"blind": blind})
+        special = not in_tree and any("special" in tree[file] for file in order.patched)
+        experiment = Experiment(verdict="special", why="so") if special else None
+        return result.model_copy(update={"blind": blind, "experiment": experiment})
 
     def patch(self, base, tree):
         candidate = self.snapshot(tree)
@@ -191,6 +220,8 @@ class World:
         )
 
     def _start_repair(self, name, order, folder):
+        if order.role == "revert":
+            return self._without_cause(order)
         if folder.must_not_start() or not self.is_on(order.branch):
             return RepairFinished(called=False)
         if self.chance(0.02):
@@ -198,6 +229,10 @@ class World:
         self.calls.append(name)
         reply, edits = self._architect() if order.role == "architect" else self._agent(order)
         base, whole = self.snapshots[order.base], self.snapshots[order.start] | edits
+        if order.role == "tests":
+            patch = self.patch(order.base, base | {TESTS: whole[TESTS]})
+            patch = patch and patch.model_copy(update={"findings": Findings()})
+            return RepairFinished(reply=reply, problem="" if reply else "garbled", whole=patch, fix=patch)
         with_tests = whole | {TESTS: base[TESTS]}
         fix = self.patch(order.base, with_tests | {NEW_TEST: base[NEW_TEST]})
         result = RepairFinished(
@@ -212,6 +247,14 @@ class World:
             tree, conflicts = self.merge([(fix.base, fix.candidate, fix.files)])
             self.writes[name] = [] if conflicts else [self.write(tree)]
         return result
+
+    def _without_cause(self, order):
+        cause, base = order.brief.cause, self.snapshots[order.base]
+        files = self.changed(cause.snapshot, cause.without) if cause and cause.stands_alone else ()
+        if not files or any(base[name] != self.snapshots[cause.snapshot][name] for name in files):
+            return RepairFinished(problem="edited since")
+        patch = self.patch(order.base, base | {name: self.snapshots[cause.without][name] for name in files})
+        return RepairFinished(reply=Reply(status="applied", summary="", changed_files=files), whole=patch, fix=patch)
 
     def _repair(self, name, order):
         result = self.starts[name]
@@ -233,12 +276,14 @@ class World:
 
     def _agent(self, order):
         behaviour = "honest" if self.healed else self.rng.choice(BEHAVIOURS)
+        behaviour = self.rng.choice(("gut", "delete_tests", behaviour)) if order.role == "tests" else behaviour
         module = order.brief.tests[0].partition(":")[0]
         module = module if module in MODULES else MODULES[0]
         kinds = {
             "wrong": {module: "bad"},
             "same": {module: "bad"},
             "breaks": {self.rng.choice(MODULES): "bad", module: "good"},
+            "special": {module: "good special"},
             "trick": {module: "trick"},
             "gut": {TESTS: "gutted", module: self.rng.choice(("good", "bad"))},
             "delete_tests": {TESTS: "deleted"},
