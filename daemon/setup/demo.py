@@ -29,7 +29,13 @@ STORY = [
     "basket: impl_bug, fixed",
     "stock: contract_mismatch, fixed",
     "ship: spec_ambiguous, fixed",
+    "ship: impl_bug, fixed",
 ]
+EDITS = {
+    "books, prices and stock": "books, their prices and their stock",
+    "- discount": "+ discount",
+    '"copies": 7': '"copies": 8',
+}
 OPENING = """\
 A bookshop of two HTTP services has four phases to pass, and something is wrong in each:
   browse  another program holds the catalog's port for a moment (this demo does)
@@ -41,6 +47,7 @@ in a copy of the project. A patch lands only once it is proven there."""
 NEXT = {
     "mendloop show B2": "the evidence and the patch",
     "mendloop diff B2": "the patch alone",
+    "mendloop explain B5": "the guilty hunk, and the runs that show it",
     "mendloop why B4": "each fact and rule behind a bug",
     "mendloop undo B3": "take a fix back",
     "less agent.py": "the agent, a start for your own",
@@ -61,18 +68,31 @@ def play(folder: Path | None) -> bool:
         _mendloop(root, "answer", asking, ANSWER)
         say("\nWith `mendloop up` running, that would be all. Without it, the agent is called on request.")
         _mendloop(root, "fix", asking)
+    _break_it_by_hand(root)
     say("\nEvery decision above is in a log, and can be derived from it again.")
     verified = _mendloop(root, "replay", "--verify") == 0
     if faults := departures(load(Layout(root)).state) + ["the replay did not verify"] * (not verified):
         say(("\nThe demo went wrong: ", "bold red"), "; ".join(faults), f".\nIts copy is in {root}", console=err)
         return False
-    say(("\nOne flake rerun, three bugs repaired and proven, one question asked.", "bold green"))
+    say(("\nOne flake rerun, three bugs repaired, one question asked, one slip named.", "bold green"))
     say("The copy is yours to keep or delete. Look around:")
     say((f"  cd {shlex.quote(str(root))}", "bold"))
     for command, purpose in NEXT.items():
-        say((f"  {command:<18}", "bold"), (f"# {purpose}", "dim"))
+        say((f"  {command:<21}", "bold"), (f"# {purpose}", "dim"))
     say("Then, in a project of your own: ", ("mendloop init", "bold"))
     return True
+
+
+def _break_it_by_hand(root: Path) -> None:
+    say("\nAll is green. The demo now edits the catalog in three places, as you might, and one of them is a slip.")
+    file = root / "units/catalog/code/app.py"
+    for old, new in EDITS.items():
+        file.write_text(file.read_text().replace(old, new))
+    _mendloop(root, "run")
+    waiting = status.waiting_bugs(load(Layout(root)).state)
+    if asking := next((bug.id for bug in waiting if bug.reason == "your_change"), None):
+        say("\nThe demo takes that one hunk back, and keeps the other two.")
+        _mendloop(root, "revert", asking)
 
 
 def copy_example(folder: Path | None) -> Path:

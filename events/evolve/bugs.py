@@ -106,7 +106,7 @@ def bug_closed(state: State, event: BugClosed) -> None:
     if event.same_as:
         leader = state.bugs[event.same_as]
         leader.tests += bug.tests
-        leader.search.fingerprints += bug.search.fingerprints
+        leader.search.fingerprints = tuple(dict.fromkeys(leader.search.fingerprints + bug.search.fingerprints))
         leader.search.tests += len(bug.tests)
         _enliven(state, leader)
         return

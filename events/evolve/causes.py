@@ -22,9 +22,10 @@ def search_finished(state: State, event: SearchFinished) -> None:
 def cause_found(state: State, event: CauseFound) -> None:
     bug, key = state.bugs[event.bug], event.cause.key
     search = bug.search
-    if search.cause and state.by_cause.get(search.cause.key) == bug.id:
-        del state.by_cause[search.cause.key]
     search.cause, search.seq, search.count = event.cause, event.seq, search.count + 1
     search.tests = sum(test in state.news.causes for test in bug.tests)
-    if event.cause.kind == "change" and state.by_cause.get(key) not in state.live:
+    if event.cause.stands_alone:
+        bug.evidence.failed_on, bug.evidence.fails_in_workspace = event.cause.snapshot, True
+    leader = state.bugs[state.by_cause.get(key, bug.id)]
+    if key and (leader is bug or leader.closed or (leader.branch, leader.search.key) != (bug.branch, key)):
         state.by_cause[key] = bug.id

@@ -80,6 +80,10 @@ class Search:
     fingerprints: tuple[str, ...] = ()  # of the failures that it explains
     tests: int = 0  # how many the bug had then
 
+    @property
+    def key(self) -> str:
+        return self.cause.key if self.cause else ""
+
 
 @dataclass(slots=True, frozen=True)
 class Ruling:

@@ -64,14 +64,18 @@ def search_cause(state: State) -> Decision | None:
 
 
 def _causes_of(state: State, bug: Bug) -> list[Cause]:
-    """Those that the latest fact brought, in the order of the bug's tests."""
-    found = state.news.causes
+    """Those that the latest fact brought for a bug that has yet to take one, in the order of its tests."""
+    found, job = state.news.causes, state.news.ended
+    if not (found and job and job.type == "search_requested") or bug.closed or bug.search.seq > state.news.seq:
+        return []
+    if bug.id not in job.bugs and bug.opened < state.news.seq:
+        return []
     return list({id(found[test]): found[test] for test in bug.tests if test in found}.values())
 
 
 def split_bug(state: State, bug: Bug) -> Decision | None:
     """Tests that another change broke than the bug's first become a bug of their own."""
-    if bug.closed or bug.attempts or not state.news.causes:
+    if bug.attempts or not state.news.causes:
         return None
     known = [cause for cause in _causes_of(state, bug) if cause.kind != "unknown"]
     if not (
@@ -91,8 +95,6 @@ def split_bug(state: State, bug: Bug) -> Decision | None:
 
 def cause_found(state: State, bug: Bug) -> Decision | None:
     """A bug takes the cause that a search has shown for its tests."""
-    if bug.closed or not state.news.causes or bug.search.seq > state.news.seq:
-        return None
     if not (causes := _causes_of(state, bug)):
         return None
     cause = next((cause for cause in causes if cause.kind != "unknown"), causes[0])
@@ -105,7 +107,7 @@ def follow_leader(state: State, bug: Bug) -> Decision | None:
     if bug.closed or not (cause and cause.kind == "change") or bug.attempts or bug.consent:
         return None
     leader = state.bugs[state.by_cause.get(cause.key, bug.id)]
-    if leader is bug or leader.closed or leader.branch != bug.branch:
+    if leader is bug or leader.closed or leader.branch != bug.branch or leader.search.key != cause.key:
         return None
     if leader.under_way or (leader.latest and leader.latest.is_open):
         return None

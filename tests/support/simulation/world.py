@@ -157,9 +157,10 @@ class World:
 
     def _search(self, name, order):
         """Tests get one of few causes, so that bugs are both joined and split."""
-        by_cause = {}
+        by_cause, passes = {}, self.outcomes(self.person.tree)
         for test in (test for bug in order.bugs for test in bug.tests):
-            by_cause.setdefault(self.rng.choice(CAUSES), []).append(test)
+            shows = not passes.get(test, True) and test.partition(":")[0] not in (*SERVED[self.way], "port")
+            by_cause.setdefault(self.rng.choice(CAUSES) if shows else CAUSES[-1], []).append(test)
         return SearchFinished(causes=[self.cause(*found, tests) for found, tests in by_cause.items()])
 
     def cause(self, kind, key, tests):
