@@ -145,9 +145,11 @@ def _search(job: SearchRequested, state: State, config: Config) -> SearchOrder:
         )
 
     runs = sorted([*state.green_runs, *state.red_runs], key=lambda seen: -seen.seq)
+    bugs = [state.bugs[name] for name in job.bugs]
+    sources, commands = {bug.failure.source for bug in bugs}, state.check_commands
     return SearchOrder(
-        bugs=tuple(sought(state.bugs[name]) for name in job.bugs),
-        commands=state.check_commands,
+        bugs=tuple(map(sought, bugs)),
+        commands=tuple(filter(sources.__contains__, commands)) if sources.issubset(commands) else commands,
         timeout_seconds=config.check_timeout_seconds,
         ready=config.ready,
         ready_timeout_seconds=config.ready_timeout_seconds,

@@ -127,6 +127,10 @@ def _tree_writes(event: Envelope) -> Line | None:
     match event:
         case facts.RepairFinished(called=False):
             return Line("quiet", "agent", "not called")
+        case facts.RepairFinished(request="", seconds=0):
+            return Line(
+                "quiet", "cause", event.problem or f"the patch that takes it back is in {listing(event.changed)}"
+            )
         case facts.RepairFinished():
             return Line("note", "tree" if event.from_tree else "agent", _round(event))
         case facts.LandFinished(change=change) if change:
@@ -167,10 +171,7 @@ def _request(event: Envelope) -> Line | None:
                 "work", event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + place + skipped
             )
         case decisions.SearchRequested():
-            subject = event.bugs[0] if len(event.bugs) == 1 else "cause"
-            return Line(
-                "work", subject, f"searching for what broke {'it' if len(event.bugs) == 1 else listing(event.bugs)}"
-            )
+            return Line("quiet", "cause", f"searching for what broke {listing(event.bugs)}")
         case decisions.RepairRequested(role="revert"):
             return Line("work", event.bug, "taking back its cause, in a copy first")
         case decisions.RepairRequested():

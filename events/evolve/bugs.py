@@ -1,5 +1,6 @@
 """Events in a bug's life, apart from its attempts."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from mendloop.events.evolve.jobs import begin, finish, release_triage
@@ -13,6 +14,7 @@ from mendloop.events.model.decisions import (
     BugMoved,
     BugOpened,
     BugResumed,
+    Failure,
     TriageRequested,
     VerdictCorrected,
 )
@@ -41,11 +43,17 @@ def bug_opened(state: State, event: BugOpened) -> None:
     _enliven(state, bug)
     if event.split_from:
         _split(state.bugs[event.split_from], bug)
+    else:
+        _note_targets(state, bug, event.tests, failure)
     if check := state.news.check:
         note_evidence(bug, check, set(event.tests), set())
     for test in event.tests[:FOLLOWED_TESTS]:
         if test not in state.history:
             remember(state, Target(test, bug.kind, failure.total, failure.source), "F")
+
+
+def _note_targets(state: State, bug: Bug, tests: Iterable[str], failure: Failure) -> None:
+    state.failed_as.update({test: Target(test, bug.kind, failure.total, failure.source) for test in tests})
 
 
 def _split(old: Bug, new: Bug) -> None:
@@ -58,6 +66,7 @@ def _split(old: Bug, new: Bug) -> None:
 def bug_extended(state: State, event: BugExtended) -> None:
     bug = state.bugs[event.bug]
     bug.tests += event.tests
+    _note_targets(state, bug, event.tests, event.failure)
     _enliven(state, bug)
     note_failure(state, bug, event.failure, in_check=bool(state.news.check))
     if (check := state.news.check) and bug.evidence.outcome != "failed":
@@ -116,6 +125,9 @@ def bug_closed(state: State, event: BugClosed) -> None:
     followed = state.history.keys() & bug.tests
     if event.reason == "dismissed":
         state.muted.update(dict.fromkeys(bug.tests, bug.id))
+    else:
+        for test in bug.tests:
+            state.failed_as.pop(test, None)
     for test in followed:
         history = state.history[test]
         history.unsteady |= event.unsteady

@@ -142,7 +142,12 @@ def _sight(state: State, sighting: Sighting) -> None:
         for test in group.tests:
             if not sighting.late and test in state.history:
                 remember(state, state.history[test].target, "F")
-            if (bug := state.owner(test)) and bug.id not in noted:
+            if not (bug := state.owner(test)):
+                continue
+            if sighting.arrived_at is None or not bug.evidence.failed_on:
+                run = sighting.run
+                state.failed_as[test] = Target(test, group.kind, run.unnamed_total, run.source)
+            if bug.id not in noted:
                 noted.add(bug.id)
                 note_failure(state, bug, state.failure(sighting, group), in_check=sighting.arrived_at is None)
     for test in () if sighting.late else sighting.run.flaky:

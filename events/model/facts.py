@@ -41,6 +41,11 @@ class Observation(Frozen):
     groups: tuple[Group, ...] = ()
     flaky: tuple[str, ...] = ()
 
+    @property
+    def unnamed_total(self) -> int | None:
+        """Its size, if that is all it says of its passes."""
+        return None if self.names_passes else self.total or None
+
 
 class LogUpgraded(Fact):
     """The first line in format 2 of a log that began in format 1. The state is carried over."""

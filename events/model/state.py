@@ -173,6 +173,7 @@ class State:
     intended: list[str] = field(default_factory=list)  # the latest bugs whose cause a person meant
     corrected: dict[str, str] = field(default_factory=dict)  # by fingerprint, the bug that a person corrected
     muted: dict[str, str] = field(default_factory=dict)  # tests of dismissed bugs, until they pass
+    failed_as: dict[str, Target] = field(default_factory=dict)  # one bug's tests may be of several kinds and commands
     history: dict[str, History] = field(default_factory=dict)
 
     seen: dict[str, str] = field(default_factory=dict)
@@ -260,7 +261,7 @@ class State:
             blob=run.blob,
             source=run.source,
             fingerprint=group.fingerprint,
-            total=None if run.names_passes else run.total or None,
+            total=run.unnamed_total,
             from_log=run.format == "log",
         )
 
@@ -270,5 +271,5 @@ class State:
         pairs = [*self.muted.items(), *((test, name) for name in self.live for test in self.bugs[name].tests)]
         for test, name in pairs:
             bug = self.bugs[name]
-            targets[test] = Target(test, bug.kind, bug.failure.total, bug.failure.source)
+            targets[test] = self.failed_as.get(test) or Target(test, bug.kind, bug.failure.total, bug.failure.source)
         return list(targets.values())

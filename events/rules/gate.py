@@ -157,7 +157,10 @@ def live_needs_consent(trial: Trial) -> Decision | None:
 
 
 def _asks_before_landing(trial: Trial) -> bool:
-    return not trial.attempt.accepted_by and "ask" in (trial.attempt.request.land, trial.state.policy.land)
+    request = trial.attempt.request
+    return not trial.attempt.accepted_by and (
+        request.role == "tests" or "ask" in (request.land, trial.state.policy.land)
+    )
 
 
 def still_fails(trial: Trial) -> Decision | None:

@@ -35,8 +35,11 @@ def test_the_story_happens_without_redis_whatever_the_user_has_set(tmp_path):
         ("impl_bug", "fixed", 1),
         ("contract_mismatch", "fixed", 1),
         ("spec_ambiguous", "fixed", 1),
+        ("impl_bug", "fixed", 0),
     ]
-    assert changed_lines(root, "units/catalog/code/app.py") == ["discount = 2 if copies >= 3 else 0"]
+    assert "Your uncommitted edit to units/catalog/code/app.py (line 28) broke it" in shown.stdout
+    *harmless, mended = changed_lines(root, "units/catalog/code/app.py")
+    assert (len(harmless), mended) == (2, "discount = 2 if copies >= 3 else 0")
     assert changed_lines(root, "units/shop/contract.json") == ['"path": "/stock/{id}",']
     # No file holds this number: it can only have come from the answer.
     assert changed_lines(root, "units/shop/code/app.py") == ["delivery = 0 if subtotal >= 40 else 4"]

@@ -97,6 +97,7 @@ class Garage:
         (scratch / "script.py").write_text(script)
         agent = [sys.executable, "-IS", str(Path(__file__).with_name("gate_agent.py")), str(scratch / "script.py")]
         files = dict(files)
+        settings += "" if "search" in settings else "\nsearch.runs = 0"
         config = f"check = {json.dumps(files.pop('check'))}\n{settings}\n[repair]\n{repair}\n"
         self.write(files | {"mendloop.toml": f"{config}command = {json.dumps(shlex.join(agent))}\n"})
         if git:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from mendloop.events.commands import refusal
 from mendloop.events.evolve import evolve
 from mendloop.events.log.lines import Position, seal
+from mendloop.events.model.cause import Cause
 from mendloop.events.model.facts import (
     CheckFinished,
     ClockTicked,
@@ -19,6 +20,7 @@ from mendloop.events.model.facts import (
     ReportRead,
     ReportSeen,
     RevertFinished,
+    SearchFinished,
     TreeSeen,
     TriageFinished,
 )
@@ -35,6 +37,11 @@ def observed(failing, source="pytest"):
     letters = dict.fromkeys(test[0] for test in failing)
     groups = [Group(fingerprint=c, summary=f"{c} is wrong", tests=[t for t in failing if t[0] == c]) for c in letters]
     return Observation(blob=f"run of {failing}"[:60], source=source, red=bool(failing), total=9, groups=groups)
+
+
+def cause(*tests, kind="change", key="hunks", **fields):
+    change = {"key": key, "snapshot": "t", "without": "old", "stands_alone": True} if kind == "change" else {}
+    return Cause(kind=kind, why=f"It is {kind}.", tests=tests, **change | fields)
 
 
 class Given:
@@ -92,6 +99,9 @@ class Given:
         runs = [observed(failing if command == job.commands[0] else (), command) for command in job.commands]
         fields = {"tree": job.snapshot or tree.content, "branch": tree.branch, "runs": runs} | fields
         return self.outcome(CheckFinished(job=job.seq, **fields), passed if fields["runs"] else ())
+
+    def search(self, *causes):
+        return self.fact(SearchFinished(job=self.job("search").seq, causes=causes))
 
     def patch(self, *files, candidate=None, findings=Findings(), **fields):  # noqa: B008
         base, candidate = self.job("repair").base, candidate or f"c{self.state.seq}{files}"
