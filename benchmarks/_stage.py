@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -65,6 +66,14 @@ def make_run(folder: Path, number: int) -> Path:
     write(folder / "process.log", f"{at} [stock] listening\n{at} [gateway] listening\n{at} [stock] KeyError: 'x'\n")
     write(folder / "result.json", json.dumps({"run_id": folder.name, "ok": False, "failures": [failure]}))
     return folder
+
+
+def download(name: str, version: str, folder: Path) -> Path:
+    """A release's source, from PyPI."""
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, f"{name}=={version}"]
+    subprocess.run(pip, cwd=folder, check=True, capture_output=True)
+    shutil.unpack_archive(folder / f"{name}-{version}.tar.gz", folder)
+    return folder / f"{name}-{version}"
 
 
 def wait_for(condition: Callable[[], object], step_seconds: float = 0.002) -> None:

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from _stage import MENDLOOP, report, running, write
+from _stage import MENDLOOP, download, report, running, write
 
 from mendloop.events.log.lines import Position, read
 from mendloop.workers.system.layout import Layout
@@ -42,10 +42,7 @@ def one_round(library: Path, root: Path) -> tuple[float, float]:
 
 
 def main(scratch: Path) -> None:
-    download = ["download", "--quiet", "--no-deps", "--no-binary", "sqlparse", "sqlparse==0.5.3"]
-    subprocess.run([sys.executable, "-m", "pip", *download], cwd=scratch, check=True, capture_output=True)
-    shutil.unpack_archive(next(scratch.glob("*.tar.gz")), scratch)
-    library = scratch / "sqlparse-0.5.3"
+    library = download("sqlparse", "0.5.3", scratch)
     shutil.copyfile(library / SOURCE, scratch / "right.py")
     write(scratch / "agent.py", AGENT)
     rounds = [one_round(library, scratch / f"copy-{number}") for number in range(ROUNDS)]

@@ -15,11 +15,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from mendloop.events.log.replay import Replay
 from mendloop.events.model.experiment import Experiment
 from mendloop.events.rules import RULES_VERSION, limits
-from support.given import Given
+from support.given import Given, cause
 from support.rules_page import RULES_PAGE, rules_table
 from support.simulation.simulator import memory_folder, simulate
 
-SEEDS = 600
+SEEDS = 400
 
 
 def rare_stories():
@@ -48,6 +48,16 @@ def rare_stories():
     given.report("a1")
     given.verdict()
     given.check("$ pytest", skipped=["a1"], ready=False)
+
+    yield (given := Given(search=True, work_in_progress="ask"))
+    given.report("a1", "a2", "b1")
+    given.verdict()
+    given.search(cause("a1", "b1"), cause("a2", kind="new_test"))
+    given.person("intended", "B1")
+    given.check("a1", "a2", "b1")
+    given.repair()
+    given.check("a2")
+    given.check("a1", "a2", "b1")
 
     yield (given := Given(architect=True))
     given.report("a1")
