@@ -20,6 +20,7 @@ MAX_NAMES = 20
 MAX_FILES = 30
 FIRST_FILES = 8
 MAX_BLOCK_CHARACTERS = 5_000
+_PASSING_TEST = re.compile(r"(?m)^[ \t]*(ok \d+\b.*|[✓✔√] .*|(--- )?PASS(ED)?:? .*|\S+::\S+ PASSED\b.*|.* \.\.\. ok)\n")
 _UNTRIAGED = Assessment(verdict=Verdict(root_cause="", category="impl_bug", confidence=0, evidence=()))
 _RULES = """\
 ## Rules
@@ -133,7 +134,8 @@ def _failures(layout: Layout, brief: Brief) -> Iterator[str]:
 def _failure(failure: Failure) -> str:
     detail = (f"{key}: {failure.detail[key]}" for key in ("request", "expected", "got") if key in failure.detail)
     message = "" if failure.message in failure.stack else failure.message
-    return fenced("\n".join(filter(None, (failure.id, message, *detail, failure.stack or failure.output))))
+    trace = _PASSING_TEST.sub("", failure.stack or failure.output)
+    return fenced("\n".join(filter(None, (failure.id, _PASSING_TEST.sub("", message), *detail, trace))))
 
 
 def _diagnosis(brief: Brief, assessment: Assessment) -> Iterator[str]:
