@@ -121,6 +121,7 @@ def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
     verified = [check for check in attempt.checked("verify") if check.result.runs]
     baseline = verified[-1].as_baseline() if verified and job.purpose in ("new_tests", "confirm") else attempt.baseline
     patch = attempt.patch
+    is_trusted = attempt.accepted_by or attempt.request.role == "tests"
     is_tried = any(check.request.commands == job.commands and not check.result.moved for check in verified)
     return {
         "keeps_reports": False,
@@ -128,7 +129,7 @@ def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
         "baseline": baseline.runs if baseline else {},
         "base": patch.base if patch and job.purpose in ("focused", "verify") else None,
         "patched": patch.files if patch and job.purpose in ("focused", "verify") else (),
-        "suspect": patch if job.purpose == "verify" and not is_tried and not attempt.accepted_by else None,
+        "suspect": patch if job.purpose == "verify" and not (is_tried or is_trusted) else None,
         "install": patch.files if patch and patch.changes_dependencies else (),
         "landed_as": attempt.in_tree[-1].after if attempt.in_tree else None,
     }

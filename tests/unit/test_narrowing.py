@@ -42,4 +42,4 @@ def test_hunks_that_depend_on_each_other_are_not_blamed():
         found, runs = search(32, [culprit], pairs=[others[:2], others[2:]])
         assert found == {culprit}
         results.append(runs)
-    assert statistics.median(results) <= 20
+    assert statistics.median(results) <= 12

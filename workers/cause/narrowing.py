@@ -1,11 +1,11 @@
 """Delta debugging: the fewest pieces of a change that have to be taken back for a test to pass."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Generic, TypeVar
 
 P = TypeVar("P")
-_TRIED_ALONE = 2
 _MAX_PRUNED = 6
 
 
@@ -40,27 +40,37 @@ class Narrowing(Generic[P]):
         """One piece that makes the difference, and those that were taken back beside it."""
         beside: list[P] = []
         while len(suspects) > 1:
-            part, result = self._telling_part([*needed, *beside], suspects, unmended)
-            if result == "passed":
-                suspects = part
-            else:
-                beside, suspects = [*beside, *part], [piece for piece in suspects if piece not in part]
+            left, cleared = self._sweep([*needed, *beside], suspects, unmended)
+            suspects, beside = left, [*beside, *cleared]
         return suspects[0], beside
 
-    def _telling_part(self, taken_back: list[P], suspects: list[P], unmended: str) -> tuple[list[P], str]:
-        """Pieces that depend on each other break the test in a new way when they are parted, which tells nothing."""
-        for part in self._parts(suspects):
-            if (result := self._outcome([*taken_back, *part])) in ("passed", unmended):
-                return part, result
-        return next(self._parts(suspects)), "failed_otherwise"
+    def _sweep(self, taken_back: list[P], suspects: list[P], unmended: str) -> tuple[list[P], list[P]]:
+        """Returns fewer suspects, and the pieces that have been cleared.
 
-    def _parts(self, suspects: list[P]) -> Iterator[list[P]]:
-        """The likelier half by weight, then the other, then the likeliest pieces alone."""
-        sums = list(accumulate(self._weights[piece] for piece in suspects))
-        half = min(range(1, len(suspects)), key=lambda count: abs(sums[count - 1] - sums[-1] / 2))
-        yield suspects[:half]
-        yield suspects[half:]
-        yield from ([piece] for piece in suspects[:_TRIED_ALONE])
+        Pieces that depend on each other break the test in a new way when they are parted. That tells nothing, so such a
+        part is halved again.
+        """
+        halves = self._halves(suspects)
+        parts, cleared, is_tangled = deque(halves), list[P](), False
+        while parts and len(cleared) + len(part := parts.popleft()) < len(suspects):
+            result = self._outcome([*taken_back, *cleared, *part])
+            if result == "passed":
+                return part, cleared
+            if result == unmended:
+                cleared += part
+                if not is_tangled:
+                    break
+            else:
+                is_tangled = True
+                parts += self._halves(part) if len(part) > 1 else ()
+        cleared = cleared or halves[0]
+        return [piece for piece in suspects if piece not in cleared], cleared
+
+    def _halves(self, pieces: list[P]) -> tuple[list[P], list[P]]:
+        """By weight, the likelier first."""
+        sums = list(accumulate(self._weights[piece] for piece in pieces))
+        half = min(range(1, len(pieces)), key=lambda count: abs(sums[count - 1] - sums[-1] / 2))
+        return pieces[:half], pieces[half:]
 
     def _prune(self) -> None:
         """A piece may have been needed only because another that depends on it was."""
