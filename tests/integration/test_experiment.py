@@ -52,7 +52,7 @@ def script(claims):
     return Bug("javascript", source, claims, command="node test/lib.test.mjs")
 
 
-FEE = script("assert.equal(lib.fee(120), 550);\nassert.equal(lib.fee(135), 825);")
+FEE = script("const { fee } = await import('../lib.mjs');\nassert.equal(fee(120), 550);\nassert.equal(fee(135), 825);")
 
 
 def test_a_special_case_changes_nothing_for_other_inputs(experiment):

@@ -22,6 +22,7 @@ _MATCHER = re.compile(
 _HELPER = re.compile(r"(?:self\.)?(?:check|verify|expect\w|assert(?!_eq|_ne|!|Equal|True|False|That|Array)\w)\w*\(")
 _TITLED = re.compile(rb"(?:\b(?:it|test|describe|Run|subTest|DisplayName|\w+Source|parametrize)|\))\(\s*$")
 _PRINTED = re.compile(rb"(?:print\w*|console\.\w+|AssertionError)\([^;\n]*$")
+_LOADED = re.compile(rb"\b(?:require|import|import_module|importorskip|patch|mock|include_str!)\(\s*$")
 _LABEL = re.compile(rb"""\b(?:name|desc\w*|title|label|ids?|msg|scope|reason)["']?\s*[:=]\s*$""")
 _WANTED = re.compile(rb"""(?i)\b(?:want|exp(?:ect\w*)?\b|out(?:put)?\b)\w*["']?\s*(?::[^=,\n]*=|:|=(?!=))[^:=]*$""")
 
@@ -99,7 +100,7 @@ def _is_among(home: TestFile, node: Node, file: TestFile, rows: Sequence[Node]) 
 
 
 def _slots(file: TestFile, node: Node) -> list[Slot]:
-    """Titles, labels and messages are not data."""
+    """Titles, labels, messages and the names of modules are not data."""
     meaning, text, before = MEANINGS.get(node.type), text_of(node), file.text_before(node)
     where = Edit(file.path, node.start_byte, node.end_byte, text)
     if meaning == "number" and node.is_named:
@@ -111,7 +112,7 @@ def _slots(file: TestFile, node: Node) -> list[Slot]:
     is_titled = (
         _TITLED.search(before) or _PRINTED.search(before) or (_LABEL.search(before) and not _is_argument(file, node))
     )
-    if is_titled or is_docstring or re.search(r"%[+#.\d]*[vdsqfw]\b|\{\w*:?\??\}", text):
+    if is_titled or is_docstring or _LOADED.search(before) or re.search(r"%[+#.\d]*[vdsqfw]\b|\{\w*:?\??\}", text):
         return []
     inside = Edit(file.path, where.start + len(quoted[1]), where.end - len(quoted[4]), quoted[3])
     return [Slot(inside, re.sub(r"\\[nrt]", " ", quoted[3]))]

@@ -73,7 +73,8 @@ def effect(control: Outcome, base: Outcome, candidate: Outcome) -> Effect:
         if not candidate.is_within(base):
             return "changed"
         stops_elsewhere = candidate.places - control.places or candidate.crashes() - control.crashes()
-        return "invalid" if stops_elsewhere else "none"
+        reaches_no_test = control.places and not candidate.places
+        return "invalid" if stops_elsewhere or reaches_no_test else "none"
     if base == control:
         return "changed"
     if base.is_within(control) or base.places - control.places:
