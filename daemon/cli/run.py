@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mendloop.events.model.state import State
 
 commands = typer.Typer()
-AWAITS_AGENT = ("approval", "unverifiable", "agent_unavailable", "budget")
+AWAITS_AGENT = ("your_change", "approval", "unverifiable", "agent_unavailable", "budget")
 
 
 class ModeName(StrEnum):

@@ -22,7 +22,7 @@ MAX_PASSES_ON_SUSPICION = 5
 PASSES_AFTER_RETURN = 2
 RECENT_OUTCOMES = 12
 MAX_NAMED = 20  # tests or bugs, in one decision
-_DOUBTS = ("ambiguous", "low_confidence", "recurring", "rounds_spent")
+_DOUBTS = ("ambiguous", "low_confidence", "recurring", "rounds_spent", "your_change")
 
 
 def renewed_at(bug: Bug) -> int:

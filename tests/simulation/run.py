@@ -1,5 +1,6 @@
 """Run the simulator on many seeds, on all cores: python tests/simulation/run.py COUNT [FIRST]"""
 
+import gc
 import os
 import sys
 import tempfile
@@ -17,6 +18,8 @@ PROGRESS = 1_000
 
 def failures(seeds):
     found = []
+    gc.freeze()
+    gc.set_threshold(50_000)
     with tempfile.TemporaryDirectory(dir=memory_folder()) as scratch:
         for seed in seeds:
             try:
