@@ -169,7 +169,7 @@ class World:
         change = {"snapshot": self.snapshot(), "without": self.snapshot(without), "stands_alone": True}
         commit = Commit(id="1", subject="so", author="dev") if key == "committed" else None
         shown, fields = key != "unseen", change if kind == "change" else {}
-        return Cause(kind=kind, why=key, key=key, tests=tests, commit=commit, shown=shown, **fields)
+        return Cause(kind=kind, why=f"It is {kind}.", key=key, tests=tests, commit=commit, shown=shown, **fields)
 
     def _start_check(self, name, order, folder):
         return self.snapshot(), self.person.branch
