@@ -21,7 +21,7 @@ from mendloop.events.log.story import story
 from mendloop.events.model.bug import Bug, BugState
 from mendloop.events.model.state import State
 from mendloop.events.model.verdict import Category
-from mendloop.events.status import summary
+from mendloop.events.status import following, summary
 from mendloop.workers.system.blobs import Blobs
 
 endpoints = Endpoints()
@@ -107,7 +107,7 @@ async def get_bug(follower: Follower, bug: str) -> object:
     """
     layout, state = follower.layout, await follower.state()
     found = known_bug(state, bug)
-    shown = bug_details(found, Blobs(layout.blobs))
+    shown = bug_details(found, Blobs(layout.blobs)) | following(state, found)
     shown |= {"case": cases.case(layout, found), "allowed": cases.allowed(state, found)}
     assessment, blob, tests = found.diagnosis.assessment, found.failure.blob, set(found.tests)
     evidence, digests = (assessment.verdict.evidence, assessment.cited) if assessment else ((), {})
