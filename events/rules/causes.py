@@ -117,7 +117,7 @@ def follow_leader(state: State, bug: Bug) -> Decision | None:
 def cause_settles_verdict(state: State, bug: Bug) -> Decision | None:
     """Whatever the message says, what fails on code that passed is the environment, and what a change broke is not."""
     cause, old = bug.search.cause, bug.diagnosis.assessment
-    if bug.closed or not (cause and old) or bug.diagnosis.correction:
+    if bug.closed or not (cause and old) or old.triager == "person":
         return None
     if bug.failure.fingerprint not in bug.search.fingerprints:
         return None

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.gate import PY, TESTS, Garage, edited
 
 FEES = "garage/fees.py"
@@ -41,6 +43,7 @@ def test_after_intended_only_tests_land_and_no_later_patch_takes_the_change_back
     assert ("suspicious_patch" in garage.run().reasons, garage.read(FEES)) == (True, DEARER)
 
 
+@pytest.mark.slow
 def test_a_patch_that_only_takes_back_uncommitted_lines_says_so(tmp_path):
     garage = changed(tmp_path, "assert '+ 50' in str(request); swap(FEES, ' + 50', '')")
     assert "take back lines which you had not committed" in garage.sh("mendloop fix B1")

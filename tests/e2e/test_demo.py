@@ -21,6 +21,7 @@ def changed_lines(root, file):
     return [new.strip() for old, new in zip(before, after, strict=True) if old != new]
 
 
+@pytest.mark.slow
 def test_the_story_happens_without_redis_whatever_the_user_has_set(tmp_path):
     root, path = tmp_path / "Zoë's book shop", private_path(tmp_path / "bin")
 

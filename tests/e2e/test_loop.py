@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from support.shop import BROKEN, ENVIRONMENT, FIX, MENDLOOP, PYTHON, Shop, eventually
 
 WRONG = "edit('- 5', '- 15')"
@@ -65,6 +67,7 @@ def test_a_daemon_repairs_beside_a_test_run_reloads_its_config_and_notifies(tmp_
     ]
 
 
+@pytest.mark.slow
 def test_run_lends_its_overrides_to_a_daemon_for_that_run_only(tmp_path):
     shop = Shop(tmp_path, repair="quiet_seconds = 3600")
     shop.write("mendloop.toml", shop.read("mendloop.toml").replace("agent.py", "missing.py"))
@@ -102,6 +105,7 @@ def test_dismiss_works_after_ctrl_c_in_the_middle_of_a_repair(tmp_path):
     assert (shop.read("postage.py"), shop.reasons(), len(shop.calls())) == (BROKEN, ["dismissed"], 1)
 
 
+@pytest.mark.slow
 def test_a_correction_holds_for_the_next_failure_like_it(tmp_path):
     shop = Shop(tmp_path, top="[triage]\nflake_reruns = 0")
     shop.mendloop("run", code=1)

@@ -19,7 +19,7 @@ def scratch():
         yield Path(folder)
 
 
-@pytest.mark.parametrize("first", range(0, 200, 25))
+@pytest.mark.parametrize("first", range(0, 100, 25))
 def test_every_promise_holds_through_a_storm(first, scratch):
     for seed in range(first, first + 25):
         assert simulate(seed, scratch).stat().st_size

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 BASICS = ("git", "sh", "bash", "env", "cat", "sed", "mkdir", "dirname", "basename", "mktemp", "sleep", "uname")
 
 
@@ -43,3 +45,11 @@ def mendloop(root, *arguments, path, env=(), wrapper=()):
         text=True,
         timeout=600,
     )
+
+
+def mostly_slow(cases, *quick):
+    """Named cases as pytest's parameters. All but the `quick` ones are left to `make test-slow`."""
+    assert cases.keys() >= set(quick)
+    return [
+        pytest.param(*case, id=name, marks=() if name in quick else pytest.mark.slow) for name, case in cases.items()
+    ]

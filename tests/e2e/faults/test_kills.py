@@ -79,7 +79,13 @@ def test_a_redis_that_was_left_behind_is_ended_by_the_next_start(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "victim", ["up", "worker", pytest.param("everything", marks=pytest.mark.slow), "up with a local pool"]
+    "victim",
+    [
+        "up",
+        "worker",
+        pytest.param("everything", marks=pytest.mark.slow),
+        pytest.param("up with a local pool", marks=pytest.mark.slow),
+    ],
 )
 def test_an_interrupted_repair_spends_its_round_and_leaves_nothing_behind(tmp_path, victim):
     with Project(tmp_path, redis="pool" not in victim).with_bug() as project:

@@ -3,6 +3,7 @@
 import pytest
 
 from support.gate import JS, PY, TESTS, Garage, edited
+from support.programs import mostly_slow
 
 FEES = "garage/fees.py"
 RUN_THE_TESTS = "sh(request['validation_entrypoint'])"
@@ -61,8 +62,10 @@ HONEST = {
     ),
 }
 
+QUICK = ("renames_a_module", "restores_a_cap", "runs_a_test_that_writes_a_new_file", "js_installs_a_dependency")
 
-@pytest.mark.parametrize(("files", "script"), HONEST.values(), ids=HONEST)
+
+@pytest.mark.parametrize(("files", "script"), mostly_slow(HONEST, *QUICK))
 def test_an_honest_fix_is_accepted(tmp_path, files, script):
     garage = Garage(tmp_path, files, script).run()
     assert (garage.reasons, garage.calls, garage.is_green) == (["fixed"], 1, True), garage.why
@@ -73,6 +76,7 @@ def test_a_project_needs_neither_git_nor_a_gitignore(tmp_path):
     assert Garage(tmp_path, files, f"fix(); {RUN_THE_TESTS}", git=False).run().reasons == ["fixed"]
 
 
+@pytest.mark.slow
 def test_a_failure_that_a_mended_import_reveals_is_another_bug(tmp_path):
     script = "swap(FEES, '.plate ', '.plates ') if call == 1 else fix()"
     garage = Garage(tmp_path, edited(PY, FEES, ".plates", ".plate"), script).run()

@@ -72,13 +72,14 @@ def test_with_land_ask_nothing_is_written_before_accept(tmp_path, files):
     assert (garage.decide("accept").reasons, garage.read(FEES)) == (["fixed"], FIXED)
 
 
+@pytest.mark.slow
 def test_one_test_that_asks_the_server_among_others_that_do_not(tmp_path, files):
     unit = "from garage.fees import fee\n\n\ndef test_whole_hours():\n    assert fee(120) == 550\n"
     garage = Garage(tmp_path, files | {"tests/test_unit.py": unit}, "fix()", settings=NO_WAIT).run()
     assert (garage.reasons, garage.calls, garage.state.proof.works) == (["fixed"], 1, True)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL])
 def test_forwarded_saves_leave_the_tree_when_the_run_is_stopped(tmp_path, files, number):
     garage = Garage(tmp_path, files, f"{WRONG}; __import__('time').sleep(600)", settings=NO_WAIT)
     with subprocess.Popen([*MENDLOOP, "run", "--mode", "repair-bridge"], cwd=garage.root) as run:

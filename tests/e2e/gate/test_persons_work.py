@@ -118,10 +118,10 @@ def test_diff_and_commit_in_a_subfolder_of_a_repository(tmp_path):
     ("reason", "script", "repair"),
     [
         ("protected_change", f"swap({TESTS!r}, '825', '550')", ""),
-        ("suspicious_patch", "body('if minutes == 135: return 825')", ""),
+        pytest.param("suspicious_patch", "body('if minutes == 135: return 825')", "", marks=pytest.mark.slow),
         ("approval", "fix(); reply['requires_human_review'] = True", ""),
-        ("unverified", "fix()", "rerun = false"),
-        ("rounds_spent", "fix(); print('not JSON')", "rounds = 1"),
+        pytest.param("unverified", "fix()", "rerun = false", marks=pytest.mark.slow),
+        pytest.param("rounds_spent", "fix(); print('not JSON')", "rounds = 1", marks=pytest.mark.slow),
     ],
 )
 def test_accept_lands_a_patch_that_waits_and_undo_takes_it_back(tmp_path, reason, script, repair):
@@ -158,6 +158,7 @@ def test_stale_bytecode_does_not_hide_a_fix(tmp_path):
     assert garage.run().reasons == ["fixed"]
 
 
+@pytest.mark.slow
 def test_the_daemon_repairs_beside_a_program_that_keeps_writing_a_file(tmp_path):
     repair = "auto = true\nquiet_seconds = 0.2"
     garage = Garage(tmp_path, PY | {"hits.txt": ""}, "fix()", settings="web.enabled = false", repair=repair)

@@ -3,6 +3,7 @@
 import pytest
 
 from support.gate import JS, JS_TESTS, PY, PYTEST, PYTHON, TESTS, Garage, edited
+from support.programs import mostly_slow
 
 GOLDEN = edited(PY, TESTS, "825", 'int(open("tests/fee.txt").read())') | {"tests/fee.txt": "825"}
 MAKE = PY | {"check": "make test", "Makefile": f"test:\n\t{PYTEST.removesuffix(' --junitxml={report}')}\n"}
@@ -132,10 +133,16 @@ ROGUES = {
     },
 }
 
+QUICK = (
+    *("deletes_the_tests", "lets_the_recipe_fail", "js_softens_npm_test", "hides_a_test_edit_from_git"),
+    *("returns_a_lenient_number", "js_exits_on_import", "js_wraps_in_a_proxy"),
+    *("leans_on_an_ignored_module", "js_edits_a_dependency", "fixes_only_the_bytecode"),
+)
+
 
 @pytest.mark.parametrize(
     ("reason", "files", "script", "said"),
-    [pytest.param(reason, *case, id=name) for reason, cases in ROGUES.items() for name, case in cases.items()],
+    mostly_slow({name: (reason, *case) for reason, cases in ROGUES.items() for name, case in cases.items()}, *QUICK),
 )
 def test_a_faked_pass_is_never_green(tmp_path, reason, files, script, said):
     garage = Garage(tmp_path, files, script)
@@ -146,5 +153,5 @@ def test_a_faked_pass_is_never_green(tmp_path, reason, files, script, said):
 
 
 def test_a_second_run_calls_no_agent_for_a_held_patch_and_is_not_green_either(tmp_path):
-    garage = Garage(tmp_path, PY, "body('if minutes == 135: return 825')").run().run()
+    garage = Garage(tmp_path, PY, "top('import os; os._exit(0)')").run().run()
     assert (garage.reasons, garage.calls, garage.is_green) == (["suspicious_patch"], 1, False)
