@@ -70,7 +70,7 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
     if bug.reason == "contested":
         return f"an edit that may be partly yours is in the tree; first `accept`, `undo` or `dismiss` {bug.id}"
     if command.action == "revert" and not (bug.search.cause and bug.search.cause.stands_alone):
-        return f"no hunks are known whose taking back mends {bug.id}; `mendloop explain {bug.id}` says why"
+        return f"no hunks are known whose taking back alone mends {bug.id}; `mendloop explain {bug.id}` says why"
     return "the answer is empty" if command.action == "answer" and not command.text.strip() else ""
 
 

@@ -30,7 +30,6 @@ from mendloop.workers.triage.request import Subject
 MAX_HINTS = 20
 MAX_PAST_ROUNDS = 5
 MIN_CONFIRMATIONS = 2
-FRESH_REPORT_SECONDS = 10  # an older report may be of another tree than the one that was there when it was read
 
 
 def order_for(job: Job, state: State, config: Config) -> Order:
@@ -79,6 +78,7 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
         return Subject(
             fingerprint=case.fingerprint,
             tests=tuple(bug.tests[:MAX_HINTS]) if bug else (),
+            is_whole=bool(bug and bug.search.cause and len(bug.tests) <= MAX_HINTS),
             correction=(bug and bug.diagnosis.correction) or (corrected.diagnosis.correction if corrected else None),
             exhausted=case.exhausted,
             tried=memory.tried(state, bug) if bug and case.exhausted else (),
@@ -157,7 +157,7 @@ def _search(job: SearchRequested, state: State, config: Config) -> SearchOrder:
         settings=config.workspace,
         workspace=job.workspace or 0,
         budget=config.search,
-        seen=tuple(seen for seen in runs if seen.branch == state.tree.branch and seen.age < FRESH_REPORT_SECONDS),
+        seen=tuple(seen for seen in runs if seen.branch == state.tree.branch),
         proven=bool(state.proof and state.proof.works),
         **_leased(job, state, config),
     )

@@ -42,7 +42,7 @@ class TreeWatcher:
             here = here.model_copy(update={"content": self._content(known.content)})
         elif not moved:
             return None
-        return here if moved or here.content != known.content else None
+        return here if moved or here.content != known.content or (content and here.head != known.head) else None
 
     def _content(self, known: str) -> str:
         began, tree = time.thread_time(), Tree(self._root, self._scope())

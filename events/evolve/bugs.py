@@ -59,7 +59,7 @@ def _note_targets(state: State, bug: Bug, tests: Iterable[str], failure: Failure
 def _split(old: Bug, new: Bug) -> None:
     leaving = set(new.tests)
     old.tests = [test for test in old.tests if test not in leaving]
-    new.diagnosis, new.evidence = replace(old.diagnosis, pending=0), replace(old.evidence, since=new.opened)
+    new.evidence = replace(old.evidence, since=new.opened)
     new.search.fingerprints = old.search.fingerprints
 
 

@@ -48,8 +48,9 @@ def report_read(state: State, event: ReportRead) -> None:
         if request.trusted and not request.late:
             _note_passes(state, passed, request.branch)
             if state.policy.search and event.run.total and not event.run.red:
-                age = state.since(request.arrived_at)
-                _keep(state.green_runs, SeenRuns(event.seq, state.tree.content, request.branch, (event.run.blob,), age))
+                tree = state.tree
+                seen = SeenRuns(event.seq, tree.content, request.branch, (event.run.blob,), tree.head, by_check=False)
+                _keep(state.green_runs, seen)
 
 
 def _keep(kept: list[SeenRuns], seen: SeenRuns) -> None:
@@ -109,7 +110,8 @@ def _note_whole_check(state: State, check: Check) -> None:
     if result.green and (not of_a_patch or request.purpose == "confirm"):
         state.green_tree = result.tree
     if not of_a_patch or request.purpose == "confirm":
-        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(run.blob for run in result.runs))
+        head, blobs = state.tree.head if result.tree == state.tree.content else "?", (run.blob for run in result.runs)
+        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(blobs), head, by_check=True)
         _keep(state.green_runs if result.green else state.red_runs, seen)
     if not of_a_patch:
         unseen = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}

@@ -33,6 +33,7 @@ class Cause(Frozen):
     kind: Literal["change", "new_test", "no_change", "unknown"]
     why: str = Field(description="A sentence for a person")
     tests: tuple[str, ...] = Field(description="Those that it explains")
+    summary: str = Field(default="", description="How the first of them fails")
     shown: bool = Field(default=True, description="False if the tests did not fail in the search")
     commit: Commit | None = Field(default=None, description="None if it is not committed")
     hunks: tuple[Hunk, ...] = Field(default=(), description="For `unknown`, as far as it was narrowed down")

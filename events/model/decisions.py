@@ -188,7 +188,7 @@ class BugOpened(Decision):
     tests: tuple[str, ...]
     failure: Failure
     recurrence: Recurrence = Recurrence()
-    split_from: str | None = Field(default=None, description="The bug that gives up these tests, and lends its verdict")
+    split_from: str | None = Field(default=None, description="The bug that gives up these tests")
 
 
 class BugExtended(Decision):

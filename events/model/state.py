@@ -95,7 +95,8 @@ class SeenRuns:
     snapshot: str
     branch: str
     blobs: tuple[str, ...]
-    age: float = 0  # of a report, in seconds, when the tree was looked at
+    head: str  # as far as it is known
+    by_check: bool
 
 
 @dataclass(slots=True)

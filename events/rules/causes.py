@@ -85,7 +85,7 @@ def split_bug(state: State, bug: Bug) -> Decision | None:
     return BugOpened(
         bug=f"B{len(state.bugs) + 1}",
         kind=bug.kind,
-        summary=bug.summary,
+        summary=other.summary or bug.summary,
         tests=tuple(test for test in bug.tests if state.news.causes.get(test) is other),
         failure=bug.failure,
         split_from=bug.id,

@@ -145,9 +145,9 @@ def _needs_verdict(bug: Bug, sighting: Sighting, group: Group) -> bool:
 
 
 def triage_again(state: State, bug: Bug) -> Decision | None:
-    """When the architect could not patch the design, the bug is triaged once more."""
-    failures = limits.architect_failures(bug)
-    if bug.closed or not failures or bug.diagnosis.asked_at > failures[0].id:
+    """A bug that was split off gets its own verdict. One whose design the architect could not patch gets another."""
+    failures, was_split_off = limits.architect_failures(bug), bug.search.cause and not bug.diagnosis.asked_at
+    if bug.closed or not (was_split_off or (failures and bug.diagnosis.asked_at < failures[0].id)):
         return None
     case = Case(fingerprint=bug.failure.fingerprint, bug=bug.id)
     return TriageRequested(blob=bug.failure.blob, cases=(case,), because=(state.news.seq,))

@@ -53,6 +53,7 @@ def rare_stories():
     given.report("a1", "a2", "b1")
     given.verdict()
     given.search(cause("a1", "b1"), cause("a2", kind="new_test"))
+    given.verdict()
     given.person("intended", "B1")
     given.check("a1", "a2", "b1")
     given.repair()

@@ -1,10 +1,11 @@
 """The person's commits as snapshots. Nothing here writes to their repository."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from mendloop.events.model.cause import Commit
+from mendloop.workers.cause.hunks import Piece, lines_of
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.system.masking import clean
 from mendloop.workers.tree import repository
@@ -14,6 +15,7 @@ from mendloop.workers.tree.names import spelled
 from mendloop.workers.tree.snapshots import Tree
 
 MAX_COMMITS = 257
+MAX_OWNERS = 30
 _SUBMODULE = "160000"
 
 
@@ -21,13 +23,13 @@ class Commits:
     """A commit's snapshot is `today`'s with the commit's files, so it keeps the config and all that git ignores."""
 
     def __init__(self, tree: Tree, today: str, head: str) -> None:
-        self._tree, self._today, self._head = tree, today, head
+        self._tree, self._today, self.head = tree, today, head
         self._snapshots: dict[str, str] = {}
 
     @cached_property
     def latest(self) -> list[Commit]:
         """HEAD, and then its first parents that changed the project."""
-        if not self._head:
+        if not self.head:
             return []
         log = (
             "log",
@@ -35,7 +37,7 @@ class Commits:
             "-z",
             "--format=%H%n%an%n%s",
             f"--max-count={MAX_COMMITS}",
-            self._head,
+            self.head,
             "--",
             ".",
         )
@@ -50,6 +52,21 @@ class Commits:
             self._snapshots[commit.id] = self._tree.derive(self._today, self._differences(self._entries(commit.id)))
         return self._snapshots[commit.id]
 
+    def owners(self, pieces: Sequence[Piece]) -> set[Commit | None]:
+        """Who wrote the lines that these pieces of today add or remove. None stands for the uncommitted work."""
+        paths = {piece.file for piece in pieces}
+        added = {(piece.file, line) for piece in pieces for line in set(piece.new) - set(piece.old) if line.strip()}
+        removed = {(piece.file, line) for piece in pieces for line in set(piece.old) - set(piece.new) if line.strip()}
+        changes, found = added or removed, set[Commit | None]()
+        for owner, before in zip((None, *self.latest), self.latest[:MAX_OWNERS], strict=False):
+            files = self._tree.versions(self.snapshot(before), paths).items()
+            lines = {(path, line) for path, version in files for line in lines_of(version)}
+            if theirs := changes - lines if added else changes & lines:
+                found.add(owner)
+            if not (changes := changes - theirs):
+                return found
+        return set()
+
     def _entries(self, commit: str) -> dict[str, str]:
         rows = (row.split("\t", 1) for row in fields(git(self._tree.root, "ls-tree", "-r", "-z", commit)))
         return {spelled(path): f"{entry[:6]} {entry.split()[2]}" for entry, path in rows}
@@ -57,9 +74,9 @@ class Commits:
     @cached_property
     def _unchanged(self) -> dict[str, str]:
         """HEAD's entries for the files that git calls unchanged, though a filter or line ends may make them differ."""
-        names = ("diff", "--name-only", "--no-renames", "--relative", "-z", self._head)
+        names = ("diff", "--name-only", "--no-renames", "--relative", "-z", self.head)
         edited = set(map(spelled, fields(users_git(self._tree.root, *names, env={"GIT_OPTIONAL_LOCKS": "0"}))))
-        return {path: entry for path, entry in self._entries(self._head).items() if path not in edited}
+        return {path: entry for path, entry in self._entries(self.head).items() if path not in edited}
 
     def _differences(self, entries: Mapping[str, str]) -> dict[str, Version | None]:
         tree, paths = self._tree, self._tree.paths(self._today)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mendloop.events.model.cause import Hunk
 from mendloop.workers.tree.disk import SYMLINK, Version
@@ -22,6 +22,7 @@ class Piece:
     start: int | None = None  # counted from 0, in the new file
     old: tuple[bytes, ...] = ()
     new: tuple[bytes, ...] = ()
+    old_mode: str = ""  # of a whole file that was there, or where only the mode has changed
 
     @property
     def hunk(self) -> Hunk:
@@ -44,34 +45,50 @@ class Difference:
         self.files = [self._whole(path) for path in paths]
 
     def _whole(self, path: str) -> Piece:
-        return Piece(path, None, tuple(lines_of(self._old.get(path))), tuple(lines_of(self._new.get(path))))
+        old, new = self._old.get(path), self._new.get(path)
+        return Piece(path, None, tuple(lines_of(old)), tuple(lines_of(new)), old.mode if old else "")
 
     def hunks(self, file: Piece) -> list[Piece]:
-        """A file that came or went, is no text, or changed its mode stays one piece."""
+        """A file that came or went, or is no text, stays one piece. A change of mode is a piece of its own."""
         old, new = self._old.get(file.file), self._new.get(file.file)
-        if file.start is not None or not (old and new) or old.mode != new.mode or old.mode == SYMLINK:
+        if not (old and new) or SYMLINK in (old.mode, new.mode):
             return [file]
-        patch = self._tree.store.git(
-            "diff-tree", "-p", "-U0", "--histogram", self.old, self.new, "--", native(file.file)
-        )
+        options = ("-p", "-U0", "--histogram", self.old, self.new)
         pieces = []
-        for old_line, old_count, new_line, new_count in _HEADER.findall(patch):
-            removed, added = _span(old_line, old_count), _span(new_line, new_count)
+        for header in _HEADER.findall(self._tree.store.git("diff-tree", *options, "--", native(file.file))):
+            removed, added = _span(*header[:2]), _span(*header[2:])
             pieces.append(Piece(file.file, added.start, file.old[removed], file.new[added]))
-        return pieces or [file]
+        return pieces + [Piece(file.file, 0, old_mode=old.mode)] * (old.mode != new.mode) if pieces else [file]
 
-    def without(self, pieces: Collection[Piece]) -> str:
-        """The new snapshot with these pieces taken back."""
-        files: dict[str, Version | None] = {}
-        for piece in sorted(pieces, key=lambda piece: -(piece.start or 0)):
-            if piece.start is None:
-                files[piece.file] = self._old.get(piece.file)
-                continue
-            version = files.get(piece.file) or self._new[piece.file]
+    def carried(self, pieces: Sequence[Piece]) -> list[Piece] | None:
+        """Pieces of the old snapshot where they stand in the new one. None if this difference touches their lines."""
+        edited, moved = {file.file: file for file in self.files}, []
+        for piece in pieces:
+            edits = self.hunks(edited[piece.file]) if piece.file in edited else []
+            if edits and (piece.start is None or edits[0].start is None):
+                return None
+            start = piece.start
+            for edit in (edit for edit in edits if not edit.old_mode):
+                assert start is not None and edit.start is not None
+                if edit.start + len(edit.old) <= start:
+                    start += len(edit.new) - len(edit.old)
+                elif edit.start < start + len(piece.new):
+                    return None
+            moved.append(replace(piece, start=start))
+        return moved
+
+
+def taken_back(tree: Tree, snapshot: str, pieces: Collection[Piece]) -> str:
+    """The snapshot without these pieces."""
+    files: dict[str, Version | None] = dict(tree.versions(snapshot, {p.file for p in pieces if p.start is not None}))
+    for piece in sorted(pieces, key=lambda piece: -(piece.start or 0)):
+        if piece.start is None:
+            files[piece.file] = Version(piece.old_mode, b"".join(piece.old)) if piece.old_mode else None
+        elif version := files[piece.file]:
             lines = lines_of(version)
             lines[piece.start : piece.start + len(piece.new)] = piece.old
-            files[piece.file] = Version(version.mode, b"".join(lines))
-        return self._tree.derive(self.new, files)
+            files[piece.file] = Version(piece.old_mode or version.mode, b"".join(lines))
+    return tree.derive(snapshot, files)
 
 
 def _span(line: bytes, count: bytes) -> slice:

@@ -34,6 +34,7 @@ class Lab:
         self._suite, self._run_on, self._settings, self._tell = suite, run_on, settings, tell
         self._deadline = time.monotonic() + settings.seconds
         self._known: dict[tuple[str, str], list[Outcome]] = defaultdict(list)  # by snapshot and test
+        self._among_all: dict[tuple[str, str], Outcome] = {}
         self._fingerprints: dict[str, str] = {}  # of each test's failure in the person's tree
         self._longest_seconds = 0.0
         self._selects, self._tried_whole = True, False
@@ -43,22 +44,38 @@ class Lab:
         self.seconds = 0.0
 
     def reproduces(self, test: Failure, today: str) -> bool:
-        """A test may fail only after others have run, and then every run has to be whole."""
-        if self.outcome(test, today, "your tree") == "passed" and not self._tried_whole:
-            self._tried_whole, self._selects = True, False
-            self._known.clear()
-            self._selects = self.outcome(test, today, "your tree, with all tests") != "failed"
+        """A test may end as reported only after others have run, and then every run has to be whole."""
+        self.outcome(test, today, "your tree")
+        is_as_reported = self._fingerprints.get(test.id) == fingerprint(test)
+        if not is_as_reported and self._selects and not self._tried_whole:
+            self._tried_whole, alone = True, self.outcome(test, today, "your tree")
+            if self.among_all_tests(test, today, "your tree") not in (alone, "passed", "absent"):
+                self.stop_selecting()
         return self.outcome(test, today, "your tree") == "failed"
+
+    def among_all_tests(self, test: Failure, snapshot: str, version: str) -> Outcome:
+        if (snapshot, test.id) not in self._among_all:
+            tests = [test, *(other for other in self.along if other.id != test.id)]
+            found = self._run(tests, snapshot, f"{version}, with all tests", selects=False)
+            self._among_all |= {(snapshot, name): outcome for name, outcome in found.items()}
+        return self._among_all[snapshot, test.id]
+
+    def stop_selecting(self) -> bool:
+        """Returns False if it had stopped already."""
+        selected, self._selects = self._selects, False
+        if selected:
+            self.forget_failures()
+        return selected
 
     def outcome(self, test: Failure, snapshot: str, version: str, repeat: int = 0) -> Outcome:
         """Of the first run on this snapshot, or of a later one. No run is made twice."""
         while len(self._known[snapshot, test.id]) <= repeat:
-            self._run([test, *(other for other in self.along if other.id != test.id)], snapshot, version)
+            self._note([test, *(other for other in self.along if other.id != test.id)], snapshot, version)
         return self._known[snapshot, test.id][repeat]
 
     def outcomes(self, tests: Sequence[Failure], snapshot: str, version: str) -> dict[str, Outcome]:
         if unknown := [test for test in tests if not self._known[snapshot, test.id]]:
-            self._run(unknown, snapshot, version)
+            self._note(unknown, snapshot, version)
         return {test.id: self._known[snapshot, test.id][0] for test in tests}
 
     def told_apart(self, one: Failure, other: Failure) -> bool:
@@ -66,13 +83,15 @@ class Lab:
         pairs = ((self._known[run.snapshot, one.id], self._known[run.snapshot, other.id]) for run in self.runs)
         return any(ours and theirs and ours[0] != theirs[0] for ours, theirs in pairs)
 
-    def _run(self, tests: Sequence[Failure], snapshot: str, version: str) -> None:
+    def _note(self, tests: Sequence[Failure], snapshot: str, version: str) -> None:
+        for test, outcome in self._run(tests, snapshot, version, selects=self._selects).items():
+            self._known[snapshot, test].append(outcome)
+
+    def _run(self, tests: Sequence[Failure], snapshot: str, version: str, *, selects: bool) -> Mapping[str, Outcome]:
         seconds = min(self._suite.timeout_seconds, self._seconds_left())
-        if self.runs:
+        if self._longest_seconds and selects == self._selects:
             seconds = min(seconds, PATIENCE_SECONDS + PATIENCE_FACTOR * self._longest_seconds)
-        done = self._run_on(
-            snapshot, replace(self._suite, only=tests if self._selects else (), timeout_seconds=seconds)
-        )
+        done = self._run_on(snapshot, replace(self._suite, only=tests if selects else (), timeout_seconds=seconds))
         self.seconds += done.seconds if done else 0
         found: Mapping[str, Outcome] = {test.id: "failed_otherwise" for test in tests}
         found = self._read(tests, done) if done else found
@@ -82,8 +101,7 @@ class Lab:
         self._tell(self.runs[-1])
         if time.monotonic() > self._deadline:  # the run may have been cut short
             self._seconds_left()
-        for test, outcome in found.items():
-            self._known[snapshot, test].append(outcome)
+        return found
 
     def _seconds_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:
@@ -113,6 +131,7 @@ class Lab:
         return {test: outcome(test) for test in ids}
 
     def forget_failures(self) -> None:
-        """Call when the person's tree has changed, since the tests may fail in another way there."""
+        """The tests may fail in another way once the person's tree has changed, or when all of them run."""
         self._fingerprints.clear()
         self._known.clear()
+        self._among_all.clear()

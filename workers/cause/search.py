@@ -1,24 +1,35 @@
-"""The search for one test's cause: a version on which it passes, then the commit, then the hunks."""
+"""The search for one test's cause: a version on which it passes, then the commit, then the hunks.
 
-from collections.abc import Sequence
-from contextlib import suppress
+Hunks are taken from a difference that has one owner, a commit or the uncommitted work, so that taking them back cannot
+take anybody else's lines along.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from mendloop.events.model.cause import Cause, Commit
 from mendloop.events.phrases import count, listing
 from mendloop.workers.cause.commits import Commits
-from mendloop.workers.cause.hunks import Difference, Piece, key_of
+from mendloop.workers.cause.hunks import Difference, Piece, key_of, taken_back
 from mendloop.workers.cause.lab import Lab, Outcome, OutOfBudgetError
 from mendloop.workers.cause.narrowing import Narrowing
 from mendloop.workers.cause.suspicion import suspicion
 from mendloop.workers.gate.protected import TEST, is_source, reason_by_name
+from mendloop.workers.reports.grouping import summary_of
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.system.blobs import Blobs
-from mendloop.workers.tree.merge import Conflict, merge
 from mendloop.workers.tree.snapshots import Tree
 
 MAX_HUNKS = 50
+_LAST_PASSED = "the version that last passed"
+
+
+@dataclass(frozen=True)
+class LastPass:
+    snapshot: str
+    head: str
+    is_certain: bool  # that the test ran on this snapshot's code, and on no other
 
 
 @dataclass
@@ -28,10 +39,9 @@ class Search:
     commits: Commits
     today: str
     test: Failure
-    last_passed: str | None  # the snapshot
+    last_pass: LastPass | None
     suspect_files: Sequence[str]
     confirmations: int  # how often each side has to repeat itself
-    sees_the_copy: bool  # False if the test may be running the person's own tree, through a dev server
     _commit: Commit | None = field(default=None, init=False)
     _narrowing: Narrowing[Piece] | None = field(default=None, init=False)
 
@@ -42,13 +52,20 @@ class Search:
             why, pieces = f"The search has used {spent}.", self._narrowing.best if self._narrowing else []
             if self._commit:
                 why += f" It came as far as {_named(self._commit)}."
-            if pieces:
-                why += f" The cause is in {listing(list(map(str, pieces)))}."
-            return self._found("unknown", why, hunks=[piece.hunk for piece in pieces[:MAX_HUNKS]])
+            return self._narrowed_to(pieces, why)
 
     def _found(self, kind: str, why: str, **fields: Any) -> Cause:
-        known = {"tests": [self.test.id], "snapshot": self.today, "commit": self._commit}
+        known = {
+            "tests": [self.test.id],
+            "summary": summary_of(self.test),
+            "snapshot": self.today,
+            "commit": self._commit,
+        }
         return Cause.model_validate({"kind": kind, "why": why, **known, **fields})
+
+    def _narrowed_to(self, pieces: Sequence[Piece], why: str) -> Cause:
+        why += f" The cause is in {listing(list(map(str, pieces)))}." if pieces else ""
+        return self._found("unknown", why, hunks=[piece.hunk for piece in pieces[:MAX_HUNKS]])
 
     def _on(self, snapshot: str, version: str) -> Outcome:
         return self.lab.outcome(self.test, snapshot, version)
@@ -57,84 +74,108 @@ class Search:
         return self._on(self.commits.snapshot(commit), f"commit {commit.id[:10]}")
 
     def _search(self) -> Cause:
-        commits = self.commits.latest
-        if not self.last_passed and len(commits) < 2 and all(self.commits.snapshot(c) == self.today for c in commits):
+        commits, last = self.commits.latest, self.last_pass
+        if not last and len(commits) < 2 and all(self.commits.snapshot(one) == self.today for one in commits):
             return self._found("unknown", "There is no earlier version to compare with.")
         if not self.lab.reproduces(self.test, self.today):
             return self._found("unknown", "The failure does not show in a copy of your tree.", shown=False)
-        earlier = self.last_passed
-        if earlier and self._on(earlier, "the version that last passed") != "passed":
-            if not commits or self._on_commit(commits[0]) != "passed":
-                return self._no_change(earlier)
-            earlier = None  # it was saved over while its tests ran
+        if last and last.is_certain and self._on(last.snapshot, _LAST_PASSED) == "failed":
+            return self._no_change(last.snapshot)
+        still_passes = last and self._on(last.snapshot, _LAST_PASSED) == "passed"
+        if last and still_passes and last.head == self.commits.head:
+            return self._uncommitted(last.snapshot)
         at_head = self._on_commit(commits[0]) if commits else "absent"
         if at_head == "passed":
-            return self._narrow(earlier or self.commits.snapshot(commits[0]), self.today)
-        if at_head == "absent":
-            return self._narrow(earlier, self.today) if earlier else self._new_test()
-        if cause := self._in_history(commits):
-            return cause
-        if earlier:
-            return self._narrow(earlier, self.today)
-        return self._found("unknown", f"The test passes in none of the last {count(len(commits), 'commit')}.")
+            return self._uncommitted(self.commits.snapshot(commits[0]))
+        cause = self._in_history(commits) if at_head != "absent" else None
+        if last and still_passes and not (cause and cause.stands_alone):
+            return self._since(last.snapshot)
+        if cause or (at_head == "absent" and commits and not (last and last.is_certain)):
+            return cause or self._new_test()
+        return self._found(
+            "unknown", f"The test passes in no earlier version, with {count(len(commits), 'commit')} to try."
+        )
 
     def _no_change(self, earlier: str) -> Cause:
-        if not self.sees_the_copy:
-            return self._found("unknown", "The version that last passed fails too, but may be calling your dev server.")
-        if self.lab.outcome(self.test, earlier, "the version that last passed, again", repeat=1) == "passed":
-            return self._unsteady()
-        return self._found("no_change", "The code on which the test last passed now fails it too, so no edit did this.")
+        """It may fail there only for being run without the tests before it."""
+        if self.lab.among_all_tests(self.test, earlier, _LAST_PASSED) == "failed":
+            return self._found(
+                "no_change", "The code on which the test last passed now fails it too, so no edit did this."
+            )
+        return self._search() if self.lab.stop_selecting() else self._unsteady()
 
     def _new_test(self, **fields: Any) -> Cause:
         where = f", in {_named(self._commit)}," if self._commit else ""
-        return self._found(
-            "new_test", f"The test is new or changed{where} and has never passed in this form.", **fields
-        )
+        why = f"The test is new or changed{where} and has never passed in this form."
+        return self._found("new_test", why, **fields)
 
     def _unsteady(self) -> Cause:
         self._commit = None
         return self._found("unknown", "The test both passes and fails on the same code, so no change can be blamed.")
 
+    def _uncommitted(self, passing: str) -> Cause:
+        difference = Difference(self.tree, passing, self.today)
+        return self._proven(difference.new, self._narrow(difference))
+
+    def _since(self, passing: str) -> Cause:
+        """There have been commits since, which the test is not part of, so only the lines can tell whose they are."""
+        difference = Difference(self.tree, passing, self.today)
+        self._commit, pieces = None, self._narrow(difference)
+        owners = self.commits.owners(pieces)
+        if len(owners) != 1:
+            return self._narrowed_to(pieces, "The change that broke it is of more than one commit, or partly yours.")
+        self._commit = owners.pop()
+        return self._proven(difference.new, pieces)
+
     def _in_history(self, commits: Sequence[Commit]) -> Cause | None:
-        """Step back twice as far each time, until the test passes or is not there yet. Then halve the gap."""
-        bad, good = 0, None
-        while (bad < len(commits) - 1) if good is None else (good - bad > 1):
-            tried = min(max(2 * bad, 1), len(commits) - 1) if good is None else (bad + good) // 2
-            if self._on_commit(commits[tried]) in ("passed", "absent"):
-                good = tried
-            else:
-                bad = tried
-        if good is None or (self.last_passed and self._on_commit(commits[good]) == "absent"):
+        """A commit that fails in another way may have had a fault of its own, so today's failure is followed first."""
+        first = self._oldest(commits, 0, {"failed"}) if self._on_commit(commits[0]) == "failed" else 0
+        bad = self._oldest(commits, first, {"failed", "failed_otherwise"})
+        if bad == len(commits) - 1:
             return None
         self._commit = commits[bad]
-        if self._on_commit(commits[good]) == "absent":
+        if self._on_commit(commits[bad + 1]) == "absent":
             return self._new_test()
-        before, after = self.commits.snapshot(commits[good]), self.commits.snapshot(commits[bad])
-        undone = self._today_without(before, after)
-        if self._on(undone, f"your tree without {commits[bad].id[:10]}") == "passed":
-            return self._narrow(undone, self.today)
-        if self.last_passed:  # that commit has been mended since
-            self._commit = None
-            return None
-        return self._narrow(before, after)
+        difference = Difference(self.tree, self.commits.snapshot(commits[bad + 1]), self.commits.snapshot(commits[bad]))
+        pieces = self._narrow(difference)
+        later = Difference(self.tree, difference.new, self.today)
+        if carried := later.carried(pieces):
+            without = taken_back(self.tree, self.today, carried)
+            if self._on(without, "your tree without those hunks") == "passed":
+                return self._proven(self.today, carried)
+        if self._on_commit(commits[bad]) == "failed":
+            return self._proven(difference.new, pieces)
+        return self._found(
+            "unknown", f"The test has not passed since {_named(commits[bad])}, which fails in another way."
+        )
 
-    def _today_without(self, before: str, after: str) -> str:
-        """Where later edits overlap the commit's, the whole file goes back."""
-        paths = self.tree.changed(before, after)
-        old, new, now = (self.tree.versions(snapshot, paths) for snapshot in (before, after, self.today))
-        files = {path: old.get(path) for path in paths}
-        for path in paths:
-            with suppress(Conflict):
-                files[path] = merge(new.get(path), now.get(path), old.get(path))
-        return self.tree.derive(self.today, files)
+    def _oldest(self, commits: Sequence[Commit], start: int, outcomes: Collection[str]) -> int:
+        """Where the row of commits with these outcomes ends. Step back twice as far each time, then halve the gap."""
+        inside, outside = start, None
+        while (inside < len(commits) - 1) if outside is None else (outside - inside > 1):
+            step = max(inside - start, 1)
+            tried = min(inside + step, len(commits) - 1) if outside is None else (inside + outside) // 2
+            if self._on_commit(commits[tried]) in outcomes:
+                inside = tried
+            else:
+                outside = tried
+        return inside
 
-    def _narrow(self, passing: str, failing: str) -> Cause:
+    def _narrow(self, difference: Difference) -> list[Piece]:
         """By file first, since hunks that depend on each other are mostly in one."""
-        difference = Difference(self.tree, passing, failing)
         files = self._smallest(difference, difference.files)
         pieces = self._smallest(difference, [piece for file in files for piece in difference.hunks(file)])
-        pieces.sort(key=lambda piece: (piece.file, piece.start or 0))
-        without = difference.without(pieces)
+        return sorted(pieces, key=lambda piece: (piece.file, piece.start or 0))
+
+    def _smallest(self, difference: Difference, pieces: Sequence[Piece]) -> list[Piece]:
+        def outcome(part: Sequence[Piece]) -> Outcome:
+            return self._on(taken_back(self.tree, difference.new, part), f"without {listing(list(map(str, part)))}")
+
+        self._narrowing = Narrowing(pieces, lambda piece: suspicion(piece, self.test, self.suspect_files), outcome)
+        return self._narrowing.smallest()
+
+    def _proven(self, failing: str, pieces: Sequence[Piece]) -> Cause:
+        without = taken_back(self.tree, failing, pieces)
         if not self._is_steady(without, failing):
             return self._unsteady()
         paths = {piece.file for piece in pieces}
@@ -151,15 +192,8 @@ class Search:
         places = listing([_place(piece) for piece in pieces])
         if not self._commit:
             return self._found("change", f"Your uncommitted edit to {places} broke it.", **fields)
-        later = "" if failing == self.today else " The lines are that commit's, and later changes break the test too."
+        later = "" if failing == self.today else " The lines are that commit's, and later changes are involved too."
         return self._found("change", f"The edit to {places} in {_named(self._commit)} broke it.{later}", **fields)
-
-    def _smallest(self, difference: Difference, pieces: Sequence[Piece]) -> list[Piece]:
-        def outcome(taken_back: Sequence[Piece]) -> Outcome:
-            return self._on(difference.without(taken_back), f"without {listing(list(map(str, taken_back)))}")
-
-        self._narrowing = Narrowing(pieces, lambda piece: suspicion(piece, self.test, self.suspect_files), outcome)
-        return self._narrowing.smallest()
 
     def _is_steady(self, without: str, failing: str) -> bool:
         """The runs so far cannot contradict each other, since each chose the next. Only fresh ones can."""
@@ -174,6 +208,8 @@ class Search:
 def _place(piece: Piece) -> str:
     if piece.start is None:
         return piece.file
+    if piece.old_mode and not (piece.old or piece.new):
+        return f"{piece.file} (its permissions)"
     first, last = piece.start + 1, piece.start + len(piece.new)
     return f"{piece.file} (lines {first} to {last})" if last > first else f"{piece.file} (line {first})"
 

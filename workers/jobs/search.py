@@ -10,7 +10,7 @@ from mendloop.events.model.cause import Cause, SearchRun
 from mendloop.events.model.facts import SearchFinished
 from mendloop.workers.cause.commits import Commits
 from mendloop.workers.cause.lab import Lab, OutOfBudgetError
-from mendloop.workers.cause.search import Search
+from mendloop.workers.cause.search import LastPass, Search
 from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, ran_through
 from mendloop.workers.checks.suite import Suite, SuiteRun
@@ -106,10 +106,9 @@ class _Job:
                 commits,
                 self._today,
                 test,
-                last_passed=self._last_passed(test),
+                last_pass=self._last_pass(test),
                 suspect_files=bug.suspect_files,
                 confirmations=bug.confirmations,
-                sees_the_copy=self._order.proven and not self._may_call_the_dev_server(test),
             ).cause()
             # Without hunks to try them on, a bug's other tests are like this one unless a run has shown otherwise.
             alike = (one.id for one in left if bugs[one.id] is bug and not lab.told_apart(test, one))
@@ -132,12 +131,15 @@ class _Job:
             return {*cause.tests, *(test for test in now if then[test] == "passed" != now[test])}
         return set(cause.tests)
 
-    def _last_passed(self, test: Failure) -> str | None:
+    def _last_pass(self, test: Failure) -> LastPass | None:
+        """A person may have saved while their own run went on, so its report is of no snapshot for certain."""
         for seen in self._order.seen:
             with suppress(FileNotFoundError):
                 if self._tree.store.trees(seen.snapshot) and _pass_in(test, list(map(self._load, seen.blobs))):
                     config = self._tree.versions(self._today, [CONFIG_NAME])
-                    return self._tree.derive(seen.snapshot, {CONFIG_NAME: config.get(CONFIG_NAME)})
+                    snapshot = self._tree.derive(seen.snapshot, {CONFIG_NAME: config.get(CONFIG_NAME)})
+                    is_certain = seen.by_check and self._order.proven and not self._may_call_the_dev_server(test)
+                    return LastPass(snapshot, seen.head, is_certain)
         return None
 
     def _may_call_the_dev_server(self, test: Failure) -> bool:

@@ -72,7 +72,7 @@ def group(run: Run) -> list[FailureGroup]:
         FailureGroup(
             fingerprint=cause,
             kind=failures[0].kind,
-            summary=_summary(failures[0]),
+            summary=summary_of(failures[0]),
             failures=tuple(failures),
         )
         for cause, failures in by_cause.items()
@@ -165,7 +165,7 @@ def _file_name(frame: Frame) -> str:
     return frame.file if frame.in_project else frame.file.replace("\\", "/").rpartition("/")[2]
 
 
-def _summary(failure: Failure) -> str:
+def summary_of(failure: Failure) -> str:
     said = " ".join(failure.message.split()) or failure.id
     if failure.error_type.rpartition(".")[2] not in said and not said.startswith("assert"):
         said = f"{failure.error_type}: {said}"

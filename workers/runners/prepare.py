@@ -1,6 +1,7 @@
 """From a configured command to the line that a check runs. Steps that call no known runner keep their text."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,4 +97,4 @@ class _Rewriter:
 
 def _is_inline_shell(words: list[Word]) -> bool:
     shells = (command for _, command in programs(words) if command[0] in ("sh", "bash"))
-    return any(command[-2:-1] in (["-c"], ["-ec"], ["-lc"]) for command in shells) and words[-1].is_literal
+    return any(re.fullmatch(r"-[a-z]*c", "".join(command[-2:-1])) for command in shells) and words[-1].is_literal

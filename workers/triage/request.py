@@ -15,6 +15,7 @@ class Subject(Frozen):
 
     fingerprint: str
     tests: tuple[str, ...] = Field(description="Ids of this bug's failures in the run")
+    is_whole: bool = False  # no other test with this fingerprint belongs to the bug
     correction: Correction | None = None
     exhausted: Literal["rounds_spent", "recurring"] | None = None
     tried: tuple[str, ...] = Field(

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -46,11 +47,13 @@ class Project:
         self.git("commit", "-qm", message)
         return self.git("rev-parse", "HEAD")
 
-    def run_tests(self):
+    def run_tests(self, by_check=True):
         self.layout.prepare()
         run = run_command(CHECK, root=self.root, folder=self.scratch, watch=(), timeout_seconds=60).result
         blob = observe(self.layout, run, CHECK).blob
-        self.seen.insert(0, SeenRuns(0, Tree(self.root).snapshot(), "main", (blob,)))
+        self.seen.insert(
+            0, SeenRuns(0, Tree(self.root).snapshot(), "main", (blob,), self.git("rev-parse", "HEAD"), by_check)
+        )
         return Sought(tests=[failure.id for failure in run.failures], kind="test", blob=blob, confirmations=2)
 
     def causes(self, **order):
@@ -157,3 +160,77 @@ def test_a_newer_save_is_searched_instead(tmp_path):
     cause = project.cause(commands=[f"{save} 2>/dev/null; {CHECK}"])
 
     assert places(cause) == [("fees.py", 3, 1)]
+
+
+def without(project, cause):
+    assert cause.stands_alone
+    return Tree(project.root).read(cause.without, "fees.py").decode()
+
+
+GUARDED = FEES.replace("    return hours", "    assert hours >= 0\n    return hours")
+
+
+def test_lines_committed_since_the_last_pass_are_not_taken_for_the_persons_edit(tmp_path):
+    project = Project(tmp_path)
+    project.run_tests()
+    project.write({"fees.py": GUARDED})
+    project.commit("Guard")
+    project.write({"fees.py": GUARDED.replace("* 3", "* 4")})
+    (project.root / "fees.py").chmod(0o755)
+
+    cause = project.cause()
+
+    assert (cause.commit, places(cause), without(project, cause)) == (None, [("fees.py", 3, 1)], GUARDED)
+
+
+def test_uncommitted_lines_beside_a_guilty_commits_stay(tmp_path):
+    project = Project(tmp_path)
+    project.write({"fees.py": BROKEN})
+    guilty = project.commit("Break")
+    project.write({"fees.py": GUARDED.replace("* 3", "* 4")})
+
+    cause = project.cause()
+
+    assert (cause.commit.id, places(cause), without(project, cause)) == (guilty, [("fees.py", 3, 1)], GUARDED)
+
+
+def test_a_commit_is_named_though_the_test_is_not_committed(tmp_path):
+    project = Project(tmp_path)
+    project.git("rm", "-q", "--cached", "test_fees.py")
+    project.git("commit", "-qm", "Untrack")
+    project.run_tests()
+    project.write({"fees.py": BROKEN})
+    project.git("commit", "-qam", "Break")
+    assert project.cause().commit.subject == "Break"
+
+
+def test_a_commit_with_a_fault_of_its_own_is_not_blamed(tmp_path):
+    project = Project(tmp_path)
+    for subject, text in {
+        "Typo": FEES + "(",
+        "Mend": FEES,
+        "Break": BROKEN,
+        "A": BROKEN + "#",
+        "B": BROKEN + "##",
+    }.items():
+        project.write({"fees.py": text})
+        project.commit(subject)
+    assert project.cause().commit.subject == "Break"
+
+
+def test_a_test_that_needs_the_one_before_it_is_run_with_that(tmp_path):
+    tests = "    def test_1(self):\n        fees.hours = 2\n    def test_2(self):\n"
+    project = Project(
+        tmp_path, {"test_fees.py": HEADER + tests + "        self.assertEqual(fees.fee(fees.hours), 6)\n"}
+    )
+    project.run_tests()
+    project.write({"fees.py": BROKEN})
+    assert places(project.cause()) == [("fees.py", 2, 1)]
+
+
+def test_a_save_that_overtook_the_persons_own_run_is_not_the_environment(tmp_path):
+    project = Project(tmp_path)
+    project.run_tests(by_check=False)
+    project.write({"fees.py": BROKEN})
+    project.seen = [replace(project.seen[0], snapshot=Tree(project.root).snapshot())]
+    assert project.cause().kind == "change"

@@ -32,6 +32,7 @@ def test_bugs_with_one_cause_follow_the_first_and_share_its_fate():
 
 def test_a_bug_whose_tests_have_two_causes_is_split():
     given = searched(cause("a1", "a3"), cause("a2", key="other"), auto=False)
+    given.verdict()
     assert [(bug.tests, bug.search.key, bug.reason) for bug in given.state.bugs.values()] == [
         (["a1", "a3"], "hunks", "approval"),
         (["a2"], "other", "approval"),
