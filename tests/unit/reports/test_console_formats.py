@@ -166,3 +166,9 @@ def test_unittest_before_python_3_11_gives_the_same_ids(read):
     red = read(f"test_rows (m.C) ... test_sum (m.C) ... ok\n{failure}{summary}FAILED (failures=1)\n")
     assert (red.passed, red.failures[0].id) == (("m.C::test_sum",), "m.C::test_rows (n=2)")
     assert shows_pass(read(f"test_rows (m.C.test_rows) ... ok\n{summary}OK\n"), red.failures[0].id, "test", None)
+
+
+def test_the_first_test_may_follow_djangos_unfinished_line(read):
+    started = "  Applying sessions.0001_initial...test_fee (shop.tests.Cart.test_fee) ... ok\n"
+    run = read(f"{started}\n{'-' * 70}\nRan 1 test in 0.001s\n\nOK\n OK\n")
+    assert run.passed == ("shop.tests.Cart::test_fee",)

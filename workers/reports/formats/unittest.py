@@ -14,9 +14,10 @@ NAME = "unittest"
 
 _TEST = r"(?P<name>[\w.-]{1,500}+) \((?P<owner>[\w.<>]{0,500}+)\)"
 _DOCSTRING = r"(?:\n.{0,2000}?)??"
-SIGNATURE = re.compile(rf"^{_TEST}{_DOCSTRING} \.\.\. ", re.MULTILINE)
-# Before Python 3.11, a test whose subtest failed leaves its line unfinished.
-_START = re.compile(rf"(?:^|(?<= \.\.\. )){_TEST}(?P<docstring>{_DOCSTRING}) \.\.\. ", re.MULTILINE)
+# A line is left unfinished by Django's last migration, and before Python 3.11 by a test whose subtest failed.
+_LINE_START = r"(?:^|(?<= \.\.\. )|(?<=\w\.\.\.))"
+SIGNATURE = re.compile(rf"{_LINE_START}{_TEST}{_DOCSTRING} \.\.\. ", re.MULTILINE)
+_START = re.compile(rf"{_LINE_START}{_TEST}(?P<docstring>{_DOCSTRING}) \.\.\. ", re.MULTILINE)
 _FAILURE = re.compile(rf"^={{70}}\n(?P<word>FAIL|ERROR|UNEXPECTED SUCCESS): {_TEST}(?P<subtest>.*)", re.MULTILINE)
 _SUMMARY = re.compile(r"^-{70}\nRan \d+ tests? in .*\n\n(OK|FAILED|NO TESTS RAN)\b(.*)", re.MULTILINE)
 _SKIP = re.compile(r"""(?:skipped ['"].*['"]|expected failure)$""", re.MULTILINE)
