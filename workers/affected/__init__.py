@@ -1,0 +1,1 @@
+"""Which tests a save can affect."""

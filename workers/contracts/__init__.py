@@ -1,0 +1,1 @@
+"""Recorded calls, held against an OpenAPI contract."""

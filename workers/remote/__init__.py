@@ -1,0 +1,1 @@
+"""Jobs on a host that cannot see the project."""

@@ -1,0 +1,1 @@
+"""Judging anybody's change against a base."""
