@@ -1,1 +1,1 @@
-"""Commands and queries, shared by the command line and the page."""
+"""Commands and queries, shared by the command line, HTTP and MCP."""

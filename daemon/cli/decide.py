@@ -1,9 +1,8 @@
 """What a person decides. Each command is an event, whether or not the daemon is running."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
@@ -12,12 +11,7 @@ from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, p
 from mendloop.events.base import InputError, explain
 from mendloop.workers.system.layout import Layout
 
-if TYPE_CHECKING:
-    from mendloop.events.model.bug import Bug
-    from mendloop.events.model.state import State
-
 commands = typer.Typer()
-Test = Callable[["State", "Bug"], bool]
 
 
 class CategoryName(StrEnum):
@@ -33,7 +27,7 @@ def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
 
     Example: `mendloop fix B1`
     """
-    _give(project, as_json, "fix", bug, done=_is_settled, beside_daemon=False)
+    _give(project, as_json, "fix", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -42,7 +36,7 @@ def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 
     Example: `mendloop revert B1`
     """
-    _give(project, as_json, "revert", bug, done=_is_settled, succeeded=lambda state, bug: bool(bug.closed))
+    _give(project, as_json, "revert", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -56,7 +50,7 @@ def intended(
 
     Example: `mendloop intended B1 "Prices now include the fee"`
     """
-    _give(project, as_json, "intended", bug, done=_is_settled, beside_daemon=False, text=" ".join(text or ()))
+    _give(project, as_json, "intended", bug, text=" ".join(text or ()))
 
 
 @commands.command(rich_help_panel="Decide")
@@ -89,12 +83,10 @@ def correct(
 
     Example: `mendloop correct B1 infra_flake --note "The VPN drops at noon"`
     """
-    from mendloop.daemon.api.corrections import correction
-
     if not (chosen := kind or category):
         raise InputError(f"say which category is right: {', '.join(CategoryName)}")
     units = [name for names in unit or () for name in names.split(",") if name]
-    _give(project, as_json, "correct", bug, correction=correction(_layout(project).root, chosen, units, note))
+    _give(project, as_json, "correct", bug, category=chosen.value, units=units, text=note)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -103,7 +95,7 @@ def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 
     Example: `mendloop accept B1`
     """
-    _give(project, as_json, "accept", bug, done=_is_settled, succeeded=lambda state, bug: bool(bug.closed))
+    _give(project, as_json, "accept", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -112,11 +104,7 @@ def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
 
     Example: `mendloop undo B1`
     """
-
-    def succeeded(state: "State", bug: "Bug") -> bool:
-        return not any(attempt.in_tree for attempt in bug.attempts)
-
-    _give(project, as_json, "undo", bug, done=_tree_is_settled, succeeded=succeeded)
+    _give(project, as_json, "undo", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -132,7 +120,7 @@ def dismiss(
     """
     if every == bool(bug):
         raise InputError("name one bug, or give --all")
-    _give(project, as_json, "dismiss", bug, done=_tree_is_settled)
+    _give(project, as_json, "dismiss", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -141,7 +129,7 @@ def cancel(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 
     Example: `mendloop cancel B1`
     """
-    _give(project, as_json, "cancel", bug, done=_is_settled)
+    _give(project, as_json, "cancel", bug)
 
 
 @commands.command(rich_help_panel="Decide")
@@ -162,66 +150,26 @@ def resume(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     _give(project, as_json, "resume", None)
 
 
-def _layout(project: Path | None) -> Layout:
+def _give(project: Path | None, as_json: bool, action: str, bug: str | None, **fields: Any) -> None:
+    from mendloop.daemon.api.commands import Command, give
     from mendloop.daemon.config import find_root
-
-    return Layout(find_root(project))
-
-
-def _is_settled(state: "State", bug: "Bug") -> bool:
-    from mendloop.events.status import is_at_rest
-
-    has_stopped = bug.status.tag != "active" and not bug.diagnosis.pending
-    return is_at_rest(state) or (has_stopped and _tree_is_settled(state, bug))
-
-
-def _tree_is_settled(state: "State", bug: "Bug") -> bool:
-    """Whether nothing of the bug's is on its way into the person's tree, or out of it."""
-    leaving = state.interrupted or any(attempt.taking_back for attempt in bug.attempts)
-    return not state.jobs or not (leaving or any(job.holds_tree for job in state.jobs_of(bug)))
-
-
-def _give(
-    project: Path | None,
-    as_json: bool,
-    action: str,
-    name: str | None,
-    *,
-    done: Test | None = None,
-    beside_daemon: bool = True,
-    succeeded: Test | None = None,
-    **fields: Any,
-) -> None:
-    """Record the command, and wait until it is `done`: beside a daemon too, unless `beside_daemon` is off."""
-    from mendloop.daemon.api.client import Client
-    from mendloop.daemon.api.inbox import Letter
-    from mendloop.daemon.loop.journal import load
     from mendloop.daemon.loop.signals import exit_on_signals
     from mendloop.daemon.present.narrator import Narrator
     from mendloop.daemon.present.terminal import err, out, say
     from mendloop.daemon.present.views import next_step
     from mendloop.events import status
-    from mendloop.events.commands import find_leader
-    from mendloop.events.model.facts import HumanActed
 
-    layout = _layout(project)
-    bug = find_leader(load(layout).state, name).id if name else None
+    layout = Layout(find_root(project))
     try:
-        command = HumanActed.model_validate({"action": action, "bug": bug, **fields})
+        command = Command.model_validate({"action": action, "bug": bug, **fields})
     except ValidationError as error:
         raise InputError(explain(error)) from None
     exit_on_signals(130)
-    with Client(layout, Narrator(err if as_json else out, layout, hints=False)) as client:
-        if bug and client.engine and action != "dismiss":  # a job that was interrupted is accounted for first
-            client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
-        refused = client.give(Letter(command=command))
-        if bug and done and not refused and (beside_daemon or client.engine):
-            client.wait(lambda state: done(state, state.bugs[bug]))
-        state, daemon = client.state, not client.engine
+    given = give(layout, command, Narrator(err if as_json else out, layout, hints=False), "person")
     if as_json:
-        print_json(status.summary(state) | {"refused": refused or None})
-    if refused:
-        say(("refused: ", "bold red"), refused, console=err)
+        print_json(status.summary(given.state) | {"refused": given.refused or None})
+    if given.refused:
+        say(("refused: ", "bold red"), given.refused, console=err)
     elif not as_json:
-        say(("next: ", "dim"), next_step(state, daemon))
-    raise typer.Exit(int(bool(refused or (bug and succeeded and not succeeded(state, state.bugs[bug])))))
+        say(("next: ", "dim"), next_step(given.state, given.to_daemon))
+    raise typer.Exit(0 if given.succeeded else 1)

@@ -37,32 +37,17 @@ def status(
 
     Example: `mendloop status --json`
     """
-    from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.loop.journal import load
-    from mendloop.workers.system.locks import is_locked
+    from mendloop.daemon.api import queries
+    from mendloop.daemon.config import find_root
 
     layout = Layout(find_root(project))
-    replay, running = load(layout), is_locked(layout.writer_lock)
-    state = replay.state
-    # A running daemon keeps its last good config.
-    if not (running and state.seq):
-        config = load_config(layout.root)
-        state.configured = state.configured if state.seq else config.policy()
-    if state.is_green and not replay.released and _has_changed(layout, state):
-        state.tree = state.tree.model_copy(update={"content": ""})
+    replay = queries.current(layout)
     if as_json:
         print_json(replay.summary())
     else:
         from mendloop.daemon.present.views import print_status
 
-        print_status(state, daemon=running, every=every)
-
-
-def _has_changed(layout: Layout, state: "State") -> bool:
-    """A green holds for one snapshot, and the log may not yet know that the tree has left it."""
-    from mendloop.workers.tree.snapshots import Tree
-
-    return Tree.as_last_seen(layout.root).differs_from(state.tree.content)
+        print_status(replay.state, daemon=queries.is_running(layout), every=every)
 
 
 @commands.command(rich_help_panel="Look")
@@ -71,17 +56,16 @@ def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
 
     Example: `mendloop show B1`
     """
-    from mendloop.daemon.api.details import bug_details
+    from mendloop.daemon.api.queries import bug_in_full
     from mendloop.daemon.present.terminal import say
     from mendloop.daemon.present.views import print_bug
     from mendloop.events.commands import find_bug
-    from mendloop.events.status import following
     from mendloop.workers.system.blobs import Blobs
 
     layout, state = _open(project)
     found = find_bug(state, bug)
     if as_json:
-        print_json(bug_details(found, Blobs(layout.blobs)) | following(state, found))
+        print_json(bug_in_full(layout, state, found))
         return
     if found.same_as:
         say(f"{found.id} has the same cause as {state.leader(found).id}, and follows it.\n")

@@ -9,6 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from mendloop.daemon.api.commands import RefusedError
+from mendloop.daemon.api.queries import UnknownBugError
 from mendloop.daemon.config import WebSettings
 from mendloop.daemon.web import command_routes, metrics, read_routes, streams
 from mendloop.daemon.web.endpoints import json_response
@@ -20,6 +22,7 @@ from mendloop.workers.system.layout import Layout
 
 ENDPOINTS = [*read_routes.endpoints, *command_routes.endpoints, *streams.endpoints, *metrics.endpoints]
 MAX_CONNECTIONS = 100
+_STATUSES = ((OSError, 503), (DamagedLogError, 503), (UnknownBugError, 404), (RefusedError, 409), (Exception, 400))
 
 
 class _Server(uvicorn.Server):
@@ -52,4 +55,4 @@ def serve(listener: socket.socket, layout: Layout, settings: WebSettings, token:
 async def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return json_response({"error": error.detail}, error.status_code)
-    return json_response({"error": str(error)}, 503 if isinstance(error, OSError | DamagedLogError) else 400)
+    return json_response({"error": str(error)}, next(code for kind, code in _STATUSES if isinstance(error, kind)))

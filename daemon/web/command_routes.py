@@ -2,40 +2,23 @@
 
 import asyncio
 import time
-from typing import Literal
 
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from mendloop.daemon.api import inbox
+from mendloop.daemon.api.client import ANSWER_SECONDS, POLL_SECONDS
+from mendloop.daemon.api.commands import Command, RefusedError
 from mendloop.daemon.web import errands
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.log_positions import position_after
-from mendloop.daemon.web.read_routes import known_bug
-from mendloop.events.base import InputError, Section
 from mendloop.events.log.lines import read
 from mendloop.events.model.facts import HumanActed
-from mendloop.events.model.verdict import Category, Correction
 from mendloop.workers.system.layout import Layout
-
-ANSWER_SECONDS = 30
-POLL_SECONDS = 0.02
 
 endpoints = Endpoints()
 _errands = asyncio.Semaphore(2)
-
-
-class Command(Section):
-    action: Literal[
-        "fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"
-    ]
-    bug: str | None = Field(default=None, description="For all but pause and resume")
-    text: str = Field(default="", max_length=20_000, description="For answer: the answer. Otherwise a note")
-    category: Category | None = Field(default=None, description="For correct")
-    units: list[str] = Field(default=[], description="For correct: the units at fault")
-    asked: int | None = Field(default=None, description="The bug's `case.asked`, so that only that question is settled")
 
 
 @endpoints.add("POST", "/api/commands")
@@ -44,34 +27,20 @@ async def give_command(follower: Follower, body: Command) -> object:
 
     A command that cannot apply gets 409.
     """
-    layout = follower.layout
-    correction = await run_in_threadpool(_correction, layout, body) if body.action == "correct" else None
-    state = await follower.state()
-    if body.action in ("pause", "resume") and body.bug:
-        raise InputError(f"{body.action} is for the whole project, so name no bug")
-    bug = state.leader(known_bug(state, body.bug)) if body.bug else None
+    layout, state = follower.layout, await follower.state()
+    bug, seq = body.target(state), state.seq
     if not bug and body.action == "dismiss":
-        raise HTTPException(409, "dismiss needs a bug")
-    if bug and body.asked and not (bug.waiting and bug.waiting.seq == body.asked):
-        raise HTTPException(409, f"{bug.id} has moved on since that question was asked; look at it again")
-    text = body.text if body.action in ("answer", "intended") else ""
-    command = HumanActed(action=body.action, bug=bug.id if bug else None, text=text, correction=correction)
-    if (taken := await _give(layout, command, state.seq)).refused:
-        raise HTTPException(409, taken.refused)
+        raise RefusedError("dismiss needs a bug")
+    letter = await run_in_threadpool(body.letter, layout.root, bug, "person")
+    if (taken := await _give(layout, letter, seq)).refused:
+        raise RefusedError(taken.refused)
     return {"seq": taken.seq}
 
 
-def _correction(layout: Layout, command: Command) -> Correction:
-    from mendloop.daemon.api.corrections import correction  # brings the design's parsers, which most daemons never need
-
-    if not command.category:
-        raise InputError("correct needs a category")
-    return correction(layout.root, command.category, command.units, command.text)
-
-
-async def _give(layout: Layout, command: HumanActed, seq: int) -> HumanActed:
+async def _give(layout: Layout, letter: inbox.Letter, seq: int) -> HumanActed:
+    """A Client would replay the whole log in the daemon's process, and hold a thread while it waits."""
     position, deadline = position_after(layout.log, seq), time.monotonic() + ANSWER_SECONDS
-    name = await run_in_threadpool(inbox.post, layout, inbox.Letter(command=command))
+    name = await run_in_threadpool(inbox.post, layout, letter)
     while time.monotonic() < deadline:
         async for event in paced(read(layout.log, position)):
             if isinstance(event, HumanActed) and event.id == name:

@@ -4,25 +4,21 @@ from itertools import islice
 
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from mendloop.daemon.api.details import bug_details
-from mendloop.daemon.web import cases, excerpts, page
+from mendloop.daemon.api.queries import bug_in_full, evidence_reader, known_bug
+from mendloop.daemon.web import cases, page
 from mendloop.daemon.web.endpoints import PUBLIC_PATH, Endpoints, openapi
 from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.history import entry, every_explanation, recorded
 from mendloop.daemon.web.log_positions import events_after
 from mendloop.daemon.web.overview import overview
-from mendloop.events.base import Frozen, InputError
-from mendloop.events.commands import find_bug
+from mendloop.events.base import Frozen
 from mendloop.events.log.story import story
 from mendloop.events.model.bug import Bug, BugState
-from mendloop.events.model.state import State
 from mendloop.events.model.verdict import Category
-from mendloop.events.status import following, summary
-from mendloop.workers.system.blobs import Blobs
+from mendloop.events.status import summary
 
 endpoints = Endpoints()
 
@@ -53,13 +49,6 @@ class Stretch(After):
     limit: int = Field(default=100, ge=1, le=1_000)
 
 
-def known_bug(state: State, name: str) -> Bug:
-    try:
-        return find_bug(state, name)
-    except InputError as error:
-        raise HTTPException(404, str(error)) from None
-
-
 @endpoints.add("GET", "/", media_type="text/html")
 async def get_page() -> object:
     """The page."""
@@ -81,13 +70,13 @@ async def get_openapi(request: Request) -> object:
 @endpoints.add("GET", "/api/state")
 async def get_state(follower: Follower) -> object:
     """The object that `mendloop status --json` prints."""
-    return summary(await follower.state())
+    return summary(await follower.as_it_stands())
 
 
 @endpoints.add("GET", "/api/overview")
 async def get_overview(follower: Follower) -> object:
     """The status, phases, counts of bugs, first waiting bugs, budget, latest runs and flakiest tests."""
-    return overview(follower, await follower.state())
+    return overview(follower, await follower.as_it_stands())
 
 
 @endpoints.add("GET", "/api/bugs")
@@ -107,12 +96,9 @@ async def get_bug(follower: Follower, bug: str) -> object:
     """
     layout, state = follower.layout, await follower.state()
     found = known_bug(state, bug)
-    shown = bug_details(found, Blobs(layout.blobs)) | following(state, found)
+    shown = bug_in_full(layout, state, found)
     shown |= {"case": cases.case(layout, found), "allowed": cases.allowed(state, found)}
-    assessment, blob, tests = found.diagnosis.assessment, found.failure.blob, set(found.tests)
-    evidence, digests = (assessment.verdict.evidence, assessment.cited) if assessment else ((), {})
-    citations = await run_in_threadpool(lambda: [excerpts.excerpt(layout.root, one, digests) for one in evidence])
-    return shown | {"citations": citations, "failures": await run_in_threadpool(excerpts.failures, layout, blob, tests)}
+    return shown | await run_in_threadpool(evidence_reader(layout, found))
 
 
 @endpoints.add("GET", "/api/bugs/{bug}/why")

@@ -88,7 +88,7 @@ async def _live(follower: Follower) -> AsyncIterator[bytes]:
     while True:
         state, now, messages = await follower.state(), time.monotonic(), []
         if sent.get("overview") != (version := (state.seq, now // REFRESH_SECONDS)):
-            sent["overview"] = version
+            sent["overview"], state = version, await follower.as_it_stands()
             messages.append(_message("overview", overview(follower, state)))
         # Sent at every pulse too, which is how the page tells a quiet daemon from a suspended one.
         if sent.get("jobs") != (working := (jobs(layout, state), now // PULSE_SECONDS)):

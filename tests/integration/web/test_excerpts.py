@@ -2,7 +2,7 @@
 
 import pytest
 
-from mendloop.daemon.web.excerpts import excerpt
+from mendloop.daemon.api.excerpts import excerpt
 from mendloop.workers.triage.citations import digests
 
 LINES = ["rate = 1", "a", "b", "c", "d", 'password = "hunter2hunter2"; Rate   = 1  # é', "e", "f", "g", "h"]

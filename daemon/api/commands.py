@@ -1,0 +1,128 @@
+"""The commands that the command line, HTTP and MCP can give. Each goes into the log with its actor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from mendloop.daemon.api.client import Client
+from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.api.queries import known_bug
+from mendloop.daemon.loop.journal import load
+from mendloop.daemon.present.narrator import Narrator
+from mendloop.events.base import InputError, Section
+from mendloop.events.model.bug import Bug
+from mendloop.events.model.facts import HumanActed
+from mendloop.events.model.state import State
+from mendloop.events.model.verdict import Category, Correction
+from mendloop.events.rules.causes import awaits_cause, no_search_because
+from mendloop.events.status import is_at_rest
+from mendloop.workers.system.layout import Layout
+
+Actor = Literal["person", "agent"]
+Test = Callable[[State, Bug], bool]
+
+
+class RefusedError(InputError):
+    """The command is well formed, but cannot apply now."""
+
+
+class Command(Section):
+    action: Literal[
+        "fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"
+    ]
+    bug: str | None = Field(default=None, description="For all but pause and resume")
+    text: str = Field(default="", max_length=20_000, description="For answer: the answer. Otherwise a note")
+    category: Category | None = Field(default=None, description="For correct")
+    units: list[str] = Field(default=[], description="For correct: the units at fault")
+    asked: int | None = Field(default=None, description="The bug's `case.asked`, so that only that question is settled")
+
+    def target(self, state: State) -> str | None:
+        """The bug that it is for. What is said about a bug that follows another is said about that one."""
+        if not self.bug:
+            return None
+        if self.action in ("pause", "resume"):
+            raise InputError(f"{self.action} is for the whole project, so name no bug")
+        bug = state.leader(known_bug(state, self.bug))
+        if self.asked and not (bug.waiting and bug.waiting.seq == self.asked):
+            raise RefusedError(f"{bug.id} has moved on since that question was asked; look at it again")
+        return bug.id
+
+    def letter(self, root: Path, target: str | None, actor: Actor) -> Letter:
+        text = self.text if self.action in ("answer", "intended") else ""
+        correction = self._correction(root) if self.action == "correct" else None
+        return Letter(command=HumanActed(actor=actor, action=self.action, bug=target, text=text, correction=correction))
+
+    def _correction(self, root: Path) -> Correction:
+        from mendloop.daemon.api.corrections import correction  # brings the design's parsers, which few commands need
+
+        if not self.category:
+            raise InputError("correct needs a category")
+        return correction(root, self.category, self.units, self.text)
+
+
+@dataclass(frozen=True)
+class Given:
+    state: State
+    refused: str
+    succeeded: bool
+    to_daemon: bool
+
+
+def _is_settled(state: State, bug: Bug) -> bool:
+    has_stopped = bug.status.tag != "active" and not bug.diagnosis.pending
+    return is_at_rest(state) or (has_stopped and _tree_is_settled(state, bug))
+
+
+def _tree_is_settled(state: State, bug: Bug) -> bool:
+    """Whether nothing of the bug's is on its way into the person's tree, or out of it."""
+    leaving = state.interrupted or any(attempt.taking_back for attempt in bug.attempts)
+    return not state.jobs or not (leaving or any(job.holds_tree for job in state.jobs_of(bug)))
+
+
+@dataclass(frozen=True)
+class _Effect:
+    done: Test | None = None
+    succeeded: Test = lambda state, bug: True
+    left_to_daemon: bool = False  # a running daemon carries on with it, so nobody need wait
+
+
+_EFFECTS = {
+    "fix": _Effect(_is_settled, left_to_daemon=True),
+    "intended": _Effect(_is_settled, left_to_daemon=True),
+    "revert": _Effect(_is_settled, lambda state, bug: bool(bug.closed)),
+    "accept": _Effect(_is_settled, lambda state, bug: bool(bug.closed)),
+    "undo": _Effect(_tree_is_settled, lambda state, bug: not any(attempt.in_tree for attempt in bug.attempts)),
+    "dismiss": _Effect(_tree_is_settled),
+    "cancel": _Effect(_is_settled),
+}
+
+
+def give(layout: Layout, command: Command, narrator: Narrator, actor: Actor) -> Given:
+    """Record the command and see it through, with or without a daemon."""
+    bug, effect = command.target(load(layout).state), _EFFECTS.get(command.action, _Effect())
+    letter = command.letter(layout.root, bug, actor)
+    with Client(layout, narrator) as client:
+        if bug and client.engine and command.action != "dismiss":  # a job that was interrupted is accounted for first
+            client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
+        refused = client.give(letter)
+        if bug and (done := effect.done) and not refused and (client.engine or not effect.left_to_daemon):
+            client.wait(lambda state: done(state, state.bugs[bug]))
+        state = client.state
+        succeeded = not refused and (not bug or effect.succeeded(state, state.bugs[bug]))
+        return Given(state, refused, succeeded, to_daemon=not client.engine)
+
+
+def explain(layout: Layout, name: str, narrator: Narrator, actor: Actor, *, again: bool = False) -> tuple[State, Bug]:
+    """The bug, once its cause has been searched for, if that is needed and possible."""
+    state = load(layout).state
+    bug = state.leader(known_bug(state, name))
+    if (bug.search.cause and not again) or no_search_because(state, bug):
+        return state, bug
+    with Client(layout, narrator) as client:
+        if not awaits_cause(client.state, client.state.bugs[bug.id]) or client.engine:
+            client.give(Letter(command=HumanActed(actor=actor, action="explain", bug=bug.id)))
+        state = client.wait(lambda state: not (state.jobs and awaits_cause(state, state.bugs[bug.id])))
+    return state, state.leader(known_bug(state, name))
