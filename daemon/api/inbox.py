@@ -1,4 +1,4 @@
-"""People's commands are files, which whoever holds the writer's lock takes into the log."""
+"""People's commands, and notices from the gate and the hook, are files that the log's writer takes in."""
 
 import os
 import time
@@ -11,13 +11,14 @@ from pydantic import Field, ValidationError
 
 from mendloop.events.base import Frozen
 from mendloop.events.model.facts import HumanActed
+from mendloop.events.model.judgement import AgentSeen, ChangeJudged
 from mendloop.events.model.policy import Land, Mode
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 
 
 class Letter(Frozen):
-    command: HumanActed
+    command: HumanActed | ChangeJudged | AgentSeen
     mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
     land: Land | None = Field(default=None, description="For `run`: how patches land")
     environment: dict[str, str] = Field(default_factory=dict, description="For `run`: its overriding variables")
@@ -26,15 +27,23 @@ class Letter(Frozen):
 def post(layout: Layout, letter: Letter) -> str:
     """Returns the id under which the command will be in the log."""
     name = uuid.uuid4().hex[:12]
-    command = letter.command.model_copy(update={"id": name, "text": clean(letter.command.text)})
-    if correction := command.correction:
-        command = command.model_copy(
-            update={"correction": correction.model_copy(update={"note": clean(correction.note)})}
-        )
+    command = letter.command.model_copy(update={"id": name})
+    if isinstance(command, HumanActed):
+        command = _masked(command)
     data = letter.model_copy(update={"command": command}).model_dump_json().encode()
     layout.prepare()
     write_atomically(layout.inbox / f"{time.time_ns()}-{name}.json", data, durable=True)
     return name
+
+
+def _masked(command: HumanActed) -> HumanActed:
+    if correction := command.correction:
+        correction = correction.model_copy(update={"note": clean(correction.note)})
+    return command.model_copy(update={"text": clean(command.text), "correction": correction})
+
+
+def is_waiting(layout: Layout, name: str) -> bool:
+    return any(layout.inbox.glob(f"*-{name}.json"))
 
 
 def withdraw(layout: Layout, name: str) -> None:

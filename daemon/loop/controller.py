@@ -130,7 +130,9 @@ class Controller:
             return float("inf")
         return 0 if self._clock() < self.state.now - 1 else due - self._clock()
 
-    def _command(self, letter: Letter) -> HumanActed:
+    def _command(self, letter: Letter) -> Fact:
+        if not isinstance(letter.command, HumanActed):
+            return letter.command
         command = letter.command.model_copy(update={"policy": None})
         if command.action == "run":
             self._run_config = override(self._config, letter.environment)

@@ -1,10 +1,12 @@
 """One line of plain words for each event."""
 
+from mendloop.daemon.guard.headline import describe_notice
 from mendloop.daemon.present.line import Line, Tone
 from mendloop.daemon.present.next_steps import restore_command
 from mendloop.daemon.present.released import as_current
 from mendloop.events.model import decisions, facts
 from mendloop.events.model.envelope import Envelope
+from mendloop.events.model.judgement import AgentSeen, ChangeJudged
 from mendloop.events.phrases import count, listing
 
 MAX_SUMMARY_CHARACTERS = 300
@@ -54,6 +56,8 @@ def _fact(event: Envelope) -> Line:
         case facts.Configured(policy=policy):
             phases = count(len(policy.plan), "phase")
             return Line("note", "config", f"{phases}, automatic repair {'on' if policy.auto else 'off'}")
+        case ChangeJudged() | AgentSeen():
+            return describe_notice(event)
         case facts.LogUpgraded():
             return Line("note", "log", "goes on in format 2, with its state carried over")
         case facts.TreeSeen(tree=tree):

@@ -6,7 +6,7 @@ It works in place, because copying a state for each event would make it slower a
 from collections.abc import Callable
 from typing import Any
 
-from mendloop.events.evolve import attempts, bugs, causes, jobs, project, runs
+from mendloop.events.evolve import attempts, bugs, causes, guests, jobs, project, runs
 from mendloop.events.model.envelope import Envelope, Fact
 from mendloop.events.model.state import News, State
 
@@ -16,6 +16,8 @@ _HANDLERS: dict[str, Callable[[State, Any], None]] = {
     "configured": project.configured,
     "tree_seen": project.tree_seen,
     "human_acted": project.human_acted,
+    "change_judged": guests.notice_taken,
+    "agent_seen": guests.agent_seen,
     "check_scheduled": project.check_scheduled,
     "workspace_distrusted": project.workspace_distrusted,
     "phase_started": project.phase_started,

@@ -11,7 +11,7 @@ import orjson
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from mendloop.events.base import Frozen, InputError, explain
-from mendloop.events.model import decisions, facts
+from mendloop.events.model import decisions, facts, judgement
 from mendloop.events.model.envelope import FORMAT_VERSION, Envelope
 from mendloop.events.v1.events import Event as ReleasedEvent
 
@@ -32,6 +32,8 @@ Event = Annotated[
     | facts.JobFailed
     | facts.ClockTicked
     | facts.HumanActed
+    | judgement.ChangeJudged
+    | judgement.AgentSeen
     | decisions.ReadRequested
     | decisions.TriageRequested
     | decisions.CheckRequested

@@ -31,6 +31,7 @@ from mendloop.events.model.facts import (
     PassesFound,
     ReportSeen,
 )
+from mendloop.events.model.judgement import AgentSeen
 from mendloop.events.model.policy import Phase, Policy
 from mendloop.events.model.snapshot import Proof, Snapshot
 from mendloop.events.model.transitions import PhaseStage
@@ -136,6 +137,7 @@ class State:
     commands: list[str] = field(default_factory=list)  # ids of people's latest commands
     retry_asked: int = 0  # seq of the latest `resume` or change of config
     repairs_asked: int = 0  # seq of the latest `run` that may call the agent
+    guests: dict[str, AgentSeen] = field(default_factory=dict)  # interactive agents, by conversation
 
     tree: Snapshot = field(default_factory=Snapshot)  # the person's, as last seen
     written_at: int = 0  # seq of mendloop's latest write there

@@ -9,7 +9,7 @@ from mendloop.events.model.decisions import BugEscalated, BugResumed, WaitReason
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
 from mendloop.events.phrases import count, listing
-from mendloop.events.rules import leases, limits
+from mendloop.events.rules import guests, leases, limits
 from mendloop.events.rules.causes import awaits_cause
 
 ENDS_BY_ITSELF: tuple[WaitReason, ...] = ("budget", "other_branch", "in_progress")
@@ -206,6 +206,15 @@ def _work_in_progress(state: State, bug: Bug) -> Cause | None:
     return bug.search.cause if asks else None
 
 
+def agent_at_work(state: State, bug: Bug) -> Hold | None:
+    """While a person's own agent is at work, the daemon calls no other by itself. `fix` and `run` still do."""
+    is_unasked = state.policy.calls_agent and not (bug.consent or state.run or limits.is_flake(bug))
+    if not (is_unasked and (guest := guests.at_work(state))):
+        return None
+    until = f"until it stops, and at most {guests.TURN_MINUTES} minutes from its last prompt"
+    return Hold("in_progress", f"{guest.agent} is at work, so this waits {until}. `fix` goes ahead now.", guest.seq)
+
+
 def budget_is_spent(state: State, bug: Bug) -> Hold | None:
     """The agent calls for this hour, or the cost for this day, are used up. The bug goes on when there is room."""
     if _wants_agent(state, bug, "budget") and (spent := limits.budget_spent(state)):
@@ -263,6 +272,7 @@ BEFORE_A_ROUND: Holds = {
     "not_ready": not_ready,
     "no_check_shows_it": no_check_shows_it,
     "a_waiting_patch_mends_it": a_waiting_patch_mends_it,
+    "agent_at_work": agent_at_work,
     "budget_is_spent": budget_is_spent,
     "no_agent": no_agent,
     "needs_consent": needs_consent,

@@ -7,6 +7,7 @@ from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import RENEWALS, Bug
 from mendloop.events.model.state import History, State
 from mendloop.events.phrases import count
+from mendloop.events.rules import guests
 
 HOUR_SECONDS = 3_600
 DAY_SECONDS = 86_400
@@ -125,6 +126,8 @@ def deadline(state: State, *, budgets: bool = True) -> float | None:
         elif budgets and bug.reason == "budget":
             waits += [(at, HOUR_SECONDS) for at in state.calls] + [(at, DAY_SECONDS) for at, _ in state.costs]
             budgets = False  # they are the same for every bug
+        elif bug.reason == "in_progress":
+            waits += guests.spells(state)
     # A wait that is over counts until the rules have looked again. The margin is against rounding.
     unseen = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
     return min((at + span + 0.01 for at, span in unseen), default=None)

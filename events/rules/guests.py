@@ -1,0 +1,20 @@
+"""When an interactive agent counts as being at work. One that dies sends no last event, so each spell has an end."""
+
+from mendloop.events.model.judgement import AgentSeen, Moment
+from mendloop.events.model.state import State
+
+TURN_MINUTES = 30
+_SPELL_SECONDS: dict[Moment, float] = {"started": 120, "prompted": TURN_MINUTES * 60, "blocked": TURN_MINUTES * 60}
+
+
+def spells(state: State) -> list[tuple[float, float]]:
+    """When each began, and how many seconds it lasts."""
+    guests = state.guests.values()
+    return [(guest.at.timestamp(), _SPELL_SECONDS[guest.moment]) for guest in guests if guest.moment in _SPELL_SECONDS]
+
+
+def at_work(state: State) -> AgentSeen | None:
+    for guest in state.guests.values():
+        if state.since(guest.at.timestamp()) < _SPELL_SECONDS.get(guest.moment, 0):
+            return guest
+    return None
