@@ -72,6 +72,12 @@ class Store:
                 base, script, size = self._import(base, script), [], 0
         return base if base and not script else self._import(base, script)
 
+    def adopt(self, snapshot: str) -> None:
+        """Keep a snapshot whose objects have come from another store."""
+        if not self.trees(snapshot):
+            self._import(snapshot, [])
+        self.renew(snapshot)
+
     def _import(self, base: str | None, changes: list[bytes]) -> str:
         script = [
             b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata 0\n\n",
