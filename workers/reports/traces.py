@@ -50,7 +50,17 @@ _BANNER = re.compile(
 
 
 def frames_in(text: str, paths: ProjectPaths) -> tuple[Frame, ...]:
-    """The frames of every trace in the text, innermost first, starting with the root cause's for the JVM."""
+    frames = [
+        Frame(file=paths.locate(file) or file, line=line, function=function, in_project=bool(paths.locate(file)))
+        for file, line, function in places_in(text)
+    ]
+    # A deep library stack must not push the project's own frames out.
+    kept = [frame for depth, frame in enumerate(frames) if frame.in_project or depth < MAX_FRAMES // 2]
+    return tuple(kept[:MAX_FRAMES])
+
+
+def places_in(text: str) -> list[tuple[str, int, str]]:
+    """File, line and function of every frame in the text, innermost first, from the root cause's for the JVM."""
     python: list[tuple[str, int, str]] = []
     causes: list[list[tuple[str, int, str]]] = [[]]
     is_python = ".py:" in text
@@ -68,14 +78,7 @@ def frames_in(text: str, paths: ProjectPaths) -> tuple[Frame, ...]:
                 file = "/".join([*function.split(".")[:-2], file])
             (python if match.re in (_PYTHON, _PYTEST) else causes[-1]).append((file, int(match["line"]), function))
             named = ""
-    places = dict.fromkeys([*reversed(python), *(place for cause in reversed(causes) for place in cause)])
-    frames = [
-        Frame(file=paths.locate(file) or file, line=line, function=function, in_project=bool(paths.locate(file)))
-        for file, line, function in places
-    ]
-    # A deep library stack must not push the project's own frames out.
-    kept = [frame for depth, frame in enumerate(frames) if frame.in_project or depth < MAX_FRAMES // 2]
-    return tuple(kept[:MAX_FRAMES])
+    return list(dict.fromkeys([*reversed(python), *(place for cause in reversed(causes) for place in cause)]))
 
 
 def _frame_in(line: str) -> re.Match[str] | None:

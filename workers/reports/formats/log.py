@@ -4,7 +4,8 @@ import re
 
 from mendloop.workers.reports.case import Fault
 from mendloop.workers.reports.grouping import fingerprint
-from mendloop.workers.reports.limits import STACK_CHARS
+from mendloop.workers.reports.limits import OUTPUT_CHARS, STACK_CHARS
+from mendloop.workers.reports.logged_crashes import errors_in
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.tally import excerpt, failure_from
@@ -28,11 +29,23 @@ def recognises(text: str, suffix: str) -> bool:
 
 
 def read(text: str, source: str, paths: ProjectPaths) -> Run:
-    crash = failure("", text, paths, otherwise="")
-    named = crash.model_copy(
-        update={"id": f"log: {crash.error_type or 'failure'} {fingerprint(crash)[:8]}", "source": source}
-    )
-    return Run(format=NAME, sources=(source,), red=True, total=1, failed=1, failures=(named,))
+    if not (crash := _last_crash(text, paths)):
+        crash = failure("", text, paths, otherwise="")
+        crash = crash.model_copy(update={"id": f"log: {crash.error_type or 'failure'} {fingerprint(crash)[:8]}"})
+    crash = crash.model_copy(update={"source": source})
+    return Run(format=NAME, sources=(source,), red=True, total=1, failed=1, failures=(crash,))
+
+
+def _last_crash(text: str, paths: ProjectPaths) -> Failure | None:
+    """Someone saved this log as a failure, so a trace that looks harmless still counts if there is no other."""
+    if "\nE   " in text:  # pytest's output, where a traceback is only something that a test printed
+        return None
+    errors = list(errors_in(text[-_SCANNED_CHARS:]))
+    if not (errors := [error for error in errors if not error.is_noise()] or errors):
+        return None
+    crash = errors[-1].failure(paths)
+    is_whole_log = text.strip() == errors[-1].text.strip()
+    return crash if is_whole_log else crash.model_copy(update={"output": excerpt(text, OUTPUT_CHARS, head=0)})
 
 
 def failure(name: str, text: str, paths: ProjectPaths, *, otherwise: str) -> Failure:
