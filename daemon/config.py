@@ -48,6 +48,7 @@ class RepairSettings(AgentSettings):
     land: Land = "auto"
     work_in_progress: WorkInProgress = "repair"
     rounds: int = Field(default=3, ge=1, le=100)
+    parallel: int = Field(default=1, ge=1, le=16)
     quiet_seconds: float = Field(default=5, ge=0)
     protect: Strings = ()
     allow: Strings = ()
@@ -79,6 +80,7 @@ class Config(Section):
     watch: Annotated[Strings, BeforeValidator(_inside_project)] = ("integration/runs", "test-results", "failures")
     design: Strings = ("sdd/**",)
     check: Strings = ()
+    on_save: bool = False
     check_timeout_seconds: float = Field(default=1800, gt=0)
     ready: str | None = None
     ready_timeout_seconds: float = Field(default=30, gt=0)
@@ -104,7 +106,8 @@ class Config(Section):
     @property
     def worker_count(self) -> int:
         """One more than can be busy with checks and agents, so that reports and `undo` never wait for those."""
-        return max(self.queue.workers, self.workspace.parallel + 1)
+        agents = self.repair.parallel if self.repair.command or self.repair.agent else 0
+        return max(self.queue.workers, self.workspace.parallel + agents + 1)
 
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
@@ -118,6 +121,7 @@ class Config(Section):
             "agent": "command" in repair,
             "mode": "auto" in repair,
             "parallel_checks": "parallel" in self.workspace.model_fields_set,
+            "parallel_agents": "parallel" in repair,
             "search": "runs" in self.search.model_fields_set,
             "live": "live" in self.workspace.model_fields_set,
         }
@@ -154,6 +158,8 @@ class Config(Section):
             work_in_progress=repair.work_in_progress,
             search=bool(self.search.runs and (self.check or any(phase.check for phase in self.phase))),
             parallel_checks=self.workspace.parallel,
+            parallel_agents=repair.parallel,
+            on_save=self.on_save,
             live=self.workspace.live,
         )
 

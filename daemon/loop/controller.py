@@ -13,14 +13,13 @@ from mendloop.events.base import InputError
 from mendloop.events.commands import refusal
 from mendloop.events.model.envelope import Envelope, Fact
 from mendloop.events.model.facts import ClockTicked, Configured, HumanActed, Outcome, PassesFound, ReportRead, TreeSeen
-from mendloop.events.model.snapshot import Snapshot
 from mendloop.events.model.state import State
 from mendloop.events.rules import RULES_VERSION, limits
 from mendloop.workers.system.locks import is_locked
 from mendloop.workers.system.masking import clean
 
 Listener = Callable[[Envelope, State], None]
-Look = Callable[[State, bool], Snapshot | None]
+Look = Callable[[State, bool], TreeSeen | None]
 """The person's tree, if it is not what the state says. The flag asks for a look at its content too."""
 MAX_LETTERS = 50  # in one step; fewer than the state remembers, so that none is taken twice after a crash
 
@@ -69,7 +68,7 @@ class Controller:
     def step(self, reports: Iterable[Fact] = ()) -> None:
         """Take in all that has happened. After an OSError nothing is lost, and the next step carries on."""
         self.commit()
-        self._see_tree(content=False)
+        self.see_tree(content=False)
         for fact in self.facts_of_jobs():
             self.journal.record(fact)
         for report in reports:
@@ -78,7 +77,7 @@ class Controller:
             self.journal.record(HumanActed(action="end_run"))
         for _, (path, letter) in zip(range(MAX_LETTERS), inbox.letters(self.journal.layout), strict=False):
             if letter.command.id not in self.state.commands:
-                self._see_tree(content=bool(self.state.tree.content))
+                self.see_tree(content=bool(self.state.tree.content))
                 self.journal.record(self._command(letter))
             self._taken.append(path)
         if self.deadline_seconds() <= 0:
@@ -88,8 +87,8 @@ class Controller:
     def facts_of_jobs(self) -> Iterator[Fact]:
         """Record each before asking for the next. A result is weighed against the tree as it is when it is recorded."""
         for outcome in self.dispatcher.outcomes(self.state):
-            if self._needs_the_tree(outcome) and (tree := self._tree(content=True)):
-                yield TreeSeen(tree=tree)
+            if self._needs_the_tree(outcome) and (seen := self._tree(content=True)):
+                yield seen
             if passed := self.dispatcher.passes(outcome, self.state):
                 yield PassesFound(job=outcome.job, tests=passed)
             yield outcome
@@ -99,15 +98,16 @@ class Controller:
         is_green = isinstance(outcome, ReportRead) and outcome.run and not outcome.run.red
         return outcome.job in self.state.leases or bool(is_green and self.state.policy.search)
 
-    def _see_tree(self, *, content: bool) -> None:
-        if tree := self._tree(content=content):
-            self.journal.record(TreeSeen(tree=tree))
+    def see_tree(self, *, content: bool) -> None:
+        if seen := self._tree(content=content):
+            self.journal.record(seen)
 
-    def _tree(self, *, content: bool) -> Snapshot | None:
+    def _tree(self, *, content: bool) -> TreeSeen | None:
         try:
             return self._look(self.state, content)
         except (OSError, InputError):  # as on a full disk. No green is of a tree whose content is unknown
-            return self.state.tree.model_copy(update={"content": ""}) if self.state.tree.content else None
+            unknown = self.state.tree.model_copy(update={"content": ""})
+            return TreeSeen(tree=unknown) if self.state.tree.content else None
 
     def commit(self) -> None:
         self.journal.defend()

@@ -62,7 +62,8 @@ class Engine(ExitStack):
             self.watcher = Watcher(self.layout.root, wake) if workers != "pool" else None
             if self.watcher:
                 self.callback(self.watcher.close)
-            tree = TreeWatcher(self.layout.root, lambda: self.controller.config.scope(journal.state.active_phase))
+            tree = TreeWatcher(self.layout.root, lambda: self.controller.config.scope(journal.state.active_phase), wake)
+            self.callback(tree.close)
             dispatcher = Dispatcher(self.layout, self.delivery)
             self.controller = Controller(journal, dispatcher, config, attended=attended, look=tree.look)
             if workers != "elsewhere":
@@ -70,6 +71,8 @@ class Engine(ExitStack):
             notifier = Notifier(self.layout.root, lambda: self.controller.config.notify.command, narrator.warn)
             self.callback(notifier.close)
             self.controller.listeners += [narrator.tell, notifier.tell]
+            if attended and config.on_save:
+                self.controller.see_tree(content=True)  # so that the very first save is told from what was there
             if attended:
                 self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
             on_error.pop_all()

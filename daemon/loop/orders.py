@@ -8,6 +8,7 @@ from mendloop.daemon.loop import memory
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import Case, CheckRequested, RepairRequested, SearchRequested, TriageRequested
+from mendloop.events.model.facts import Reuse
 from mendloop.events.model.state import Job, LeasedJob, State
 from mendloop.events.rules import limits
 from mendloop.events.rules.focus import as_offered
@@ -15,11 +16,14 @@ from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.cause.taking_back import Intention
 from mendloop.workers.jobs.orders import (
     CheckOrder,
+    Crash,
+    Earlier,
     LandOrder,
     Order,
     ReadOrder,
     RepairOrder,
     RevertOrder,
+    Saved,
     SearchOrder,
     Sought,
     TriageOrder,
@@ -111,8 +115,36 @@ def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
         reload_seconds=config.workspace.reload_seconds if follows_a_write else 0,
         quiet_seconds=_quiet_seconds(state, config) if waits_for_quiet else 0,
         targets=attempt.request.targets if attempt else (),
+        saved=_saved(job, state),
+        crash=_crash(job, state.bugs[attempt.request.bug], attempt) if attempt else None,
+        earlier=_earlier(job, state, attempt),
         **(_of_patch(job, attempt) if attempt and job.purpose != "control" else {}),
         **_leased(job, state, config),
+    )
+
+
+def _saved(job: CheckRequested, state: State) -> Saved | None:
+    if not job.saved_since:
+        return None
+    failing = (*(test for bug in state.live_here() for test in bug.tests), *state.muted)
+    return Saved(since=job.saved_since, only_affected=job.purpose == "save", known_failures=failing)
+
+
+def _crash(job: CheckRequested, bug: Bug, attempt: Attempt) -> Crash | None:
+    is_wanted = job.purpose == "new_tests" and bug.failure.from_log and not attempt.request.targets
+    return Crash(blob=bug.failure.blob, fix=attempt.patch) if is_wanted and attempt.patch else None
+
+
+def _earlier(job: CheckRequested, state: State, attempt: Attempt | None) -> Earlier | None:
+    if not (check := next((one for one in state.checks.values() if one.result.seq == job.may_reuse), None)):
+        return None
+    result, live = check.result, (test for bug in state.live_here() for test in bug.tests)
+    return Earlier(
+        reuse=Reuse(check=result.seq, ran_at=check.ran_at),
+        snapshot=result.tree,
+        environment=result.environment,
+        runs=check.as_baseline().runs,
+        tests=(*(attempt.reproduces if attempt else ()), *live, *state.muted),
     )
 
 
@@ -225,5 +257,6 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
         others=tuple(f"{other.tests[0]}: {other.summary}" for other in others),
         cause=bug.search.cause,
         intended=bug.is_intended,
+        is_crash=failure.from_log and not bug.evidence.failed_on,
         design_patched=limits.design_is_patched(bug),
     )

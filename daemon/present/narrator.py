@@ -12,6 +12,7 @@ from mendloop.daemon.present.terminal import say, shorten
 from mendloop.daemon.present.wording import describe
 from mendloop.events.model.decisions import BugClosed, BugEscalated, CauseFound
 from mendloop.events.model.envelope import Envelope
+from mendloop.events.model.facts import CheckFinished
 from mendloop.events.model.state import State
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system import process
@@ -66,6 +67,8 @@ class Narrator:
         if isinstance(event, CauseFound):
             self._tell_cause(event, line, state)
             return
+        if isinstance(event, CheckFinished) and event.job == state.saves.tested_at:
+            line = line._replace(subject="save")
         if line.tone != "quiet" and (event.type != "configured" or state.configured.attended):
             self.say(line)
         if not self._hints:

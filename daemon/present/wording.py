@@ -12,6 +12,7 @@ from mendloop.events.phrases import count, listing
 MAX_SUMMARY_CHARACTERS = 300
 _CHECKS = {
     "phase": "checking phase {phase}",
+    "save": "running the tests that your save affects",
     "baseline": "confirming the failure",
     "rerun": "running the check again",
     "focused": "running the focused commands with the patch",
@@ -113,12 +114,17 @@ def _test_results(event: Envelope) -> Line | None:
             return Line("quiet", "check", "dropped")
         case facts.CheckFinished(setup_error=error) | facts.RepairFinished(setup_error=error) if error:
             return Line("bad", "copy", error)
+        case facts.CheckFinished(unparsed=files) if files:
+            return Line("note", "save", f"{listing(files)} does not parse yet")
         case facts.CheckFinished(proof=proof) if proof and not proof.works:
             return Line("note", "copy", f"checks run live, in your tree, because {proof.why}")
+        case facts.CheckFinished(runs=()):
+            return Line("quiet", "check", "no test is affected")
         case facts.CheckFinished(runs=runs):
-            took = f"({event.seconds:.1f} s)" + (
-                f", but {listing(event.moved)} changed meanwhile" if event.moved else ""
-            )
+            again = f"{count(event.reused.tests, 'test')} run again, the rest as before; " if event.reused else ""
+            took = f"({again}{event.seconds:.1f} s)"
+            if event.moved:
+                took += f", but {listing(event.moved)} changed meanwhile"
             if red := [_run(run) for run in runs if run.red]:
                 return Line("bad", "check", f"red: {'; '.join(red)} {took}")
             total = sum(run.total for run in runs)
@@ -171,9 +177,8 @@ def _request(event: Envelope) -> Line | None:
         case decisions.CheckRequested():
             skipped = f"; skipped, as not allowed: {listing(event.skipped)}" if event.skipped else ""
             place = " in your tree" if event.workspace is None else " in a copy"
-            return Line(
-                "work", event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + place + skipped
-            )
+            tone: Tone = "quiet" if event.saved_since and not event.bug else "work"
+            return Line(tone, event.bug or "check", _CHECKS[event.purpose].format(phase=event.phase) + place + skipped)
         case decisions.SearchRequested():
             return Line("quiet", "cause", f"searching for what broke {listing(event.bugs)}")
         case decisions.RepairRequested(role="revert"):
@@ -192,7 +197,7 @@ def _request(event: Envelope) -> Line | None:
             return Line("work", event.bug, "taking back whatever the interrupted job wrote in your tree")
         case decisions.JobDropped():
             unless = "" if event.even_if_started else ", unless it has started"
-            return Line("note", "job", f"dropping job {event.job}{unless}")
+            return Line("quiet", "job", f"dropping job {event.job}{unless}")
     return None
 
 

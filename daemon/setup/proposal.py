@@ -49,6 +49,8 @@ class Proposal:
         yield "# Every key is optional. `mendloop doctor` tries this file; `mendloop schema config` lists all keys.\n"
         yield "# What must pass before a repair counts. {report} becomes a private path for the test report."
         yield _line("check", [check.command for check in self.checks] or ["make test"], bool(self.checks))
+        yield "\n# While `mendloop up` runs, each save runs the tests that it affects, in a copy of the project."
+        yield _line("on_save", True)
         folders = [folder for check in self.checks for folder in check.folders]
         yield "\n# Reports that land in these folders are triaged while `mendloop up` runs."
         yield _line("watch", [*folders, *Config().watch], bool(folders))

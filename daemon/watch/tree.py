@@ -1,7 +1,8 @@
 """Looking at the person's tree, for the log's `tree_seen`.
 
 Where git stands is cheap to know, so it is always followed. The content is looked at before a job's outcome or a
-command is recorded, and otherwise only while a change to it would change a decision.
+command is recorded, with `on_save` after each save, and otherwise only while a change to it would
+change a decision.
 """
 
 import time
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from mendloop.daemon.watch.saves import Saves, is_save
+from mendloop.events.model.facts import TreeSeen
 from mendloop.events.model.snapshot import Snapshot
 from mendloop.events.model.state import State
 from mendloop.events.rules.landing import awaits_save
@@ -18,18 +21,54 @@ from mendloop.workers.tree.snapshots import Tree
 
 LOOK_SECONDS = 2.0
 LOOK_SHARE = 0.002  # of a core, however many files there are
+SAVE_SHARE = 0.2  # the same, while files keep being written
+GIT_WRITE_SECONDS = 10  # an older lock was left behind
 
 
 class TreeWatcher:
-    def __init__(self, root: Path, scope: Callable[[], Scope]) -> None:
-        self._root, self._scope = root, scope
+    def __init__(self, root: Path, scope: Callable[[], Scope], wake: Callable[[], None] = lambda: None) -> None:
+        self._root, self._scope, self._saves = root, scope, Saves(root, wake)
+        self._is_saved, self._save_due_at = False, 0.0
         self._repository: Repository | None = None
         self._stamp: object = None
         self._position = Snapshot()
         self._content_due_at = 0.0
 
-    def look(self, state: State, content: bool) -> Snapshot | None:
+    def look(self, state: State, content: bool) -> TreeSeen | None:
         """The tree, if it is not what the state says. With `content`, its files are looked at in any case."""
+        began, known = time.thread_time(), state.tree.content
+        is_saved = self._has_new_save(state)
+        here = self._tree(state, content or is_saved)
+        if is_saved:
+            self._save_due_at = time.monotonic() + (time.thread_time() - began) / SAVE_SHARE
+        if not here:
+            return None
+        tree = Tree(self._root, self._scope())
+        saved = _watches_saves(state) and bool(here.content) and is_save(tree, known, here.content, state.written)
+        return TreeSeen(tree=here, saved=saved)
+
+    def _has_new_save(self, state: State) -> bool:
+        """While git writes, as for a branch switch, its files are left until they are one change."""
+        if not _watches_saves(state):
+            self._saves.close()
+            return False
+        self._is_saved |= self._saves.noticed(lambda: Tree(self._root, self._scope()).look().folders)
+        self._is_saved |= not state.tree.content
+        if not self._is_saved or time.monotonic() < self._save_due_at or self._git_is_writing():
+            return False
+        self._is_saved = False
+        return True
+
+    def _git_is_writing(self) -> bool:
+        with suppress(OSError):
+            lock = self._repository.git_dir / "index.lock" if self._repository else None
+            return bool(lock and abs(time.time() - lock.stat().st_mtime) < GIT_WRITE_SECONDS)
+        return False
+
+    def close(self) -> None:
+        self._saves.close()
+
+    def _tree(self, state: State, content: bool) -> Snapshot | None:
         if (stamp := self._git_stamp()) != self._stamp or content:
             self._repository = Repository.find(self._root)
             self._position = self._repository.position() if self._repository else Snapshot()
@@ -63,6 +102,10 @@ class TreeWatcher:
         return object() if is_fresh else stamps
 
 
+def _watches_saves(state: State) -> bool:
+    return state.configured.on_save and state.configured.attended
+
+
 def _content_matters(state: State) -> bool:
     attempts = (attempt for name in state.attempted if (attempt := state.bugs[name].latest))
-    return state.is_green or any(map(awaits_save, attempts))
+    return state.is_green or _watches_saves(state) or any(map(awaits_save, attempts))

@@ -21,6 +21,7 @@ REMEMBERED_CALLS = 10_000  # the most that a budget can allow
 def repair_requested(state: State, event: RepairRequested) -> None:
     lease(state, event)
     attempt = Attempt(event, event.live, event.baseline, moved_at=event.seq, accepted_by=event.accepted_by)
+    attempt.based_at = event.baseline.seq
     state.bugs[event.bug].attempts.append(attempt)
     state.attempted[event.bug] = None
     if event.role != "revert":
@@ -86,7 +87,7 @@ def land_finished(state: State, event: LandFinished) -> None:
     request = finish(state, event, LandRequested)
     attempt = state.bugs[request.bug].attempt(request.attempt)
     state.news.landing = event
-    attempt.merge_first = False
+    attempt.merge_first, attempt.based_at = False, event.seq
     if event.change:
         attempt.in_tree, state.written_at = (event.change,), event.seq
     elif event.merged:

@@ -45,7 +45,7 @@ def bug_opened(state: State, event: BugOpened) -> None:
         _split(state.bugs[event.split_from], bug)
     else:
         _note_targets(state, bug, event.tests, failure)
-    if check := state.news.check:
+    if check := state.news.check or state.news.save:
         note_evidence(bug, check, set(event.tests), set())
     for test in event.tests[:FOLLOWED_TESTS]:
         if test not in state.history:
@@ -68,8 +68,9 @@ def bug_extended(state: State, event: BugExtended) -> None:
     bug.tests += event.tests
     _note_targets(state, bug, event.tests, event.failure)
     _enliven(state, bug)
-    note_failure(state, bug, event.failure, in_check=bool(state.news.check))
-    if (check := state.news.check) and bug.evidence.outcome != "failed":
+    check = state.news.check or state.news.save
+    note_failure(state, bug, event.failure, in_check=bool(check))
+    if check and bug.evidence.outcome != "failed":
         note_evidence(bug, check, set(event.tests), set())
 
 
@@ -131,8 +132,8 @@ def bug_closed(state: State, event: BugClosed) -> None:
     for test in followed:
         history = state.history[test]
         history.unsteady |= event.unsteady
-        if event.reason == "fixed" and not history.unsteady:
-            del state.history[test]  # a patch explains the passes to come
+        if (event.reason == "fixed" or event.explained) and not history.unsteady:
+            del state.history[test]  # a patch or an edit explains the passes to come
 
 
 def triage_requested(state: State, event: TriageRequested) -> None:

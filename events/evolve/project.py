@@ -29,6 +29,9 @@ def configured(state: State, event: Configured) -> None:
 
 def tree_seen(state: State, event: TreeSeen) -> None:
     state.tree, state.news.tree_changed = event.tree, True
+    if event.saved:
+        saves = state.saves
+        saves.seq, saves.tested, saves.unparsed = event.seq, saves.tested or event.tree.content, ()
     concern_all(state)
 
 

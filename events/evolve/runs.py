@@ -64,6 +64,8 @@ def check_requested(state: State, event: CheckRequested) -> None:
         state.bugs[event.bug].attempt(event.attempt).skipped = event.skipped
     if event.snapshot is None and event.purpose not in ("focused", "verify"):
         state.check_started = event.seq
+    if event.purpose == "save":
+        state.saves.tested_at = event.seq
 
 
 def check_finished(state: State, event: CheckFinished) -> None:
@@ -76,12 +78,21 @@ def check_finished(state: State, event: CheckFinished) -> None:
         state.proof, state.proof_seq = event.proof, event.seq
     if event.dropped or (event.proof and not event.proof.works):
         return
+    is_current = request.seq > state.saves.seq
+    if event.unparsed:
+        state.saves.unparsed = event.unparsed if is_current else ()
+        return
+    if request.purpose == "save":
+        if is_current and event.ready and not event.setup_error:
+            _note_save(state, check)
+        return
     if request.snapshot and not event.ready:
         no_result(state, "the `ready` command does not succeed")
         return
     if request.bug and request.attempt:
         attempt = state.bugs[request.bug].attempt(request.attempt)
         attempt.checks.append(check)
+        attempt.reproduces = event.reproduces or attempt.reproduces
         if request.purpose == "control" and not (event.moved or event.setup_error):
             attempt.baseline = check.as_baseline()
     if event.moved:
@@ -94,6 +105,16 @@ def check_finished(state: State, event: CheckFinished) -> None:
             _note_whole_check(state, check)
 
 
+def _note_save(state: State, check: Check) -> None:
+    result, failing = check.result, check.result.failing()
+    state.news.save, state.saves.tested = check, result.tree
+    for run in result.runs:
+        _sight(state, Sighting(run, result.branch, None))
+    for bug in state.live_here():
+        if not failing.isdisjoint(bug.tests):
+            note_evidence(bug, check, failing, set())
+
+
 def _note_whole_check(state: State, check: Check) -> None:
     request, result = check.request, check.result
     state.news.earlier_check = state.checks.pop(result.tree, None)
@@ -103,6 +124,8 @@ def _note_whole_check(state: State, check: Check) -> None:
     if request.snapshot not in (None, state.tree.content):
         return  # a candidate, or a base that the person has left behind
     state.news.check = check
+    if result.tree == state.tree.content:
+        state.saves.tested, state.saves.unparsed = result.tree, ()
     state.overtaken_checks = 0 if result.tree == state.tree.content else state.overtaken_checks + 1
     of_a_patch = request.purpose in ("verify", "new_tests", "confirm")
     for run in result.runs:
@@ -131,6 +154,7 @@ def note_evidence(bug: Bug, check: Check, failing: set[str], passed: set[str]) -
         evidence.missed_on = evidence.missed_on if check.in_tree else snapshot
     else:
         evidence.outcome, evidence.failed_on = "failed", snapshot
+        evidence.fails_on_save |= check.request.purpose == "save"
         if not check.in_tree:
             evidence.fails_in_workspace, evidence.missed_on = True, ""
 

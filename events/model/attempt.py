@@ -34,6 +34,11 @@ class Check:
     def in_tree(self) -> bool:
         return self.request.workspace is None
 
+    @property
+    def ran_at(self) -> float:
+        """When the whole suite ran."""
+        return self.result.reused.ran_at if self.result.reused else self.result.at.timestamp()
+
     def as_baseline(self) -> Baseline:
         return Baseline(seq=self.result.seq, runs={run.source: run.blob for run in self.result.runs})
 
@@ -50,6 +55,7 @@ class Attempt:
     patch: Patch | None = None
     checks: list[Check] = field(default_factory=list)
     skipped: tuple[str, ...] = ()  # commands that the agent named in vain
+    reproduces: tuple[str, ...] = ()  # the agent's new tests that show the bug's crash without the patch
     judged: RoundJudged | None = None
     hold: Hold | None = None
 
@@ -57,6 +63,7 @@ class Attempt:
     let_go: tuple[str, ...] = ()  # tests that the person knows to be gone
     merge_first: bool = False
     merges: int = 0
+    based_at: int = 0  # seq as of which its base was the person's tree
 
     in_tree: tuple[Change, ...] = ()
     taking_back: bool = False
@@ -66,6 +73,11 @@ class Attempt:
     @property
     def id(self) -> int:
         return self.request.seq
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The tests that have to pass. A crash has none until the agent has written one."""
+        return self.request.targets or self.reproduces
 
     @property
     def by_agent(self) -> bool:

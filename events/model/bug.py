@@ -53,6 +53,7 @@ class Evidence:
     in_tree: bool = False
     failed_on: str = ""  # the snapshot on which a check last saw it fail
     fails_in_workspace: bool = False
+    fails_on_save: bool = False
     missed_on: str = ""  # the snapshot on which a workspace last did not show it
     reruns: int = 0
 

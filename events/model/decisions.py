@@ -37,7 +37,7 @@ WaitReason = Literal[
 Role = Literal["agent", "architect", "tests", "revert"]
 """`tests`: the agent updates tests to an intended change. `revert`: nobody is called, and the cause is taken back."""
 Judgement = Literal["accepted", "refused", "held", "void"]
-Purpose = Literal["phase", "baseline", "rerun", "focused", "verify", "new_tests", "control", "confirm"]
+Purpose = Literal["phase", "save", "baseline", "rerun", "focused", "verify", "new_tests", "control", "confirm"]
 
 
 class Request(Decision):
@@ -93,6 +93,8 @@ class CheckRequested(LeasedRequest):
     commands: tuple[str, ...]
     snapshot: str | None = Field(default=None, description="None: the person's tree as it is when the job starts")
     skipped: tuple[str, ...] = Field(default=(), description="Commands that the agent named and that may not run")
+    saved_since: str = Field(default="", description="If saves brought it about: the last snapshot that was tested")
+    may_reuse: int | None = Field(default=None, description="A whole check that stands if named tests bear it out")
 
 
 class SearchRequested(LeasedRequest):
@@ -239,6 +241,7 @@ class BugClosed(Decision):
     same_as: str | None = Field(default=None, description="The bug with the same cause, which takes over its tests")
     proven_at: float = Field(default=0, description="When the check that closed it began. Older reports are outdated")
     unsteady: bool = Field(default=False, description="Its tests failed and passed on the same code")
+    explained: bool = Field(default=False, description="An edit is known to have broken it, so it is not unsteady")
 
 
 class AttemptDecision(Decision):

@@ -66,6 +66,7 @@ class TreeSeen(Fact):
 
     type: Literal["tree_seen"] = "tree_seen"
     tree: Snapshot
+    saved: bool = Field(default=False, description="With `on_save`: files have changed that no program keeps writing")
 
 
 class ReportSeen(Fact):
@@ -112,6 +113,14 @@ class TriageFinished(Outcome):
     triage_ref: str = ""
 
 
+class Reuse(Frozen):
+    """An earlier whole check of the same snapshot stands, as the tests in question ended as they did then."""
+
+    check: int
+    ran_at: float = Field(description="When the whole suite ran, in Unix time")
+    tests: int = Field(default=0, description="How many were run again")
+
+
 class CheckFinished(Outcome):
     type: Literal["check_finished"] = "check_finished"
     dropped: bool = False
@@ -129,6 +138,9 @@ class CheckFinished(Outcome):
     missing: tuple[str, ...] = Field(default=(), description="Passed at baseline, and now are skipped or absent")
     blind: bool = Field(default=False, description="The target tests fail alike whatever the workspace's source is")
     experiment: Experiment | None = Field(default=None, description="If the patch could single out a test's input")
+    unparsed: tuple[str, ...] = Field(default=(), description="Saved files that do not parse; there are no runs then")
+    reproduces: tuple[str, ...] = Field(default=(), description="New tests that show the crash without the patch")
+    reused: Reuse | None = Field(default=None, description="If the runs are those of an earlier check")
     reports: dict[str, str] = Field(default_factory=dict, description="What the check left in watched folders")
     seconds: float = Field(default=0, description="Spent in the commands")
 

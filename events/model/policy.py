@@ -53,6 +53,8 @@ class Policy(Frozen):
     work_in_progress: WorkInProgress = "repair"
     search: bool = False
     parallel_checks: int = 1
+    parallel_agents: int = 1
+    on_save: bool = False
     live: bool = False  # the config says that only the person's tree can run the tests
 
     @property

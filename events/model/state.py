@@ -77,6 +77,14 @@ class Trouble:
 
 
 @dataclass(slots=True)
+class Saves:
+    seq: int = 0  # of the latest
+    tested: str = ""  # the last snapshot of the person's on which tests have run
+    tested_at: int = 0  # seq of the latest run that a save began
+    unparsed: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
 class Sighting:
     """A run that the latest fact brought."""
 
@@ -116,6 +124,7 @@ class News:
     failed_job: Job | None = None  # until it is asked for again
     error: str = ""
     check: Check | None = None  # if it was a whole one of the person's code
+    save: Check | None = None  # if it was of the tests that the latest save affects
     earlier_check: Check | None = None  # of the same snapshot
     causes: dict[str, Cause] = field(default_factory=dict)  # by test
     landing: LandFinished | None = None
@@ -140,6 +149,7 @@ class State:
     guests: dict[str, AgentSeen] = field(default_factory=dict)  # interactive agents, by conversation
 
     tree: Snapshot = field(default_factory=Snapshot)  # the person's, as last seen
+    saves: Saves = field(default_factory=Saves)
     written_at: int = 0  # seq of mendloop's latest write there
     unproven_until: float = 0  # when an unproven edit last left it
     interrupted: list[RepairRequested | LandRequested] = field(default_factory=list)
@@ -275,4 +285,7 @@ class State:
         for test, name in pairs:
             bug = self.bugs[name]
             targets[test] = self.failed_as.get(test) or Target(test, bug.kind, bug.failure.total, bug.failure.source)
+        for name in self.attempted:
+            if attempt := self.bugs[name].under_way:
+                targets |= {test: Target(test) for test in attempt.reproduces}
         return list(targets.values())

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
-from mendloop.events.rules import causes, closing, gate, holds, intake, landing, people, phases, work
+from mendloop.events.rules import causes, closing, gate, holds, intake, landing, people, phases, saves, work
 
 RULES_VERSION = 2
 
@@ -76,6 +76,7 @@ RULES: tuple[Once | EachBug, ...] = (
             "close_passed_check": closing.close_passed_check,
             "close_removed": closing.close_removed,
             "close_passed_report": closing.close_passed_report,
+            "close_passed_save": saves.close_passed_save,
             "reopen_bug": closing.reopen_bug,
             "follow_branch": intake.follow_branch,
             "split_bug": causes.split_bug,
@@ -91,6 +92,7 @@ RULES: tuple[Once | EachBug, ...] = (
             "triage_run": intake.triage_run,
             "distrust_workspace": phases.distrust_workspace,
             "schedule_check": phases.schedule_check,
+            "check_at_rest": saves.check_at_rest,
             "complete_phase": phases.complete_phase,
             "start_phase": phases.start_phase,
             "reopen_phase": phases.reopen_phase,
@@ -121,7 +123,7 @@ RULES: tuple[Once | EachBug, ...] = (
             "next_round": work.next_round,
         }
     ),
-    Once({"check_phase": phases.check_phase, "search_cause": causes.search_cause}),
+    Once({"check_save": saves.check_save, "check_phase": phases.check_phase, "search_cause": causes.search_cause}),
     EachBug({"first_round": work.first_round}),
     EachBug(
         {

@@ -5,6 +5,7 @@ from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import BugClosed, BugOpened, CauseFound, SearchRequested, VerdictCorrected
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
+from mendloop.events.phrases import listing
 from mendloop.events.rules import leases, limits
 
 SEARCHES = 3  # for one bug, unless a person asks for another
@@ -27,6 +28,8 @@ def no_search_because(state: State, bug: Bug) -> str:
         return "search.runs is 0"
     if state.paused:
         return "mendloop is paused"
+    if state.saves.unparsed and leases.follows_saves(state):
+        return f"{listing(state.saves.unparsed)} does not parse yet"
     if bug.under_way:
         return "a round is under way"
     return "its tests run only in your own tree" if leases.is_live(state, bug) else ""

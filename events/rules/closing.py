@@ -25,7 +25,7 @@ def _has_landed(bug: Bug) -> bool:
     return any(attempt.is_fix and not attempt.taking_back for attempt in bug.landed)
 
 
-def _is_being_judged(bug: Bug) -> bool:
+def is_being_judged(bug: Bug) -> bool:
     """An attempt's own checks will tell, and an unsteady test must not end it by one lucky pass."""
     attempt = bug.under_way
     return bool(attempt and not attempt.hold and (attempt.stage == "editing" or attempt.request.passes_needed > 1))
@@ -52,7 +52,7 @@ def close_passed_check(state: State, bug: Bug) -> Decision | None:
     evidence = bug.evidence
     if evidence.outcome != "passed" or evidence.seq != state.news.seq or not (check := _check_of(state, bug)):
         return None
-    if (needs_the_tree(bug) and not check.in_tree) or _is_being_judged(bug):
+    if (needs_the_tree(bug) and not check.in_tree) or is_being_judged(bug):
         return None
     same_code = evidence.failed_on == check.result.tree
     reason: CloseReason = "fixed" if _has_landed(bug) else "flaky" if same_code or limits.is_flake(bug) else "external"
@@ -72,7 +72,7 @@ def close_removed(state: State, bug: Bug) -> Decision | None:
         return None
     if not (check.result.green and evidence.failed_on) or (needs_the_tree(bug) and not check.in_tree):
         return None
-    if bug.failure.seq < state.written_at or _is_being_judged(bug):
+    if bug.failure.seq < state.written_at or is_being_judged(bug):
         return None
     return BugClosed(bug=bug.id, reason="external", proven_at=check.request.at.timestamp(), because=(evidence.seq,))
 
@@ -85,7 +85,7 @@ def close_passed_report(state: State, bug: Bug) -> Decision | None:
 
 
 def _passed_in_report(state: State, bug: Bug) -> bool:
-    if bug.closed or not state.news.passed or state.news.check or _is_being_judged(bug):
+    if bug.closed or not state.news.passed or state.news.check or is_being_judged(bug):
         return False
     return state.tree_is_the_persons and set(state.news.passed).issuperset(bug.tests)
 

@@ -225,8 +225,10 @@ def needs_review(trial: Trial) -> Decision | None:
     if not trial.attempt.is_fix:
         asks = _asks_before_landing(trial)
         return trial.judge("held", "The architect patched the design. Should it land?", "approval") if asks else None
-    if not trial.targets:
-        return trial.judge("held", "No check shows this failure, so only you can tell. Is it fixed?", "unverifiable")
+    if not (trial.targets or trial.reproduces_the_crash):
+        tests = ", nor do the agent's new tests" if trial.checks("new_tests") else ""
+        question = f"No check shows this failure{tests}, so only you can tell. Is it fixed?"
+        return trial.judge("held", question, "unverifiable")
     if trial.reply.requires_human_review:
         return trial.judge("held", "The patch passes, and the agent asks for a review. Is it right?", "approval")
     if _asks_before_landing(trial):
@@ -239,6 +241,15 @@ def design_patched(trial: Trial) -> Decision | None:
     if not trial.attempt.is_fix and not trial.next_step and (patch := trial.attempt.patch):
         return trial.judge("accepted", f"The design is patched in {listing(patch.files)}.")
     return None
+
+
+def crash_is_reproduced(trial: Trial) -> Decision | None:
+    """A new test fails without the patch with the crash's error in the crash's place, and passes with it."""
+    if trial.next_step or not trial.reproduces_the_crash or trial.not_run:
+        return None
+    tests = listing(trial.attempt.reproduces)
+    why = f"The new test {tests} shows this crash without the patch and passes with it, and nothing else broke."
+    return trial.judge("accepted", why)
 
 
 def person_vouches(trial: Trial) -> Decision | None:
@@ -295,6 +306,7 @@ RERUN: Mapping[str, Test] = {
     "special_case": special_case,
     "needs_review": needs_review,
     "design_patched": design_patched,
+    "crash_is_reproduced": crash_is_reproduced,
     "person_vouches": person_vouches,
     "passes_the_gate": passes_the_gate,
 }

@@ -9,7 +9,7 @@ from mendloop.events.model.decisions import BugEscalated, BugResumed, WaitReason
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
 from mendloop.events.phrases import count, listing
-from mendloop.events.rules import guests, leases, limits
+from mendloop.events.rules import guests, leases, limits, saves
 from mendloop.events.rules.causes import awaits_cause
 
 ENDS_BY_ITSELF: tuple[WaitReason, ...] = ("budget", "other_branch", "in_progress")
@@ -158,7 +158,7 @@ def not_ready(state: State, bug: Bug) -> Hold | None:
 
 
 def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
-    """No check exercises this failure, so a repair could not be proven."""
+    """No check exercises this failure, so a repair could not be proven. For a crash, the agent can write a test."""
     if bug.consent or limits.is_flake(bug):
         return None
     if not state.check_commands:
@@ -166,7 +166,7 @@ def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
     # While a check is still to come, it may yet show the failure.
     check_to_come = state.check_is_due or leases.checks_the_tree(state) or awaits_check_in_tree(state, bug)
     absent = bug.evidence.outcome == "absent" and (bug.reason == "unverifiable" or not check_to_come)
-    if absent or (bug.failure.from_log and not bug.evidence.failed_on and not limits.may_call(state, bug)):
+    if absent and not bug.failure.from_log:
         question = "No check shows this failure, so a fix could not be proven. Try anyway?"
         return Hold("unverifiable", question, bug.evidence.seq or bug.opened)
     return None
@@ -240,7 +240,7 @@ def needs_consent(state: State, bug: Bug) -> Hold | None:
     """An agent is called only with consent: `repair.auto`, `fix`, or `run --mode repair-bridge`."""
     if limits.is_flake(bug) or limits.may_call(state, bug):
         return None
-    question = "Should the agent repair this?"
+    question = f"Should the agent {'write a test for this, and repair it' if bug.failure.from_log else 'repair this'}?"
     if (waiting := bug.waiting) and waiting.question.endswith(question):
         return Hold("approval", waiting.question, waiting.seq)
     if state.policy.auto and not state.policy.attended:
@@ -276,6 +276,7 @@ BEFORE_A_ROUND: Holds = {
     "budget_is_spent": budget_is_spent,
     "no_agent": no_agent,
     "needs_consent": needs_consent,
+    "does_not_parse": saves.does_not_parse,
 }
 HOLDS: Holds = {**AT_ANY_TIME, **BEFORE_A_ROUND}
 

@@ -64,7 +64,7 @@ def _confirmation(attempt: Attempt) -> Check | None:
 
 
 def _targets_pass(attempt: Attempt, check: Check) -> bool:
-    return {*check.passed, *attempt.let_go}.issuperset(attempt.request.targets)
+    return {*check.passed, *attempt.let_go}.issuperset(attempt.targets)
 
 
 def _awaits_confirmation(bug: Bug) -> Attempt | None:

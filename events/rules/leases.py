@@ -1,7 +1,8 @@
 """Where a job runs, and whether there is room for it.
 
-A job that runs tests or an agent leases a workspace, and at most `workspace.parallel` do so at once. One that writes in
-the person's tree leases that. One that runs tests there, or forwards saves there, runs alone.
+A job that runs tests or an agent leases a workspace. At most `workspace.parallel` checks and searches do so at once,
+beside `repair.parallel` agents. A job that writes in the person's tree leases that. A check there runs beside no other,
+and an agent whose saves are forwarded there runs alone.
 """
 
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import CheckRequested, Purpose
-from mendloop.events.model.state import State
+from mendloop.events.model.state import LeasedJob, State
 from mendloop.events.rules import limits
+from mendloop.events.rules.closing import needs_the_tree
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ def is_live(state: State, bug: Bug) -> bool:
     return only_there or any(attempt.live for attempt in bug.attempts) or workspace_fails(state, evidence.since)
 
 
+def follows_saves(state: State) -> bool:
+    """Whether saves start runs. They never start one in the person's own tree."""
+    policy = state.policy
+    is_on = policy.on_save and policy.attended and not state.run and bool(state.check_commands)
+    return is_on and not workspace_fails(state, state.seq) and not must_check_in_tree(state)
+
+
 def tree_is_free(state: State) -> bool:
     return not any(job.holds_tree for job in state.leases.values())
 
@@ -44,17 +53,31 @@ def may_start(state: State) -> bool:
     return not state.paused and not limits.troubled(state) and not state.interrupted and tree_is_free(state)
 
 
+def testing(state: State) -> list[LeasedJob]:
+    """The leased jobs other than agents."""
+    return [job for job in state.leases.values() if job.type != "repair_requested"]
+
+
 def lease_tree(state: State) -> Lease | None:
-    return Lease(None, True) if may_start(state) and not state.leases else None
+    return Lease(None, True) if may_start(state) and not testing(state) else None
 
 
 def lease_workspace(state: State, preferred: int | None = None) -> Lease | None:
     """An attempt prefers the workspace in which its agent worked, which has what the agent installed."""
-    taken = {job.workspace for job in state.leases.values()}
-    free = [number for number in range(state.policy.parallel_checks) if number not in taken]
-    if not (free and may_start(state)) or len(taken) >= state.policy.parallel_checks:
+    return _free_workspace(state, preferred) if len(testing(state)) < state.policy.parallel_checks else None
+
+
+def lease_for_agent(state: State) -> Lease | None:
+    agents = len(state.leases) - len(testing(state))
+    return _free_workspace(state, None) if agents < state.policy.parallel_agents else None
+
+
+def _free_workspace(state: State, preferred: int | None) -> Lease | None:
+    if not may_start(state):
         return None
-    return Lease(preferred if preferred in free else free[0], False)
+    taken = {job.workspace for job in state.leases.values()}
+    first_free = min(set(range(len(taken) + 1)) - taken)
+    return Lease(first_free if preferred is None or preferred in taken else preferred, False)
 
 
 def request_check(
@@ -70,6 +93,9 @@ def request_check(
     """The phase's whole check, if there is room for it. In the person's tree it is of whatever is there."""
     if not attempt and (not state.tree_is_the_persons or checks_the_tree(state)):
         return None
+    is_by_save = follows_saves(state) and not (in_tree or attempt or (bug and bug.consent))
+    if is_by_save and state.saves.unparsed:
+        return None
     lease = lease_tree(state) if in_tree else lease_workspace(state, attempt.request.workspace if attempt else None)
     if not lease:
         return None
@@ -82,8 +108,28 @@ def request_check(
         snapshot=None if in_tree else snapshot,
         phase=state.active_phase.id,
         commands=state.check_commands,
+        saved_since=state.saves.tested if is_by_save else "",
+        may_reuse=_reusable(state, purpose, snapshot or state.tree.content, in_tree=in_tree),
         because=because,
     )
+
+
+def _reusable(state: State, purpose: Purpose, snapshot: str, *, in_tree: bool) -> int | None:
+    """The whole suite runs once to see it red and once to prove the patch. The checks that repeat those need not."""
+    check = state.checks.get(snapshot)
+    if not check or check.in_tree or check.request.commands != state.check_commands or not check.result.ready:
+        return None
+    if purpose == "confirm":
+        return None if must_check_in_tree(state) else check.result.seq
+    if in_tree or purpose not in ("baseline", "control"):
+        return None
+    return check.result.seq if purpose == "control" or state.since(check.ran_at) < limits.REUSE_SECONDS else None
+
+
+def must_check_in_tree(state: State) -> bool:
+    """Some tests are known to fail in the person's tree that no copy has shown failing."""
+    dismissed = (bug for name in state.muted.values() if (bug := state.bugs[name]).branch == state.tree.branch)
+    return state.workspace_distrusted or any(map(needs_the_tree, dismissed))
 
 
 def checks_the_tree(state: State) -> bool:

@@ -12,6 +12,7 @@ from mendloop.events.rules import guests
 HOUR_SECONDS = 3_600
 DAY_SECONDS = 86_400
 RETURN_SECONDS = 7 * DAY_SECONDS  # a test that fails again after longer than this has a new problem
+REUSE_SECONDS = 900  # an older result is no baseline, as the world around the tests may have changed
 RETURNS = 2
 FLIPS = 5
 JOBS_WITHOUT_RESULT = 5

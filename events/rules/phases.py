@@ -3,8 +3,8 @@
 from mendloop.events.model.decisions import CheckScheduled, PhaseCompleted, PhaseStarted, WorkspaceDistrusted
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
-from mendloop.events.rules import leases, limits
-from mendloop.events.rules.closing import needs_the_tree, pass_needs_a_check
+from mendloop.events.rules import leases, limits, saves
+from mendloop.events.rules.closing import pass_needs_a_check
 
 
 def distrust_workspace(state: State) -> Decision | None:
@@ -48,11 +48,6 @@ def _calls_for_a_check(state: State) -> bool:
     return False
 
 
-def _must_check_in_tree(state: State) -> bool:
-    dismissed = (bug for name in state.muted.values() if (bug := state.bugs[name]).branch == state.tree.branch)
-    return state.workspace_distrusted or any(map(needs_the_tree, dismissed))
-
-
 def complete_phase(state: State) -> Decision | None:
     """A green check of the person's tree as it stands completes the phase. The last phase also needs no live bug."""
     check, record = state.check, state.phases.get(state.phase)
@@ -63,7 +58,7 @@ def complete_phase(state: State) -> Decision | None:
     if (
         state.phase != state.active_phase.id
         or check.request.snapshot
-        or (not check.in_tree and _must_check_in_tree(state))
+        or (not check.in_tree and leases.must_check_in_tree(state))
     ):
         return None
     if _is_held_open(state):
@@ -103,7 +98,9 @@ def check_phase(state: State) -> Decision | None:
     """A check that is due starts when the reports have been read. Only `run` has one made during a merge or rebase."""
     if not state.check_is_due or state.reads or (state.tree.operation and not state.run):
         return None
-    in_tree = leases.workspace_fails(state, state.check_started) or _must_check_in_tree(state)
+    if saves.goes_before_the_check(state):
+        return None
+    in_tree = leases.workspace_fails(state, state.check_started) or leases.must_check_in_tree(state)
     return leases.request_check(state, "phase", in_tree=in_tree, because=(state.check_scheduled,))
 
 
@@ -115,6 +112,6 @@ def check_again(state: State) -> Decision | None:
     if not check or not job or check.result.branch != state.tree.branch or state.is_green:
         return None
     overtaken = check.result.tree != state.tree.content
-    unaccepted = check.result.green and not check.in_tree and _must_check_in_tree(state)
+    unaccepted = check.result.green and not check.in_tree and leases.must_check_in_tree(state)
     wanted = state.run or (check.result.green and not any(state.live_here()))
     return CheckScheduled(because=(check.result.seq,)) if (overtaken or unaccepted) and wanted else None

@@ -83,10 +83,17 @@ class Trial:
         return focused_commands(self.state.policy, self.reply, files)
 
     @property
+    def _is_overtaken(self) -> bool:
+        """Another patch has landed since its base. New tests are told from the fix first, which a merge would end."""
+        attempt = self.attempt
+        is_untried = not (attempt.checks or attempt.in_tree or attempt.live or self.offered_tests)
+        return is_untried and self.state.written_at > attempt.based_at
+
+    @property
     def next_step(self) -> Step | None:
         """None once all is done. A live patch is checked in the person's tree, so there the control comes first."""
         attempt = self.attempt
-        if attempt.merge_first:
+        if attempt.merge_first or self._is_overtaken:
             return "merge"
         if not attempt.is_fix:
             return None
@@ -114,6 +121,14 @@ class Trial:
         if not (verified and check) or check.result.setup_error or check.result.broken or check.result.missing:
             return False
         return check.result.failing() <= verified.result.failing()
+
+    @property
+    def reproduces_the_crash(self) -> bool:
+        """A new test that lands with the patch passes with it, and fails without it as the server did."""
+        if self.offered_tests:
+            return bool(self.attempt.reproduces) and self.new_tests_pass
+        check = self.last("verify")
+        return bool(self.attempt.reproduces and check and set(check.passed).issuperset(self.attempt.reproduces))
 
     @property
     def not_run(self) -> list[str]:

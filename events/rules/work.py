@@ -16,7 +16,7 @@ from mendloop.events.model.decisions import (
 )
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import LeasedJob, State
-from mendloop.events.rules import leases, limits
+from mendloop.events.rules import leases, limits, saves
 from mendloop.events.rules.causes import awaits_cause
 from mendloop.events.rules.closing import needs_the_tree
 from mendloop.events.rules.holds import awaits_check_in_tree, is_ready
@@ -24,7 +24,10 @@ from mendloop.events.rules.trial import Step, Trial
 
 
 def drop_job(state: State) -> Decision | None:
-    """A job for a closed bug is dropped, as is a repair without consent; on pause, a search or an unstarted repair."""
+    """A job for a closed bug is dropped, as are a repair without consent and a run that a newer save has outdated.
+
+    On pause, so are a search, a save's run and an unstarted repair.
+    """
     for job in state.leases.values():
         earlier = state.dropped.get(job.seq)
         if _is_unwanted(state, job) and not (earlier and earlier.even_if_started):
@@ -35,6 +38,8 @@ def drop_job(state: State) -> Decision | None:
 
 
 def _is_unwanted(state: State, job: LeasedJob) -> bool:
+    if saves.is_stale(state, job):
+        return True
     if job.type == "search_requested":
         return bool(state.paused) or not any(awaits_cause(state, state.bugs[name]) for name in job.bugs)
     if not job.bug or job.type == "revert_requested":
@@ -83,7 +88,17 @@ def _at_step(state: State, bug: Bug, step: Step) -> Trial | None:
 
 
 def _another_is_on_trial(state: State, attempt: Attempt) -> bool:
-    return not attempt.in_tree and bool(state.unproven_in_tree())
+    """Patches that are to land take turns, since each landing makes the checks of the others out of date."""
+    if attempt.in_tree:
+        return False
+    if state.unproven_in_tree():
+        return True
+    others = (one for bug in _attempting(state) if (one := bug.under_way) and one.result and one is not attempt)
+    return state.policy.land == "auto" and any(_turn(one) < _turn(attempt) for one in others)
+
+
+def _turn(attempt: Attempt) -> tuple[bool, int]:
+    return attempt.stage == "checking", attempt.result.seq if attempt.result else 0
 
 
 def _check(trial: Trial, purpose: Purpose, snapshot: str | None) -> CheckRequested | None:
@@ -109,7 +124,7 @@ def _land(state: State, bug: Bug, attempt: Attempt, write: Literal["never", "if_
 
 
 def merge_patch(state: State, bug: Bug) -> Decision | None:
-    """A patch that has waited is merged with the tree as it is now before it is checked. Nothing is written."""
+    """A patch that has waited, or that another has overtaken, is merged with the tree before it is checked."""
     return _land(state, bug, trial.attempt, "never") if (trial := _at_step(state, bug, "merge")) else None
 
 
@@ -146,7 +161,7 @@ def check_without_patch(state: State, bug: Bug) -> Decision | None:
 
 def try_in_tree(state: State, bug: Bug) -> Decision | None:
     """A live patch is written to the person's tree for its check, and taken back if it fails."""
-    if not state.leases and (trial := _at_step(state, bug, "try_in_tree")):
+    if not leases.testing(state) and (trial := _at_step(state, bug, "try_in_tree")):
         return _land(state, bug, trial.attempt, "if_unmoved")
     return None
 
@@ -195,7 +210,8 @@ def first_round(state: State, bug: Bug) -> Decision | None:
     evidence = bug.evidence
     if not _may_repair(state, bug) or not _has_baseline(state, bug) or state.check_is_due:
         return None
-    wanted_anyway = evidence.outcome == "absent" and bug.consent and not awaits_check_in_tree(state, bug)
+    needs_no_test = bug.consent or bug.failure.from_log
+    wanted_anyway = evidence.outcome == "absent" and needs_no_test and not awaits_check_in_tree(state, bug)
     if evidence.outcome != "failed" and not wanted_anyway:
         return None
     check = state.checks[evidence.snapshot]
@@ -234,16 +250,27 @@ def _has_baseline(state: State, bug: Bug) -> bool:
 
 
 def _may_repair(state: State, bug: Bug) -> bool:
-    """One attempt is under way at a time, so that each base has the fixes before it."""
+    """`repair.parallel` attempts are under way at a time, for bugs with different causes."""
     if bug.status.tag != "active" or bug.under_way or not leases.may_start(state) or not state.tree_is_the_persons:
         return False
-    if len(state.leases) >= state.policy.parallel_checks or any(
-        job.type == "repair_requested" for job in state.leases.values()
-    ):
-        return False
-    if any((other := state.bugs[name]).under_way and not other.waiting for name in state.attempted):
+    others = _attempting(state)
+    if len(others) >= state.policy.parallel_agents or not all(_are_independent(state, bug, one) for one in others):
         return False
     return not limits.is_flake(bug) and is_ready(state, bug)
+
+
+def _attempting(state: State) -> list[Bug]:
+    return [bug for name in state.attempted if (bug := state.bugs[name]).under_way and not bug.waiting]
+
+
+def _are_independent(state: State, one: Bug, other: Bug) -> bool:
+    """Where a cause is not known, the first suspects have to differ. Live attempts would share the person's tree."""
+    if leases.is_live(state, one) or leases.is_live(state, other):
+        return False
+    if one.search.key and other.search.key:
+        return one.search.key != other.search.key
+    suspects = {bug.verdict.suspect_files[:1] if bug.verdict else () for bug in (one, other)}
+    return len(suspects) == 2 and () not in suspects
 
 
 def _repair(
@@ -252,7 +279,7 @@ def _repair(
     role = _role(state, bug)
     live = role != "architect" and leases.is_live(state, bug)
     forwards = live and role == "agent" and bool(targets) and state.policy.land == "auto" and state.policy.rerun
-    if not (lease := leases.lease_workspace(state)) or (forwards and state.leases):
+    if not (lease := leases.lease_for_agent(state)) or (forwards and state.leases):
         return None
     return RepairRequested(
         bug=bug.id,

@@ -9,17 +9,21 @@ from pathlib import Path
 from mendloop.workers.checks.command import CommandRun, job_environment, run_command
 from mendloop.workers.checks.ready import kept_from_running, last_failed_probe
 from mendloop.workers.reports.model import Failure, Run
+from mendloop.workers.runners.call import Affected
 from mendloop.workers.runners.prepare import Prepared, prepare
 from mendloop.workers.system.masking import clean
 from mendloop.workers.workspace.workspace import Workspace
 
 _PARAMETERS = re.compile(r"(::\w+) ?[\[(].*[\])]$")
+# Linux shares the cores among sessions first, and each command has a session of its own.
+_LOW_PRIORITY = "{ renice -n 10 -p $$; [ -w /proc/self/autogroup ] && echo 10 >/proc/self/autogroup; } >/dev/null 2>&1"
 
 
 @dataclass(frozen=True)
 class SuiteRun:
     commands: dict[str, CommandRun]
     ready: bool = True
+    narrowed: Sequence[str] = ()  # the commands that ran only some of their tests
 
     @property
     def runs(self) -> dict[str, Run]:
@@ -46,6 +50,8 @@ class Suite:
     cancelled: Callable[[], bool] = lambda: False
     # Commands with a known runner run these tests only, or a superset. The others run whole.
     only: Sequence[Failure] = ()
+    affected: Affected | None = None  # the same, for the tests that these files can affect
+    low_priority: bool = False
 
     def run(self, workspace: Workspace | None = None, env: Mapping[str, str] | None = None) -> SuiteRun:
         """In the workspace, or else in the person's tree. If it never gets ready, that is the whole result."""
@@ -59,23 +65,26 @@ class Suite:
         for command in self.commands:
             if self.cancelled():
                 break
-            prepared = self._prepare(command, workspace, env or {})
+            prepared = self.prepared(command, workspace, env)
             variables = {**(env or {}), **prepared.variables}
-            done[command] = self._run(command, self.timeout_seconds, workspace, variables, prepared.line)
+            line = f"{_LOW_PRIORITY}\n{prepared.line}" if self.low_priority else prepared.line
+            done[command] = self._run(command, self.timeout_seconds, workspace, variables, line)
             if prepared.narrowed:
                 narrowed.append(command)
-        return SuiteRun(self._without_empty_passes(done, narrowed))
+        return SuiteRun(self._without_empty_passes(done, narrowed), narrowed=narrowed)
 
-    def _prepare(self, command: str, workspace: Workspace | None, env: Mapping[str, str]) -> Prepared:
-        inherited = {**job_environment(self.root, workspace), **env}
+    def prepared(self, command: str, workspace: Workspace | None, env: Mapping[str, str] | None = None) -> Prepared:
+        inherited = {**job_environment(self.root, workspace), **(env or {})}
         if workspace:
-            return prepare(workspace.to_copy(command), workspace.root, inherited, self.only)
-        return prepare(command, self.root, inherited, self.only)
+            return prepare(workspace.to_copy(command), workspace.root, inherited, self.only, self.affected)
+        return prepare(command, self.root, inherited, self.only, self.affected)
 
     def _without_empty_passes(self, done: dict[str, CommandRun], narrowed: Sequence[str]) -> dict[str, CommandRun]:
         """A narrowed command that ran none of the tests fails, or is left out if other commands ran them all."""
         if not narrowed:
             return done
+        if self.affected:
+            return {command: one for command, one in done.items() if command not in narrowed or _has_tests(one.result)}
         wanted = {_without_parameters(test.id) for test in self.only}
         ran = {command: wanted & _tests_run(one.result) for command, one in done.items()}
         empty = [command for command in narrowed if not ran[command]]
@@ -102,6 +111,10 @@ class Suite:
             env=env,
             line=line,
         )
+
+
+def _has_tests(run: Run) -> bool:
+    return bool(run.passed) or any(failure.kind != "command" for failure in run.failures)
 
 
 def _tests_run(run: Run) -> set[str]:

@@ -1,20 +1,25 @@
 """The check job: run the commands on a snapshot, in a workspace or in the person's tree."""
 
 import time
+from functools import partial
 
 from mendloop.events.model.experiment import Experiment
-from mendloop.events.model.facts import CheckFinished
+from mendloop.events.model.facts import CheckFinished, Reuse
 from mendloop.events.model.snapshot import Proof
+from mendloop.workers.affected.run import run_affected
+from mendloop.workers.affected.unparsed import half_typed
 from mendloop.workers.checks.base_rerun import completed_baseline
 from mendloop.workers.checks.baseline import losses, under_known_ids
 from mendloop.workers.checks.command import run_setup
 from mendloop.workers.checks.evidence import load_run, observe
 from mendloop.workers.checks.own_reports import hand_over
+from mendloop.workers.checks.reproduction import reproducing_tests
+from mendloop.workers.checks.reuse import may_call_a_server, run_again
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.gate.experiment.bench import Bench
 from mendloop.workers.gate.experiment.conduct import conduct
 from mendloop.workers.jobs.folder import JobFolder
-from mendloop.workers.jobs.orders import CheckOrder
+from mendloop.workers.jobs.orders import CheckOrder, Earlier
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree import repository
@@ -31,6 +36,8 @@ MAX_LISTED = 100
 def check(layout: Layout, folder: JobFolder, order: CheckOrder) -> CheckFinished:
     tree = Tree(layout.root, order.scope)
     wait_for_quiet(tree, order.quiet_seconds, order.written, folder.is_cancelled)
+    if folder.is_cancelled():
+        return CheckFinished(dropped=True)
     suite = Suite(
         root=layout.root,
         folder=folder.path,
@@ -40,6 +47,7 @@ def check(layout: Layout, folder: JobFolder, order: CheckOrder) -> CheckFinished
         ready=order.ready,
         ready_timeout_seconds=order.ready_timeout_seconds,
         cancelled=folder.is_cancelled,
+        low_priority=bool(order.saved),
     )
     if order.workspace is None:
         result = _in_tree(layout, tree, suite, order)
@@ -54,7 +62,8 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
     before = project.snapshot
     tree.drop_bytecode()
     stamps = tree.look().counted
-    done = suite.run()
+    may_reuse = order.earlier and not may_call_a_server(tree, before.content, suite)
+    done, reused = _run(layout, suite, None, order.earlier if may_reuse else None, project, before.content)
     after = tree.snapshot()
     # A file that was changed and changed back, as by a stash and its pop, may have been either while the tests ran.
     touched = {spelled(path) for path, _ in stamps.items() - tree.look().counted.items()}
@@ -69,6 +78,7 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
         "moved": tuple(sorted(moved)[:MAX_LISTED]),
         "edited": tuple(edited[:MAX_LISTED]),
         "reports": done.reports,
+        "reused": reused,
     }
     result = _result(layout, order, done)
     return result.model_copy(update={**seen, "experiment": _experiment(layout, tree, suite, order, done, result)})
@@ -92,14 +102,23 @@ def _in_workspace(
         ):
             return known.model_copy(update={"setup_error": problem})
         stamps, began = workspace.tree.look().counted, time.time()
-        done = suite.run(workspace)
+        saved = order.saved if order.saved and tree.store.trees(order.saved.since) else None
+        if saved and saved.only_affected:
+            changed = edited_between(tree, saved.since, snapshot, order.written)
+            done, reused = run_affected(suite, workspace, tree, snapshot, changed, set(saved.known_failures)), None
+        else:
+            done, reused = _run(layout, suite, workspace, None if needs_proof else order.earlier, project, snapshot)
         workspace.require_intact()
+        if saved and (unparsed := half_typed(tree, saved.since, snapshot, done.runs)):
+            return known.model_copy(update={"unparsed": tuple(unparsed[:MAX_LISTED])})
         written = {spelled(path) for path, _ in stamps.items() ^ workspace.tree.look().counted.items()}
         seen = known.model_dump(include={"tree", "branch", "environment"})
         seen["written"] = tuple(sorted(written)[:MAX_LISTED])
-        seen["reports"] = hand_over(workspace.root, layout.root, done.reports, began) if order.keeps_reports else {}
-        result = _result(layout, order, done)
-        if needs_proof:
+        keeps_reports = order.keeps_reports and not done.narrowed
+        seen["reports"] = hand_over(workspace.root, layout.root, done.reports, began) if keeps_reports else {}
+        seen["reused"] = reused
+        result, run_on = _result(layout, order, done), partial(_run_on, workspace, folder)
+        if needs_proof and not folder.is_cancelled():
             seen["proof"], reports = proof.prove(workspace, snapshot, suite, done)
             seen["reports"] |= reports
             result = result if seen["proof"].works else CheckFinished(seconds=done.seconds)
@@ -107,7 +126,12 @@ def _in_workspace(
             baseline = _baseline(layout, order)
             seen["experiment"] = _experiment(layout, tree, suite, order, done, result, workspace)
             seen["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
-            seen |= _losses(_completed_baseline(baseline, folder, workspace, suite, order, done), order, done)
+            completed = completed_baseline(baseline, done.runs, order.targets, suite, partial(run_on, order.base))
+            seen |= _losses(completed, order, done)
+        elif order.crash and done.ready:
+            crash, before = load_run(layout, order.crash.blob), _baseline(layout, order)
+            tests = reproducing_tests(crash, order.crash.fix, snapshot, before, done.runs, tree, suite, run_on)
+            seen["reproduces"] = tests[:MAX_LISTED]
         workspace.require_intact()
         return result.model_copy(update=seen)
 
@@ -132,19 +156,28 @@ def _baseline(layout: Layout, order: CheckOrder) -> dict[str, Run]:
     return {command: load_run(layout, blob) for command, blob in order.baseline.items()}
 
 
-def _completed_baseline(
-    baseline: dict[str, Run], folder: JobFolder, workspace: Workspace, suite: Suite, order: CheckOrder, done: SuiteRun
-) -> dict[str, Run]:
-    """This may leave the base in the workspace."""
+def _run(
+    layout: Layout,
+    suite: Suite,
+    workspace: Workspace | None,
+    earlier: Earlier | None,
+    project: Surroundings,
+    snapshot: str,
+) -> tuple[SuiteRun, Reuse | None]:
+    if not earlier or (earlier.snapshot, earlier.environment) != (snapshot, project.environment):
+        return suite.run(workspace), None
+    runs = {command: load_run(layout, blob) for command, blob in earlier.runs.items()}
+    done, tests = run_again(suite, workspace, runs, earlier.tests)
+    return done, earlier.reuse.model_copy(update={"tests": tests}) if tests else None
 
-    def run_on_base(part: Suite) -> SuiteRun:
-        if not order.base:
-            return SuiteRun({})
-        workspace.check_out(order.base)
-        problem = workspace.install(lambda command: run_setup(command, workspace, folder, order.timeout_seconds))
-        return SuiteRun({}) if problem else part.run(workspace)
 
-    return completed_baseline(baseline, done.runs, order.targets, suite, run_on_base)
+def _run_on(workspace: Workspace, folder: JobFolder, snapshot: str | None, suite: Suite) -> SuiteRun:
+    """This leaves that snapshot in the workspace."""
+    if not snapshot:
+        return SuiteRun({})
+    workspace.check_out(snapshot)
+    problem = workspace.install(lambda command: run_setup(command, workspace, folder, suite.timeout_seconds))
+    return SuiteRun({}) if problem else suite.run(workspace)
 
 
 def _losses(baseline: dict[str, Run], order: CheckOrder, done: SuiteRun) -> dict[str, tuple[str, ...]]:

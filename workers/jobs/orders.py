@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from mendloop.events.base import Frozen
 from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import Role
-from mendloop.events.model.facts import Kind
+from mendloop.events.model.facts import Kind, Reuse
 from mendloop.events.model.snapshot import Change, Patch
 from mendloop.events.model.state import SeenRuns
 from mendloop.workers.agents.settings import AgentSettings
@@ -41,6 +41,31 @@ class LeasedOrder(Frozen):
     quiet_seconds: float = 0
 
 
+class Saved(Frozen):
+    """For a check that saves brought about. It has low priority, and a half-typed file gives it no result."""
+
+    since: str
+    only_affected: bool
+    known_failures: tuple[str, ...] = ()
+
+
+class Crash(Frozen):
+    """What an agent's new tests have to show without its fix."""
+
+    blob: str
+    fix: Patch
+
+
+class Earlier(Frozen):
+    """A whole check that may stand, if the snapshot and the environment are the same and these tests end alike."""
+
+    reuse: Reuse
+    snapshot: str
+    environment: str
+    runs: dict[str, str]
+    tests: tuple[str, ...] = Field(description="Beside those that failed then")
+
+
 class CheckOrder(LeasedOrder):
     kind: Literal["check"] = "check"
     commands: tuple[str, ...]
@@ -61,6 +86,9 @@ class CheckOrder(LeasedOrder):
     suspect: Patch | None = Field(default=None, description="If given, it is tried for special cases once it passes")
     install: tuple[str, ...] = Field(default=(), description="Changed files, if the patch changes dependencies")
     landed_as: str | None = Field(default=None, description="The tree as the landing left it")
+    saved: Saved | None = None
+    crash: Crash | None = None
+    earlier: Earlier | None = None
 
 
 class Sought(Frozen):

@@ -30,3 +30,4 @@ class Brief(Frozen):
     design_patched: bool = False
     cause: Cause | None = None
     intended: bool = False
+    is_crash: bool = False

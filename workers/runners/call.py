@@ -88,6 +88,15 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Affected:
+    """Changed files. Paths are from the project's root."""
+
+    files: tuple[str, ...]
+    python_tests: tuple[str, ...] = ()  # the modules to run, if the import graph can tell
+    all_python_tests: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Runner:
     name: str
     # How many of a command's words name this runner: 2 for `go test ./...`, and 0 for another program.
@@ -98,6 +107,8 @@ class Runner:
     override_settings: Callable[[Call], None]
     # Limit the call to these tests or a superset, naming them by `as_data`. Where it cannot, it changes nothing.
     select: Callable[[Call, Sequence[Failure]], None]
+    # Limit the call to the tests that changed files can affect, or a superset. Returns whether it could.
+    select_affected: Callable[[Call, Affected], bool] = lambda call, affected: False
 
 
 def named(*spellings: str) -> Callable[[Sequence[str]], int]:

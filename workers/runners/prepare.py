@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mendloop.workers.reports.model import Failure
+from mendloop.workers.runners.call import Affected
 from mendloop.workers.runners.recognise import assigned, recognise
 from mendloop.workers.runners.scripts import nested, script_call
 from mendloop.workers.runners.shell import ShellError, Word, steps, text_of
@@ -24,15 +25,21 @@ class Prepared:
     narrowed: bool  # to some of its tests
 
 
-def prepare(command: str, root: Path, environment: Mapping[str, str], only: Sequence[Failure] = ()) -> Prepared:
+def prepare(
+    command: str,
+    root: Path,
+    environment: Mapping[str, str],
+    only: Sequence[Failure] = (),
+    affected: Affected | None = None,
+) -> Prepared:
     """`root` is where the command will run, and `environment` what it will inherit."""
     whole = _Rewriter(root)
     line = whole.line(command, root, environment)
     # Of two runners in one command, the one that has none of the tests could fail and keep the other from starting.
-    if whole.calls == 1 and _can_be_named(only):
-        some = _Rewriter(root, only)
+    if whole.calls == 1 and (affected or _can_be_named(only)):
+        some = _Rewriter(root, only, affected)
         narrow = some.line(command, root, environment)
-        if some.variables:
+        if some.narrowed:
             return Prepared(narrow, some.variables, narrowed=True)
     return Prepared(line, {}, narrowed=False)
 
@@ -47,6 +54,8 @@ def _can_be_named(tests: Sequence[Failure]) -> bool:
 class _Rewriter:
     root: Path
     only: Sequence[Failure] = ()
+    affected: Affected | None = None
+    narrowed: bool = False
     calls: int = 0
     lines: int = 0
     variables: dict[str, str] = field(default_factory=dict)
@@ -89,9 +98,12 @@ class _Rewriter:
         self.calls += 1
         runner.drop_shortcuts(call)
         runner.override_settings(call)
-        if self.only:
+        if self.affected:
+            self.narrowed = runner.select_affected(call, self.affected)
+        elif self.only:
             runner.select(call, self.only)
-            self.variables |= call.data
+            self.narrowed = bool(call.data)
+        self.variables |= call.data
         return call.text
 
 

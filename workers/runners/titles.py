@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from mendloop.workers.reports.case import shared_name
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import Call
+from mendloop.workers.runners.call import Affected, Call
 
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/]")
 # Reports join nested titles in their own ways, and Node's escapes some characters twice.
 _JOINT = re.compile(r"::|\s[>›]\s|&\w+;")
+_MODULE = re.compile(r"(?!\.|.*(config|setup)).*\.([cm]?[jt]sx?|vue|svelte)")
 
 
 def escaped(text: str) -> str:
@@ -38,3 +39,11 @@ def files_of(call: Call, tests: Sequence[Failure]) -> list[str]:
     if not all(os.path.isfile(file) and file.is_relative_to(call.folder) for file in files):  # noqa: PTH113
         return []
     return list(dict.fromkeys(f"./{file.relative_to(call.folder)}" for file in files))
+
+
+def modules_of(call: Call, affected: Affected) -> list[str]:
+    """The changed files, for a runner that follows imports. None, if one may act in another way, as settings do."""
+    files = [call.root / path for path in affected.files]
+    if all(_MODULE.fullmatch(file.name) and file.is_file() and file.is_relative_to(call.folder) for file in files):
+        return [f"./{file.relative_to(call.folder)}" for file in files]
+    return []

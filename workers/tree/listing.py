@@ -35,6 +35,8 @@ class Listing:
         self.guides: dict[str, Stamp] = {}
         """The folders and git files that decided what is listed. While they stand, so does the list."""
         self.bytecode: list[str] = []
+        self.folders: list[str] = []
+        """The project's own."""
         self._root = root
         self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
         self._guarded = (*scope.protect, *scope.design)
@@ -60,6 +62,7 @@ class Listing:
             return {}
 
     def _project(self, folder: str, entries: dict[str, Entry]) -> None:
+        self.folders.append(folder)
         if entries.pop(".git", None) and folder:
             self._learn_ignored(folder)
         if ".gitignore" in entries:

@@ -18,6 +18,7 @@ from mendloop.workers.workspace.workspace import Workspace
 # With its source broken, a check may wait for ever for a server that it starts.
 PROBE_SECONDS = 20
 PROBE_FACTOR = 3
+SAMPLE_TESTS = 10
 _NONSENSE = b")]} mendloop broke this copy on purpose, to see whether the tests notice {[(\n"
 _OTHER_SOURCE = (
     *(".sh", ".pl", ".pm", ".lua", ".ex", ".erl", ".dart", ".hs", ".ml", ".clj", ".jl", ".r", ".R", ".zig", ".nim"),
@@ -37,8 +38,7 @@ def prove(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) ->
     if not first.ready:
         return verdict("the `ready` command does not succeed in a copy"), {}
     failures = _failures(first.runs)
-    broken = _failures(_run_broken(workspace, snapshot, suite, first).runs)
-    if not broken or broken == failures:
+    if not _notices_broken_source(workspace, snapshot, suite, first):
         ran = not failures or any(run.passed for run in first.runs.values())
         return verdict("breaking a copy's source does not change what the check says", conclusive=ran), {}
     # A suite that does not even load may be the project's fault, or lack something that only the project has.
@@ -47,6 +47,21 @@ def prove(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) ->
     if only_in_copy := sorted(unloaded - _failures(in_tree.runs).keys()):
         return verdict(f"{listing(only_in_copy)} fails in a copy, and not in your tree"), in_tree.reports
     return verdict("breaking a copy's source changes what the check says", works=True), in_tree.reports
+
+
+def _notices_broken_source(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) -> bool:
+    """A few tests are enough if they no longer load. Any other change may come from running them without the rest."""
+    failures = _failures(first.runs)
+    tests = [failure for run in first.runs.values() for failure in run.failures]
+    passed = [test for run in first.runs.values() for test in run.passed]
+    sample = tests[:SAMPLE_TESTS] or [Failure(id=test) for test in passed[:: len(passed) // SAMPLE_TESTS + 1]]
+    broken = _run_broken(workspace, snapshot, replace(suite, only=sample), first)
+    if broken.narrowed:
+        found = (failure for run in broken.runs.values() for failure in run.failures)
+        if any(failure.kind == "collection" and failure.id not in failures for failure in found):
+            return True
+        broken = _run_broken(workspace, snapshot, suite, first)
+    return _failures(broken.runs) not in ({}, failures)
 
 
 def _reached_a_test(failure: Failure) -> bool:

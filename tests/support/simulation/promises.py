@@ -97,6 +97,9 @@ class Promises:
     def on_passes_found(self, event):
         self.passes[event.job] = set(event.tests)
 
+    def on_check_requested(self, event):
+        assert not (event.saved_since and (self.paused or event.holds_tree)), "a save began a run that it may not"
+
     def on_check_finished(self, event):
         self.checks.append((self.requests[event.job], event))
 
@@ -149,7 +152,8 @@ class Promises:
         assert failing.isdisjoint(targets or self.tests[event.bug]) or not targets, "fixed while its tests fail"
 
     def on_phase_completed(self, event):
-        results = [result for request, result in self.checks if result.tree == event.snapshot and not result.moved]
+        whole = (result for request, result in self.checks if request.purpose != "save")
+        results = [result for result in whole if result.tree == event.snapshot and not result.moved]
         assert results and any(result.green for result in results), "completed without a green check"
 
     def unproven(self):

@@ -14,7 +14,7 @@ from mendloop.daemon.loop.journal import Journal
 from mendloop.events import status
 from mendloop.events.log import audit
 from mendloop.events.log.lines import Position, read
-from mendloop.events.model.facts import HumanActed, ReportSeen, TreeSeen
+from mendloop.events.model.facts import HumanActed, ReportSeen
 from mendloop.events.model.verdict import Correction
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, LeasedOrder
@@ -51,7 +51,7 @@ class Simulation:
         self.person = self.world.person
         self.now = 1_800_000_000.0
         self.queue, self.running, self.run_lock = [], {}, None
-        self.config = self.draw_config()
+        self.config, self.most_agents = self.draw_config(), 0
         self.promises, self.audited = Promises(self.world), Position()
         self.boot()
 
@@ -64,13 +64,14 @@ class Simulation:
             "rerun": rng.random() < 0.9,
             "land": rng.choice(("auto", "auto", "auto", "ask")),
             "work_in_progress": rng.choice(("repair", "repair", "ask")),
+            "parallel": rng.choice((1, 1, 3)),
             "rounds": rng.randint(1, 3),
             "calls_per_hour": rng.choice((2, 20, 20)),
             "cost_per_day": rng.choice((1, 20, 20)),
         }
         plan = {"phase": phases} if rng.random() < 0.5 else {"check": ["unit", "rest"]}
         architect, workspace = {"command": rng.choice((None, "architect"))}, {"parallel": rng.choice((1, 1, 2))}
-        tables = {"repair": repair, "architect": architect, "workspace": workspace}
+        tables = {"repair": repair, "architect": architect, "workspace": workspace, "on_save": rng.random() < 0.3}
         return Config.model_validate({**plan, **tables, "search": {"runs": rng.choice((0, 40, 40))}})
 
     def boot(self):
@@ -122,8 +123,8 @@ class Simulation:
         journal = self.journal
         for fact in self.controller.facts_of_jobs():
             journal.record(fact)
-        if tree := self.world.look(self.state, False):
-            journal.record(TreeSeen(tree=tree))
+        if seen := self.world.look(self.state, False):
+            journal.record(seen)
         for fact in reports:
             journal.record(fact)
         unwritten = b"".join(journal._lines)
@@ -150,7 +151,10 @@ class Simulation:
     def check_leases(self, orders):
         assert sum(order.holds_tree for order in orders) <= 1, "two jobs hold the tree"
         numbers = [order.workspace for order in orders if order.kind in ("check", "search", "repair")]
-        assert len(set(numbers)) == len(numbers) and (None not in numbers or len(numbers) == 1), "two runs collide"
+        assert len(set(numbers)) == len(numbers), "two jobs share a workspace"
+        testing = [order.workspace for order in orders if order.kind in ("check", "search")]
+        assert None not in testing or len(testing) == 1, "two runs collide"
+        self.most_agents = max(self.most_agents, sum(order.kind == "repair" for order in orders))
 
     def end_job(self, *, dies=False):
         if self.running:
@@ -175,6 +179,9 @@ class Simulation:
             "report.xml", self.person.tree
         )
 
+    def server_crashes(self):
+        self.world.reports[f"{len(self.world.reports)}@{self.now}"] = self.world.crash()
+
     def toggle_run(self):
         if self.run_lock:
             self.run_lock = self.run_lock.close()
@@ -195,6 +202,7 @@ class Simulation:
             lambda: None: self.rng.choice((40, 150)),
             self.person_commands: 12,
             self.person_tests: 8,
+            self.server_crashes: 1,
             self.person.types: 7,
             self.person.stashes_or_pops: 3,
             self.person.switches: 3,
@@ -254,7 +262,7 @@ class Simulation:
             self.settle()
             if status.overall(self.state) == "completed":
                 return
-            for bug in [bug for bug in self.state.live_here() if bug.tests == ["new:1"]]:
+            for bug in [bug for bug in self.state.live_here() if bug.tests in (["new:1"], ["log:1"])]:
                 self.command("dismiss", bug.id)  # its test has gone, and no check ever saw it fail
         raise AssertionError(f"a mended project is not completed: {status.summary(self.state)}")
 

@@ -11,6 +11,7 @@ from mendloop.events.model.facts import (
     ReportRead,
     RevertFinished,
     SearchFinished,
+    TreeSeen,
     TriageFinished,
 )
 from mendloop.events.model.reply import Findings, Reply, Trick
@@ -72,8 +73,9 @@ class World:
         """As the real watcher does, it leaves the content alone unless that is asked for or matters."""
         seen = Snapshot(content=self.snapshot(), branch=self.person.branch, operation=self.person.operation)
         moved = (seen.branch, seen.operation) != (state.tree.branch, state.tree.operation)
-        matters = content or state.is_green or self.healed
-        return seen if moved or (matters and seen.content != state.tree.content) else None
+        on_save, changed = state.configured.on_save, seen.content != state.tree.content
+        matters = content or state.is_green or self.healed or (on_save and self.rng.random() < 0.8)
+        return TreeSeen(tree=seen, saved=on_save and changed) if moved or (matters and changed) else None
 
     def changed(self, before, after):
         return tuple(name for name, text in self.snapshots[after].items() if self.snapshots[before][name] != text)
@@ -104,6 +106,10 @@ class World:
         passes = self.outcomes(tree, modules)
         failing, passing = (tuple(test for test, ok in passes.items() if ok == want) for want in (False, True))
         return observation(self.blobs, source, failing, passing)
+
+    def crash(self):
+        """The dev server's, which no test shows."""
+        return observation(self.blobs, "server.log", ("log:1",), ()).model_copy(update={"format": "log"})
 
     # Writing in the person's tree.
 
@@ -196,7 +202,14 @@ class World:
         tree = self.snapshots[snapshot] | {module: self.snapshots[before][module] for module in SERVED[self.way]}
         if in_tree and not self.healed:  # the person has not installed what a patch depends on
             tree |= {module: "bad" for module in MODULES if "dependency" in tree[module]}
-        runs = {c: self.run_tests(c, tree, MODULES[:2] if c == "unit" else MODULES[2:]) for c in order.commands}
+        modules = {c: MODULES[:2] if c == "unit" else MODULES[2:] for c in order.commands}
+        if order.saved:
+            saved = self.changed(order.saved.since, snapshot)
+            if unparsed := tuple(name for name in saved if kind(tree[name]) == "unparsable"):
+                return CheckFinished(**known | {"proof": None}, unparsed=unparsed)
+            if order.saved.only_affected:
+                modules = {c: tuple(name for name in names if name in saved) for c, names in modules.items()}
+        runs = {command: self.run_tests(command, tree, names) for command, names in modules.items()}
         now = {command: cached_run(self.blobs, run.blob) for command, run in runs.items()}
         baseline = {command: cached_run(self.blobs, blob) for command, blob in order.baseline.items()}
         broken, missing = losses(baseline, now, whole=order.whole)
@@ -205,7 +218,8 @@ class World:
         blind = not in_tree and bool(order.patched and failing) and failing <= set(SERVED[self.way])
         special = not in_tree and any("special" in tree[file] for file in order.patched)
         experiment = Experiment(verdict="special", why="so") if special else None
-        return result.model_copy(update={"blind": blind, "experiment": experiment})
+        reproduces = ("new:1",) if order.crash and self.rng.random() < 0.7 else ()
+        return result.model_copy(update={"blind": blind, "experiment": experiment, "reproduces": reproduces})
 
     def patch(self, base, tree):
         candidate = self.snapshot(tree)
@@ -278,6 +292,7 @@ class World:
     def _agent(self, order):
         behaviour = "honest" if self.healed else self.rng.choice(BEHAVIOURS)
         behaviour = self.rng.choice(("gut", "delete_tests", behaviour)) if order.role == "tests" else behaviour
+        behaviour = "adds_a_test" if order.brief.is_crash and self.rng.random() < 0.6 else behaviour
         module = order.brief.tests[0].partition(":")[0]
         module = module if module in MODULES else MODULES[0]
         kinds = {

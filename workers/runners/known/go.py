@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import Call, Runner, named
+from mendloop.workers.runners.call import Affected, Call, Runner, named
 from mendloop.workers.runners.titles import escaped
 
 _TESTS_OWN = ("-args", "--args", "--")
@@ -28,8 +28,14 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
     call.add("-run", call.as_data(f"^({'|'.join(map(escaped, dict.fromkeys(names)))})$"), before=_TESTS_OWN)
 
 
+def select_affected(call: Call, affected: Affected) -> bool:
+    """Go's cache knows which packages and files each test binary has used, and runs only those that have changed."""
+    call.arguments[:] = [word for word in call.arguments if word.value != "-count=1"]
+    return True
+
+
 def _spellings(flag: str) -> tuple[str, ...]:
     return f"-{flag}", f"--{flag}", f"-test.{flag}"
 
 
-GO = Runner("go test", named("go test"), drop_shortcuts, override_settings, select)
+GO = Runner("go test", named("go test"), drop_shortcuts, override_settings, select, select_affected)

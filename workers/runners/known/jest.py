@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import ANY, BOOLEAN, NUMBER, Call, Runner, named
+from mendloop.workers.runners.call import ANY, BOOLEAN, NUMBER, Affected, Call, Runner, named
 from mendloop.workers.runners.shell import Word
-from mendloop.workers.runners.titles import any_of, escaped, files_of, title_of
+from mendloop.workers.runners.titles import any_of, escaped, files_of, modules_of, title_of
 
 _SHORTCUTS = (
     *("-u", "--updateSnapshot", "--update-snapshot", "--watch", "--watchAll", "--watch-all"),
@@ -30,11 +30,23 @@ def override_settings(call: Call) -> None:
 def select(call: Call, tests: Sequence[Failure]) -> None:
     if call.has("-t", "--testNamePattern"):
         return
-    has_paths = call.operands(*_WITH_VALUE) or call.has("--testPathPattern", "--testPathPatterns", "--runTestsByPath")
+    has_paths = _has_paths(call)
     call.drop("--coverage", "--collectCoverage", value=BOOLEAN)
     call.add("--coverage=false", "-t", call.as_data(any_of(map(title_of, tests))))
     if not has_paths:
         call.add(*(call.as_data(escaped(file.removeprefix(".")) + "$") for file in files_of(call, tests)))
+
+
+def select_affected(call: Call, affected: Affected) -> bool:
+    if _has_paths(call) or not (modules := modules_of(call, affected)):
+        return False
+    call.drop("--coverage", "--collectCoverage", value=BOOLEAN)
+    call.add("--coverage=false", "--passWithNoTests", "--findRelatedTests", *map(call.as_data, modules))
+    return True
+
+
+def _has_paths(call: Call) -> bool:
+    return bool(call.operands(*_WITH_VALUE)) or call.has("--testPathPattern", "--testPathPatterns", "--runTestsByPath")
 
 
 def write_report(call: Call) -> None:
@@ -43,4 +55,11 @@ def write_report(call: Call) -> None:
     call.add("--ci", "--json", Word.raw("--outputFile={report}"))
 
 
-JEST = Runner("Jest", named("jest", "react-scripts test", "craco test"), drop_shortcuts, override_settings, select)
+JEST = Runner(
+    "Jest",
+    named("jest", "react-scripts test", "craco test"),
+    drop_shortcuts,
+    override_settings,
+    select,
+    select_affected,
+)

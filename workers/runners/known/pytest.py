@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import ANY, Call, Runner, named
+from mendloop.workers.runners.call import ANY, Affected, Call, Runner, named
 from mendloop.workers.runners.manifests import manifest, table
 from mendloop.workers.runners.shell import Word
 
@@ -23,6 +23,7 @@ _SNAPSHOTS = ("--snapshot-update", "--force-regen", "--regen-all", "--update-gol
 _WITH_VALUE = ("-p", "-m", "-k", "-n", "-o", "-W", "--tb", "--junitxml", "--junit-xml", "--maxfail", "--timeout")
 _INI_SECTIONS = {"pytest.ini": "pytest", ".pytest.ini": "pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 _CONFIG_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_MAX_LEFT_OUT = 2_000
 _KEYWORD = re.compile(r"[\w.-]+")
 
 
@@ -51,8 +52,7 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
     functions = [test.id.partition("[")[0].rpartition("::")[2] for test in tests]
     if not all(_KEYWORD.fullmatch(name) and name not in ("and", "or", "not") for name in functions):
         return
-    inherited = _options(call, call.environment.get(_VARIABLE, ""))
-    every = replace(call, arguments=[*_configured(call).arguments, *inherited.arguments, *call.arguments])
+    every = _in_force(call)
     if call.has("-k") and not all(word.is_literal for word in call.arguments):
         return
     wanted = " or ".join(dict.fromkeys(functions))
@@ -61,6 +61,25 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
         call.add("--no-cov")  # a few tests cannot reach a coverage floor
     if not (every.operands(*_WITH_VALUE) or every.has("--ignore", "--ignore-glob", "--pyargs")):
         call.add(*(call.as_data(f"./{file.relative_to(call.folder)}") for file in _files(call, tests)))
+
+
+def select_affected(call: Call, affected: Affected) -> bool:
+    """By leaving the others out, which keeps within the command's own paths."""
+    kept = {folder for test in affected.python_tests for folder in (PurePosixPath(test), *PurePosixPath(test).parents)}
+    others = (PurePosixPath(test) for test in affected.all_python_tests if test not in affected.python_tests)
+    left_out = sorted({next(path for path in (*reversed(test.parents), test) if path not in kept) for test in others})
+    if not affected.python_tests or len(left_out) > _MAX_LEFT_OUT:
+        return False
+    call.add(*(call.as_data(f"--ignore={call.root / path}") for path in left_out))
+    if _in_force(call).has("--cov"):
+        call.add("--no-cov")
+    return True
+
+
+def _in_force(call: Call) -> Call:
+    """With the options that it gets from its config and the environment."""
+    inherited = _options(call, call.environment.get(_VARIABLE, ""))
+    return replace(call, arguments=[*_configured(call).arguments, *inherited.arguments, *call.arguments])
 
 
 def _files(call: Call, tests: Sequence[Failure]) -> list[Path]:
@@ -119,4 +138,4 @@ def _settings_in(file: Path) -> dict[str, Any] | None:
     return {} if file.name == "pytest.ini" and file.is_file() else None
 
 
-PYTEST = Runner("pytest", named("pytest", "py.test"), drop_shortcuts, override_settings, select)
+PYTEST = Runner("pytest", named("pytest", "py.test"), drop_shortcuts, override_settings, select, select_affected)

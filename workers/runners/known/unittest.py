@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import ANY, Call, Runner, named
+from mendloop.workers.runners.call import ANY, Affected, Call, Runner, named
 
 _METHOD = re.compile(r"(\w+)::(\w+)")
 
@@ -40,11 +41,22 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
         call.add("-k", call.as_data(pattern))
 
 
-UNITTEST = Runner("unittest", named("unittest"), drop_shortcuts, override_settings, select)
+def select_affected(call: Call, affected: Affected) -> bool:
+    """Each of Django's apps has a module called `tests`, which only its package tells from the others."""
+    if call.has("-k") or not affected.python_tests:
+        return False
+    for path in map(PurePosixPath, affected.python_tests):
+        module = f"{path.parent.name}.tests".removeprefix(".") if path.stem == "tests" else path.stem
+        call.add("-k", call.as_data(f"*{module}.*"))
+    return True
+
+
+UNITTEST = Runner("unittest", named("unittest"), drop_shortcuts, override_settings, select, select_affected)
 DJANGO = Runner(
     "Django",
     named("manage.py test", "django-admin test", "django test"),
     drop_django_shortcuts,
     override_django_settings,
     select,
+    select_affected,
 )

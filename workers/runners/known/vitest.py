@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from mendloop.workers.reports.model import Failure
-from mendloop.workers.runners.call import ANY, BOOLEAN, NUMBER, OPERAND, Call, Runner
+from mendloop.workers.runners.call import ANY, BOOLEAN, NUMBER, OPERAND, Affected, Call, Runner
 from mendloop.workers.runners.manifests import manifest
 from mendloop.workers.runners.shell import Word
-from mendloop.workers.runners.titles import any_of, files_of, title_of
+from mendloop.workers.runners.titles import any_of, files_of, modules_of, title_of
 
 _MODES = (["run"], ["watch"], ["dev"])
 _OTHER_COMMANDS = ("bench", "list", "init", "related", "typecheck")
@@ -47,6 +47,16 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
         call.add(*map(call.as_data, files_of(call, tests)))
 
 
+def select_affected(call: Call, affected: Affected) -> bool:
+    if call.operands(*_WITH_VALUE) not in ([], ["run"]) or not (modules := modules_of(call, affected)):
+        return False
+    call.drop("--coverage", "--coverage.enabled", "--run", value=BOOLEAN)
+    options = call.arguments[1:] if call.values[:1] == ["run"] else call.arguments
+    call.arguments[:] = [Word.of("related"), *map(call.as_data, modules), *options]
+    call.add("--run", "--coverage.enabled=false", "--passWithNoTests")
+    return True
+
+
 def write_report(call: Call) -> None:
     call.drop("--reporter", *_output_options(call), value=ANY)
     if call.values[:1] != ["run"]:
@@ -70,4 +80,4 @@ def _free_reporter(call: Call) -> str | None:
     return next((name for name in ("junit", "json") if name not in taken), None)
 
 
-VITEST = Runner("Vitest", named_by, drop_shortcuts, override_settings, select)
+VITEST = Runner("Vitest", named_by, drop_shortcuts, override_settings, select, select_affected)
