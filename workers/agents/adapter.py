@@ -1,5 +1,6 @@
 """Speaking repair-bridge/v1 on behalf of an agent that only takes a prompt."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -7,13 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mendloop.events.model.reply import Reply
-from mendloop.workers.agents.description import Account, Agent
-from mendloop.workers.agents.environment import inherited, withheld
+from mendloop.workers.agents import check_script
+from mendloop.workers.agents.description import Account, Agent, CannotStart
+from mendloop.workers.agents.environment import withheld
 from mendloop.workers.agents.job import NOT_FOUND, Job, last_line, unavailable
 from mendloop.workers.agents.outage import outage, provider_refused
 from mendloop.workers.system import process
 
 MAX_SUMMARY_CHARS = 1000
+MAX_LAST_WORDS_CHARS = 500
 
 # It opens with words of ours because several agents take a leading / or ! for a command.
 _PROMPT = """\
@@ -24,7 +27,7 @@ Repair this project.
 ## How to work
 
 Edit the files in the current folder. Do not commit, stage, stash or reset, and leave no scratch files.
-If you can run commands, these check your work:
+If you can run commands, these check your work. Type one as it stands, up to the #, since others may be refused:
 {checks}
 
 Nobody can answer questions now. Finish with a sentence or two of plain text, not JSON, on what you changed.
@@ -36,14 +39,20 @@ _BLOCKED = re.compile(r"^[\s*_#>`-]*BLOCKED[*_`]*:[\s*_`]*(.+)", re.MULTILINE)
 
 
 def adapt(job: Job, agent: Agent) -> Reply:
-    prompt = _PROMPT.format(
-        task=job.repair.repair_prompt_context.prompt_text, checks="\n".join(f"    {check}" for check in job.checks)
-    )
-    job.prompt_file.write_bytes(prompt.encode())
-    launch = agent.launch(job)
-    env = {**job.env({**inherited(job.settings), "PWD": str(job.root)}), **launch.env, **job.settings.env}
-    if agent.program and not shutil.which(agent.program, path=env.get("PATH")):
+    search_path = job.variables.get("PATH", os.defpath)
+    if agent.program and not shutil.which(agent.program, path=search_path):
         return unavailable(f"{agent.program} is not installed, or not on PATH. Install it with `{agent.install}`")
+    if diversion := agent.diversion(job.settings, job.root):
+        return unavailable(diversion)
+    checks = (f"    {call}    # runs: {check}" for call, check in zip(job.allowed_commands, job.checks, strict=True))
+    prompt = _PROMPT.format(task=job.repair.repair_prompt_context.prompt_text, checks="\n".join(checks))
+    job.prompt_file.write_bytes(prompt.encode())
+    check_script.write(job.root, job.checks, search_path)
+    try:
+        launch = agent.launch(job)
+    except CannotStart as error:
+        return unavailable(str(error))
+    env = {**job.variables, **launch.defaults, **job.settings.env, **launch.env}
     with _tidying(job.root, agent.litter):
         ended = process.run(
             launch.command,
@@ -55,7 +64,7 @@ def adapt(job: Job, agent: Agent) -> Reply:
             cancelled=lambda: job.cancelled() or _needs_setup(job, agent),
         )
     if _needs_setup(job, agent):
-        return unavailable(f"{agent.setup_notice}{_key_hint(job, agent)}")
+        return unavailable(f"{agent.setup_notice}{_key_hint(job, agent, '')}")
     if ended.code == NOT_FOUND:
         return unavailable(f"the agent is not installed: {last_line(job.last_words())}")
     return _reply(job, agent, agent.read(job), ended, prompt)
@@ -68,9 +77,9 @@ def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt
         job.why_stopped(ended) or account.error or (f"the agent exited with code {ended.code}" if ended.code else "")
     )
     questions = [found[1] for found in _BLOCKED.finditer(account.answer) if found[0].strip() not in prompt]
-    cause = None if ended.stopped else _outage(job, account, ended, prompt, bool(files))
+    cause = _outage(job, account, ended, prompt, bool(files))
     if cause:
-        status, summary = "failed", cause[:MAX_SUMMARY_CHARS] + _key_hint(job, agent)
+        status, summary = "failed", cause[:MAX_SUMMARY_CHARS] + _key_hint(job, agent, cause)
     elif fault and not (account.error or account.tokens or account.cost_usd):
         raise job.breach(fault)
     elif fault:
@@ -95,20 +104,40 @@ def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt
 
 
 def _outage(job: Job, account: Account, ended: process.Exit, prompt: str, edited: bool) -> str | None:
+    """Why no model would serve the agent, if that is what ended the round."""
+    if ended.stopped == "cancelled":
+        return None
+    if not (account.served or edited):
+        return _why_no_answer(job, account, ended)
+    if ended.stopped:
+        return None
     if account.error:
         return account.error if provider_refused(account.error) else None
     if ended.code:
-        plain = "\n".join(line for line in job.last_words().splitlines() if not line.startswith('{"type"'))
-        return outage(plain, prompt=prompt)
+        return outage(_plain_words(job), prompt=prompt)
     # Some agents pass a limit off as a successful answer.
     return None if edited else outage(account.answer, prompt=prompt)
 
 
-def _key_hint(job: Job, agent: Agent) -> str:
-    keys = sorted(withheld(job.settings).intersection(agent.keys))
-    return f" (Withheld from the agent: {', '.join(keys)}. List a key in repair.pass_env to let it through.)" * bool(
-        keys
-    )
+def _why_no_answer(job: Job, account: Account, ended: process.Exit) -> str:
+    """With no tokens and no edits, nothing was tried, whatever the words of the error."""
+    if not ended.stopped and (error := account.error or account.answer):
+        return error
+    ending = job.why_stopped(ended) or f"the agent exited with code {ended.code}"
+    words = account.error or _plain_words(job)[-MAX_LAST_WORDS_CHARS:]
+    return f"no model answered: {ending}. Its last words: {words}" if words else f"no model answered: {ending}"
+
+
+def _plain_words(job: Job) -> str:
+    """What the agent printed last, without its stream of events and the frames of a stack trace."""
+    return "\n".join(line for line in job.last_words().splitlines() if not line.startswith(('{"type"', "    at ")))
+
+
+def _key_hint(job: Job, agent: Agent, cause: str) -> str:
+    keys = sorted(key for key in withheld(job.settings) if key in agent.keys or key in re.findall(r"\w+", cause))
+    if not keys:
+        return ""
+    return f" (Withheld from the agent: {', '.join(keys)}. List a key in repair.pass_env to let it through.)"
 
 
 def _needs_setup(job: Job, agent: Agent) -> bool:

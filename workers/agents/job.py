@@ -10,6 +10,8 @@ from typing import Any
 import orjson
 
 from mendloop.events.model.reply import Reply
+from mendloop.workers.agents import check_script
+from mendloop.workers.agents.environment import inherited
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import ProtocolError, RepairRequest
 from mendloop.workers.system import process
@@ -36,8 +38,16 @@ class Job:
 
     @property
     def checks(self) -> list[str]:
-        """The commands that the agent may run."""
         return [command for command in dict.fromkeys([self.repair.validation_entrypoint, *self.commands]) if command]
+
+    @property
+    def allowed_commands(self) -> list[str]:
+        """What the agent may run: one call of the script for each check."""
+        return check_script.calls(self.checks)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        return {**self.env({**inherited(self.settings), "PWD": str(self.root)}), **self.settings.env}
 
     @property
     def options(self) -> list[str]:
@@ -54,11 +64,7 @@ class Job:
         return self.folder / "output.log"
 
     def events(self) -> Iterator[Any]:
-        """The lines of the log that are JSON."""
-        with self.log.open("rb") as lines:
-            for line in lines:
-                with suppress(orjson.JSONDecodeError):
-                    yield orjson.loads(line)
+        return json_lines(self.log)
 
     def last_words(self) -> str:
         return decode(process.tail(self.log, LAST_WORDS_BYTES)).strip()
@@ -74,6 +80,14 @@ class Job:
 
     def breach(self, fault: str) -> ProtocolError:
         return ProtocolError(f"{fault}. Its last line: {line}" if (line := last_line(self.last_words())) else fault)
+
+
+def json_lines(path: Path) -> Iterator[Any]:
+    """The lines of a file that are JSON."""
+    with path.open("rb") as lines:
+        for line in lines:
+            with suppress(orjson.JSONDecodeError):
+                yield orjson.loads(line)
 
 
 def last_line(text: str) -> str:

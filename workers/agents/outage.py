@@ -30,8 +30,9 @@ _TOPICS = {
 }
 # An error that is known to come from the agent's program, not from the project, need only touch the subject.
 _PROVIDER = re.compile(
-    r"\b(?:40[123]|429|529)\b|quota|rate.?limit|usage limit|hit your|credit|billing|overloaded|api.?key|auth(?!or\b)"
-    r"|\blog(?:ged)? ?in\b|credential|permission.?denied|connection|NotFoundError|provider not provided",
+    r"\b(?:40[1-48]|429|5\d\d)\b|quota|rate.?limit|usage limit|hit your|credit|billing|overloaded|api.?key|auth(?!or\b)"
+    r"|\blog(?:ged)? ?in\b|credential|permission.?denied|connection|NotFoundError|provider not provided"
+    r"|fetch failed|timed out|disconnected|cannot connect|error sending request|high demand|server.error|unavailable",
     re.IGNORECASE,
 )
 

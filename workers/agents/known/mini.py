@@ -7,6 +7,7 @@ import yaml
 
 from mendloop.workers.agents.description import Account, Agent, Launch
 from mendloop.workers.agents.job import Job
+from mendloop.workers.agents.routes import PROVIDER_KEYS, other_login_for_model
 
 
 def launch(job: Job) -> Launch:
@@ -35,7 +36,7 @@ def read(job: Job) -> Account:
                 account.tokens += tokens
         match message:
             case {"role": "assistant", "content": str(text)}:
-                account.answer = text
+                account.answer, account.model_answered = text, True
             case {"role": "exit", "content": text, "extra": {"exit_status": "Submitted"}}:
                 account.answer += f"\n{text}"
             case {"role": "exit", "content": text, "extra": {"exit_status": status}}:
@@ -47,7 +48,8 @@ AGENT = Agent(
     "mini",
     launch,
     read,
+    lambda settings, _: other_login_for_model(settings, settings.chosen_model),
     install="uv tool install mini-swe-agent",
-    keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+    keys=PROVIDER_KEYS,
     setup_notice="No default model set",
 )
