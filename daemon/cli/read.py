@@ -25,17 +25,18 @@ def read(
 
     Example: `mendloop read test-results/junit.xml`
     """
-    from mendloop.daemon.config import find_root
+    from mendloop.daemon.config import find_root, load_config
     from mendloop.daemon.present.terminal import err, say
     from mendloop.workers.reports.model import ReportError
     from mendloop.workers.reports.read import read_report
     from mendloop.workers.system.masking import clean
 
     root, refused = find_root(project), False
+    design = load_config(root).design
     for path in paths:
         name = clean(path)
         try:
-            run = read_report(Path(path), root)
+            run = read_report(Path(path), root, design=design)
         except ReportError as error:
             refused = True
             if json:
@@ -58,6 +59,7 @@ def _print_line(path: str, run: "Run") -> None:
             **run.model_dump(include={"format", "red", "total", "failed"}),
             "skipped": run.skipped_count,
             "flaky": run.flaky_count,
+            **({"problems": list(run.problems.values())} if run.problems else {}),
             "failures": [
                 {**failure.model_dump(exclude={"source"}), "fingerprint": causes[failure.id]}
                 for failure in run.failures
@@ -74,6 +76,8 @@ def _show(path: str, run: "Run") -> None:
     colour = ("red", "bold red") if run.red else ("green", "bold green") if proves else ("no tests ran", "yellow")
     counts = f"{run.total:,} total, {run.failed:,} failed, {run.skipped_count:,} skipped, {run.flaky_count:,} flaky"
     say((path, "bold"), f" ({run.format}): ", colour, f", {counts}")
+    for problem in run.problems.values():
+        say(("  warning: ", "yellow"), problem)
     for bug in group(run):
         say("\n  ", (bug.summary, "red"))
         for failure in bug.failures[:_TESTS_SHOWN]:

@@ -39,7 +39,7 @@ MIN_CONFIRMATIONS = 2
 def order_for(job: Job, state: State, config: Config) -> Order:
     match job.type:
         case "read_requested":
-            return ReadOrder(paths=job.paths)
+            return ReadOrder(paths=job.paths, design=config.design)
         case "triage_requested":
             return _triage(job, state, config)
         case "check_requested":

@@ -22,6 +22,7 @@ from mendloop.workers.workspace.settings import WorkspaceSettings
 class ReadOrder(Frozen):
     kind: Literal["read"] = "read"
     paths: tuple[str, ...]
+    design: tuple[str, ...] = Field(default=(), description="Names the contracts for recorded calls")
 
 
 class TriageOrder(Frozen):

@@ -17,7 +17,7 @@ def read(layout: Layout, order: ReadOrder) -> ReportRead:
             refused[path] = "it was removed before it could be read"
             continue
         try:
-            runs.append(read_report(file, layout.root, logs=holds_logs(path), confined=True))
+            runs.append(read_report(file, layout.root, logs=holds_logs(path), confined=True, design=order.design))
         except (NotAReportError, EmptyError):  # the next run has emptied it, and the watcher takes it when that ends
             continue
         except (ReportError, OSError) as error:
@@ -26,4 +26,4 @@ def read(layout: Layout, order: ReadOrder) -> ReportRead:
         return ReportRead(refused=refused)
     run = merge(runs) if len(runs) > 1 else runs[0]
     source = run.folder or (order.paths[0] if len(order.paths) == 1 else order.paths[0].rpartition("/")[0])
-    return ReportRead(run=observe(layout, run, source), refused=refused)
+    return ReportRead(run=observe(layout, run, source), refused=refused | run.problems)

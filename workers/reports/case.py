@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mendloop.workers.reports.model import Kind
+from mendloop.workers.reports.model import Breach, Kind
 
 Status = Literal["passed", "flaky", "skipped", "failed"]
 
@@ -34,6 +34,7 @@ class Fault:
     line: int | None = None
     kind: Kind = "test"
     detail: dict[str, Any] = field(default_factory=dict)
+    breach: Breach | None = None
 
 
 @dataclass(slots=True)

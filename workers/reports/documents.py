@@ -9,6 +9,7 @@ from lxml import etree
 
 from mendloop.workers.reports.limits import MAX_DEPTH, LimitError
 from mendloop.workers.reports.model import IncompleteError, ReportError
+from mendloop.workers.reports.sniff import RECORDING
 from mendloop.workers.system.masking import clean
 
 Element = etree._Element
@@ -26,7 +27,7 @@ _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _JSON_KEYS = (
     r'"(?:num(?:Total|Failed)Test\w+|testResults|stats|failures|run_id|suites|exitcode|reportFormat|tool)"\s*+:'
 )
-JSON_SIGNATURE = re.compile(_JSON_KEYS)
+JSON_SIGNATURE = re.compile(f"{_JSON_KEYS}|{RECORDING.pattern}")
 _JSON_START = re.compile(rf'^\{{(?=\s*+(?:"|\Z))|\A\s*+\{{|\{{(?=\s*+(?:{_JSON_KEYS}|"config":))', re.MULTILINE)
 _MAX_FALSE_STARTS = 100
 _HEAD_CHARS = 100_000  # a report has shown one of its keys by then
@@ -82,7 +83,8 @@ def json_documents(text: str) -> Iterator[dict[str, Any]]:
             cut = error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.+\\-]{0,12}\s*", text[error.pos :])
             resembles = JSON_SIGNATURE.search(text, start, error.pos + 100)
             if cut and (resembles or (position == 0 and len(text) - start < _HEAD_CHARS)):
-                raise IncompleteError("incomplete: the JSON ends before its last brace") from None
+                line = text.rstrip().count("\n") + 1
+                raise IncompleteError(f"incomplete: the JSON ends before its last brace, at line {line}") from None
             if resembles:
                 raise ReportError(f"malformed JSON at line {error.lineno}: {error.msg}") from None
             position, false_starts = max(error.pos, start + 1), false_starts + 1

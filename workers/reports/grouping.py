@@ -89,6 +89,9 @@ def group(run: Run) -> list[FailureGroup]:
 
 def fingerprint(failure: Failure) -> str:
     error_type, said, frames = failure.error_type.rpartition(".")[2], _said(failure), _own_frames(failure)
+    if breach := failure.breach:
+        raised_at = [f"{_file_name(frame)} {frame.function}" for frame in frames[:1]] or [breach.method, breach.path]
+        return _digest(breach.cause) if breach.cause else _digest(breach.kind, error_type, *raised_at)
     shape = _shape(said)
     bare = _VALUES.sub("#", shape)
     file = _file_name(frames[0]) if frames else ""

@@ -34,6 +34,26 @@ class Frame(Frozen):
     in_project: bool = False
 
 
+class Rule(Frozen):
+    """A line of a contract."""
+
+    file: str
+    line: int
+    text: str
+
+
+class Breach(Frozen):
+    """How a recorded call went wrong."""
+
+    kind: Literal["server_error", "status", "answer", "request"]
+    method: str
+    path: str = Field(description="With its parameters by name")
+    operation_id: str = ""
+    status: int
+    rules: tuple[Rule, ...] = Field(default=(), description="The one that is broken comes first")
+    cause: str = Field(default="", description="The same for breaches that are one bug. Empty if the trace tells")
+
+
 class Failure(Frozen):
     id: str = Field(description="The same in every run of the test, wherever the report was written")
     kind: Kind = "test"
@@ -49,6 +69,7 @@ class Failure(Frozen):
     detail: dict[str, JsonValue] = Field(
         default_factory=dict, description="From result.json: case, step, request, involves, got, expected, at"
     )
+    breach: Breach | None = None
 
 
 class Claim(Frozen):
@@ -85,6 +106,12 @@ class Run(Frozen):
     flaky_count: int = 0
     suites: tuple[str, ...] = Field(default=(), description="The files, classes and packages in which a test ran")
     claim: Claim | None = None
+    reached: tuple[str, ...] = Field(
+        default=(), description="Of recorded calls: the routes, answers and objects in them that were checked"
+    )
+    problems: dict[str, str] = Field(
+        default_factory=dict, description="By file: what kept recorded calls from being checked in full"
+    )
     shared_passes: dict[str, int] = Field(
         default_factory=dict, description="For each id that several cases share, how many of them passed"
     )

@@ -7,6 +7,7 @@ from functools import cached_property
 from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, shared_name, suite_of
 from mendloop.workers.reports.identity import parent_of, steady
 from mendloop.workers.reports.model import Claim, Kind, Run
+from mendloop.workers.reports.recording import CALL_PREFIX, holder_of
 
 
 def shows_pass(run: Run, test: str, kind: Kind, total: int | None) -> bool:
@@ -24,6 +25,8 @@ def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]], *, same_c
     def passes(test: str, kind: Kind, total: int | None) -> bool:
         if kind == "command" or test in outcomes.failing:
             return False
+        if test.startswith(CALL_PREFIX) and holder_of(test):
+            return holder_of(test) in outcomes.reached
         if run.claim and test.startswith(CASE_PREFIX) and not (kind == "test" and run.claim.lists_cases):
             return _vouches(run.claim, total)
         if kind != "test":
@@ -43,6 +46,7 @@ class _Outcomes:
     def __init__(self, run: Run) -> None:
         self._run, self._passed = run, set(run.passed)
         self.failing = {failure.id for failure in run.failures}
+        self.reached = set(run.reached)
         self._not_passed = self.failing.union(run.skipped)
         self._in_doubt = set(map(shared_name, self._not_passed))  # a new namesake shifts the others' numbers
 
@@ -70,4 +74,5 @@ class _Outcomes:
         run = self._run
         nesting = () if "go-json" in run.format else run.suites
         around = {suite[: edge.start()] for suite in nesting for edge in re.finditer(r"[./$]|::", suite[:1000])}
-        return {*run.suites, *around, WHOLE_RUN} if run.names_passes and run.total > run.skipped_count else set()
+        a_test_ran = run.names_passes and run.total > run.skipped_count and run.format != "har"
+        return {*run.suites, *around, WHOLE_RUN} if a_test_ran else set()

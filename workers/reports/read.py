@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from mendloop.workers.reports.limits import MAX_BYTES, MAX_CASES, MAX_FILES, MAX
 from mendloop.workers.reports.model import EmptyError, Failure, NotAReportError, ReportError, Run
 from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in, runs_printed
-from mendloop.workers.reports.sniff import might_be_report, named_like_report
+from mendloop.workers.reports.sniff import is_recording, might_be_report, named_like_report
 from mendloop.workers.reports.tally import merge
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
@@ -24,23 +24,28 @@ _LOG_SUFFIXES = (".log", ".txt")
 # Each stands once in a case, so that a file with too many is refused before it is parsed.
 _XML_CASE_MARKS = (b"<testcase", b"<UnitTestResult ")
 _CASE_MARKS = (*_XML_CASE_MARKS, b'"Action":"pass"', b'"status"', b'"nodeid"')
-_UNKNOWN = "not a test report in a known format (JUnit, TRX, TAP, CTRF, result.json, or a runner's own JSON or output)"
+_UNKNOWN = (
+    "not a test report in a known format (JUnit, TRX, TAP, CTRF, HAR, result.json, or a runner's own JSON or output)"
+)
 
 
-def read_report(path: Path, root: Path, *, logs: bool = True, confined: bool = False) -> Run:
+def read_report(
+    path: Path, root: Path, *, logs: bool = True, confined: bool = False, design: Sequence[str] = ()
+) -> Run:
     """Read a report, a run folder, or a folder of reports from one execution.
 
     With `logs`, plain text is a failure too. With `confined`, nothing outside the project is read.
+    Recorded calls are held against the contracts that `design` names, and against the units' own.
     """
     paths = ProjectPaths(root)
     try:
         if not path.is_dir():
-            return _read_file(path, paths, logs, confined)
+            return _read_file(path, paths, logs, confined, design)
         if (path / RESULT_NAME).exists():
-            return _read_file(path / RESULT_NAME, paths, logs, confined)
+            return _read_file(path / RESULT_NAME, paths, logs, confined, design)
         # Text beside reports is their console output, as in Surefire's folder.
-        runs = list(_read_folder(path, paths, False, confined))
-        runs = runs or list(_read_folder(path, paths, logs, confined))
+        runs = list(_read_folder(path, paths, False, confined, design))
+        runs = runs or list(_read_folder(path, paths, logs, confined, design))
     except OSError as error:
         raise ReportError(f"cannot be read: {error.strerror}") from None
     if not runs:
@@ -63,14 +68,14 @@ def read_output(command: str, exit_code: int, output: str, root: Path) -> Failur
     return log.failure(clean(f"$ {command}"), output, ProjectPaths(root), otherwise=f"exited with code {exit_code}")
 
 
-def _read_folder(folder: Path, paths: ProjectPaths, logs: bool, confined: bool) -> Iterator[Run]:
+def _read_folder(folder: Path, paths: ProjectPaths, logs: bool, confined: bool, design: Sequence[str]) -> Iterator[Run]:
     found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names if might_be_report(name))
     files = sorted(islice(found, MAX_FILES + 1))
     require_within(len(files), MAX_FILES, "files in a folder")
     cases = 0
     for file in files:
         try:
-            run = _read_file(file, paths, logs, confined)
+            run = _read_file(file, paths, logs, confined, design)
         except NotAReportError:
             continue
         except ReportError as error:  # the broken file may be the red one
@@ -79,7 +84,7 @@ def _read_folder(folder: Path, paths: ProjectPaths, logs: bool, confined: bool) 
         yield run
 
 
-def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> Run:
+def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool, design: Sequence[str]) -> Run:
     real = Path(os.path.realpath(path))
     if confined and not real.is_relative_to(paths.root):
         raise NotAReportError("a link that leads out of the project")
@@ -87,6 +92,7 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
         raise NotAReportError("part of a run folder, whose report is result.json")
     is_log = path.suffix.lower() in _LOG_SUFFIXES
     text = _load(real)
+    logs = logs and not is_recording(path.name, text)
     if not text.strip():
         if named_like_report(path):
             raise EmptyError("incomplete: the file is empty")
@@ -94,7 +100,7 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
     place = Path(os.path.realpath(path.parent), path.name)
     source = clean(str(place.relative_to(paths.root) if place.is_relative_to(paths.root) else place))
     try:
-        runs = runs_in(text, source, paths)
+        runs = runs_in(text, source, paths, design)
     except ReportError as error:
         if isinstance(error, LimitError) or not (logs and is_log):
             raise
@@ -104,6 +110,8 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool) -> R
         return merge(runs).model_copy(update={"sources": (source,)})
     if logs and (is_log or log.recognises(text, path.suffix)):
         return log.read(text, source, paths)
+    if path.suffix.lower() == ".har":
+        raise ReportError('a HAR must be a JSON object with "log" and "entries"')
     if path.name == RESULT_NAME:
         raise ReportError('result.json must be a JSON object with a "failures" list')
     raise NotAReportError(_UNKNOWN)

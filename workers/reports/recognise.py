@@ -1,15 +1,19 @@
 """Which format a text is in. A new JSON format is one module in formats/ and one name in the table here."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from mendloop.workers.reports.documents import JSON_SIGNATURE, XML_SIGNATURE, json_documents, xml_documents
 from mendloop.workers.reports.formats import (
     cargo,
     ctrf,
     go,
+    har,
     jest,
     junit,
     mocha,
+    newman,
     playwright,
     pytest_json,
     result,
@@ -23,14 +27,17 @@ from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.tally import tally
 from mendloop.workers.system.masking import clean, uncoloured
 
+Reader = Callable[[str, str, ProjectPaths], Iterator[Run]]
+
 _JSON_FORMATS = (jest, mocha, playwright, pytest_json, ctrf)
+_RECORDING_FORMATS = (har, newman)
 _ORDERING_CHARS = 100_000
 
 
-def runs_in(text: str, source: str, paths: ProjectPaths) -> list[Run]:
+def runs_in(text: str, source: str, paths: ProjectPaths, design: Sequence[str] = ()) -> list[Run]:
     """A run for each report in the text. One format may quote another in a test's output, so the earliest wins."""
-    readers = {_xml: XML_SIGNATURE, _json: JSON_SIGNATURE, _go: go.SIGNATURE, _tap: tap.SIGNATURE}
-    readers |= {_cargo: cargo.SIGNATURE, _unittest: unittest.SIGNATURE}
+    readers: dict[Reader, re.Pattern[str]] = {_xml: XML_SIGNATURE, partial(_json, design=design): JSON_SIGNATURE}
+    readers |= {_go: go.SIGNATURE, _tap: tap.SIGNATURE, _cargo: cargo.SIGNATURE, _unittest: unittest.SIGNATURE}
     starts = {
         read: found.start() if (found := signature.search(text, 0, _ORDERING_CHARS)) else len(text)
         for read, signature in readers.items()
@@ -59,10 +66,14 @@ def _xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
         yield tally(reader.NAME, reader.read(document, paths), source, paths)
 
 
-def _json(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:
+def _json(text: str, source: str, paths: ProjectPaths, design: Sequence[str]) -> Iterator[Run]:
     for document in json_documents(text):
         if reader := next((reader for reader in _JSON_FORMATS if reader.recognises(document)), None):
             yield tally(reader.NAME, reader.read(document, paths), source, paths)
+        elif recorder := next((reader for reader in _RECORDING_FORMATS if reader.recognises(document)), None):
+            from mendloop.workers.reports.breaches import run_of  # brings the parsers of contracts
+
+            yield run_of(recorder.NAME, recorder.read(document), source, paths, design)
         elif result.recognises(document):
             yield result.read(document, source, paths)
 

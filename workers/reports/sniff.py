@@ -1,5 +1,6 @@
 """What a file's name and place tell, for a watcher that must stay light."""
 
+import re
 from pathlib import Path, PurePath
 
 _NEVER_REPORTS = """
@@ -8,7 +9,17 @@ _NEVER_REPORTS = """
     .bin .idx
 """
 _NEVER_SUFFIXES = (*_NEVER_REPORTS.split(), "~")
-_REPORT_SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".tap", ".trx")
+_REPORT_SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".tap", ".trx", ".har")
+RECORDING = re.compile(
+    r'"log"\s*+:\s*+\{\s*+"(?:version|creator|browser|pages|entries|comment|_\w+)"\s*+:'
+    r'|"collection"\s*+:\s*+\{\s*+"(?:_|info|item|auth|event|variable)"\s*+:'
+)
+RECORDING_HEAD_CHARS = 4096
+
+
+def is_recording(name: str, head: str) -> bool:
+    """Whether it is a HAR or Newman's JSON. These hold cookies and tokens in forms that masking does not know."""
+    return name.lower().endswith(".har") or bool(RECORDING.search(head, 0, RECORDING_HEAD_CHARS))
 
 
 def named_like_report(path: Path) -> bool:

@@ -61,6 +61,8 @@ def merge(runs: Sequence[Run]) -> Run:
         skipped_count=sum(run.skipped_count for run in runs),
         flaky_count=sum(run.flaky_count for run in runs),
         suites=tuple(sorted(set(every("suites")))),
+        reached=tuple(sorted(set(every("reached")))),
+        problems={file: problem for run in runs for file, problem in run.problems.items()},
         names_passes=not runs or any(run.names_passes for run in runs),
         claim=_merge_claims([run.claim for run in runs if run.claim]),
         shared_passes=_shared_passes(chain(not_passed, passes), passes),
@@ -122,12 +124,13 @@ def failure_from(name: str, fault: Fault, paths: ProjectPaths, source: str = "",
         error_type=excerpt(fault.error_type, 200) or error_type_in(message, stack or output),
         file=file,
         line=line,
-        test_file=stated or (clean(suite) if is_script(suite) else None),
+        test_file=None if fault.breach else stated or (clean(suite) if is_script(suite) else None),
         stack=stack,
         frames=frames,
         output=output,
         source=source,
         detail={key: mask_value(_pruned(value, _MAX_DETAIL_DEPTH)) for key, value in fault.detail.items()},
+        breach=fault.breach,
     )
 
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from mendloop.events.model.verdict import Verdict
 from mendloop.workers.reports.model import NOT_READY, Failure
+from mendloop.workers.triage.breaches import judge as judge_breach
 from mendloop.workers.triage.draft import Draft
 from mendloop.workers.triage.evidence import cite_failure
 from mendloop.workers.triage.inquiry import Inquiry
 from mendloop.workers.triage.ordinary.judge import judge as judge_ordinary
+from mendloop.workers.triage.ordinary.routes import with_contract
 from mendloop.workers.triage.services.judge import judge as judge_services
 
 
@@ -17,4 +19,7 @@ def judge(inquiry: Inquiry, failures: Sequence[Failure]) -> Draft:
         evidence = (cite_failure(inquiry.root, run, failures[0]),)
         verdict = Verdict(root_cause=failures[0].message, category="infra_flake", confidence=1, evidence=evidence)
         return Draft(verdict, ("not_ready",))
-    return judge_services(project, run, failures) or judge_ordinary(project, inquiry.codebase, failures)
+    if draft := judge_breach(inquiry, failures):
+        return draft
+    draft = judge_services(project, run, failures) or judge_ordinary(project, inquiry.codebase, failures)
+    return draft if draft.calls and run.folder else with_contract(draft, inquiry, failures[0])

@@ -13,7 +13,7 @@ from mendloop.workers.triage.survey import Survey
 
 def triage_path(root: Path, path: Path, context: Context, survey: Survey | None = None) -> dict[str, Any]:
     """Write the triage.json of a report or run folder, and return the summary, with `other_bugs` if it has several."""
-    run = read_report(path, root)
+    run = read_report(path, root, design=context.design)
     if not run.red:
         raise InputError("nothing failed in this run, so there is nothing to triage")
     corrections = {bug.fingerprint: bug.correction for bug in reversed(context.memory) if bug.correction}

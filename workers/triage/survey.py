@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from mendloop.workers.contracts.api import Api
+from mendloop.workers.contracts.finding import contracts_of
 from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, walk
 from mendloop.workers.triage.project.load import load_project
 from mendloop.workers.triage.project.model import Project
@@ -18,6 +20,10 @@ class Survey:
     @cached_property
     def project(self) -> Project:
         return load_project(self.root, self._design)
+
+    @cached_property
+    def contracts(self) -> list[Api]:
+        return contracts_of(self.root, self._design)[0]
 
     @cached_property
     def sources(self) -> list[str]:

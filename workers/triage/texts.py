@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from mendloop.workers.reports.sniff import RECORDING_HEAD_CHARS, is_recording
 from mendloop.workers.system.text import decode
+from mendloop.workers.triage.project.files import SOURCE_SUFFIXES
 
 MAX_WHOLE_BYTES = 10 * 1024 * 1024
 MAX_WHOLE_REPORT_BYTES = 200_000_000  # a report has been parsed whole already
@@ -79,9 +81,11 @@ def visit(file: Path, offset: int) -> None:
 
 
 def windows(file: Path) -> list[Window]:
-    """The whole file; or, of a huge one, the head, the tail and the places visited."""
+    """The whole file; or, of a huge one, the head, the tail and the places visited. A recording shows nothing."""
     stat = file.stat()
     version = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    if _is_recording(file, version):
+        return [Window(b"")]
     if not is_huge(file):
         return [_whole(file, version)]
     offsets = [0, stat.st_size, *(offset for path, offset in list(_visited) if path == file)]
@@ -94,6 +98,14 @@ def digest(file: Path) -> str:
         return windows(file)[0].sha256
     head, tail, *_ = windows(file)
     return f"{file.stat().st_size}:{hashlib.sha256(head.data + tail.data).hexdigest()}"
+
+
+@lru_cache(maxsize=256)
+def _is_recording(file: Path, _version: tuple[int, ...]) -> bool:
+    if file.suffix in SOURCE_SUFFIXES:
+        return False
+    with file.open("rb") as stream:
+        return is_recording(file.name, decode(stream.read(RECORDING_HEAD_CHARS)))
 
 
 @lru_cache(maxsize=8)

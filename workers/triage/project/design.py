@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
 
-from mendloop.workers.triage.project.contracts import load_document, locate, operations
+from mendloop.workers.contracts.api import Api
+from mendloop.workers.contracts.document import Node
+from mendloop.workers.triage.project.contracts import endpoint_of
 from mendloop.workers.triage.project.endpoints import Endpoint, Field
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.project.notation import HALF_A_ROUTE, STATUS, is_entry, note, route_in
@@ -57,11 +58,12 @@ class Design:
 def read_design(file: str, text: str, units: tuple[str, ...]) -> Design:
     if "\0" in text or not text.strip():
         raise ValueError("holds no text")
-    whole = unit_named(file.rpartition("/")[2].partition(".")[0], units)
-    if file.lower().endswith(DATA_SUFFIXES):
-        return _read_openapi(file, text, units, whole)
     passages = html_passages(text) if file.lower().endswith(HTML_SUFFIXES) else markdown_passages(text)
-    return _gather(_in_sections(passages, units, whole), file, units)
+    return _gather(_in_sections(passages, units, _unit_of_file(file, units)), file, units)
+
+
+def _unit_of_file(file: str, units: tuple[str, ...]) -> str | None:
+    return unit_named(file.rpartition("/")[2].partition(".")[0], units)
 
 
 def unit_named(text: str, units: Iterable[str]) -> str | None:
@@ -149,31 +151,30 @@ def _sentences(passage: Passage, file: str) -> Iterator[Quote]:
         yield Quote(file, found[0].strip()[:MAX_STATEMENT_CHARACTERS], line)
 
 
-def _read_openapi(file: str, text: str, units: tuple[str, ...], whole: str | None) -> Design:
-    document = load_document(file, text)
-    if not isinstance(document, dict) or "paths" not in document:
+@lru_cache(maxsize=256)
+def read_openapi(api: Api, units: tuple[str, ...]) -> Design:
+    if "paths" not in api.root:
         return Design()
     statements: list[Statement] = []
     endpoints = []
 
-    def describe(node: Any, unit: str | None, route: tuple[str, str] | None = None, prefix: str = "") -> None:
+    def describe(node: Node, unit: str | None, route: tuple[str, str] | None = None, prefix: str = "") -> None:
         for key in ("summary", "description"):
             for sentence in SENTENCE.findall(str(node.get(key) or "")):
-                source = locate(file, text, sentence.partition("\n")[0])
+                source = replace(node.quote(key), text=sentence.partition("\n")[0])
                 statements.append(Statement(prefix + plain(sentence), source, unit, route))
 
-    try:
-        whole = whole or unit_named(str((document.get("info") or {}).get("title")), units)
-        describe(document.get("info") or {}, whole)
-        for tag in document.get("tags") or ():
-            describe(tag, unit_named(tag["name"], units))
-        for endpoint, operation in operations(file, text, document, None):
-            unit = endpoint.unit or unit_named(" ".join(operation.get("tags") or ()), units) or whole
-            endpoints.append(replace(endpoint, unit=unit))
-            statements.append(Statement(str(endpoint), endpoint.source, unit, endpoint.route))
-            describe(operation, unit, endpoint.route)
-            for status, response in (operation.get("responses") or {}).items():
-                describe(response, unit, endpoint.route, f"{status} ")
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(f"an endpoint is malformed ({error})") from error
+    info = api.child(api.root, "info")
+    whole = _unit_of_file(api.file, units) or unit_named(str(info.get("title")), units)
+    describe(info, whole)
+    for tag in api.members(api.root, "tags"):
+        describe(tag, unit_named(str(tag.get("name")), units))
+    for operation in api.operations:
+        endpoint = endpoint_of(operation, None)
+        unit = endpoint.unit or unit_named(str(operation.node.get("tags", "")), units) or whole
+        endpoints.append(replace(endpoint, unit=unit))
+        statements.append(Statement(str(endpoint), endpoint.source, unit, endpoint.route))
+        describe(operation.node, unit, endpoint.route)
+        for status in operation.responses:
+            describe(api.child(operation.responses, status), unit, endpoint.route, f"{status} ")
     return Design(tuple(statements), tuple(endpoints))

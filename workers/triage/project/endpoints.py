@@ -28,6 +28,7 @@ PARAMETER = re.compile(r"\{[^/]*\}|<[^/]*>|:\w+|\*")
 class Field:
     type: str = ""
     values: frozenset[str] = frozenset()
+    is_optional: bool = False
 
     def admits(self, value: object) -> bool:
         seen = VALUE_TYPES.get(type(value), self.type)
@@ -38,13 +39,30 @@ class Field:
 Shape = Mapping[str, Field]
 
 
+class Responses(dict[int, dict[str, Field]]):
+    """Shapes by status. It lists the statuses that are spelled out, and also has those that a range covers."""
+
+    def __init__(self, *listed: Mapping[int, dict[str, Field]]) -> None:
+        super().__init__(*listed)
+        self.ranges: dict[int, dict[str, Field]] = {}  # by first digit
+
+    def __contains__(self, status: object) -> bool:
+        return super().__contains__(status) or (isinstance(status, int) and status // 100 in self.ranges)
+
+    def __missing__(self, status: int) -> dict[str, Field]:
+        return self.ranges[status // 100]
+
+    def get(self, status: int, default: Any = None) -> Any:
+        return self[status] if status in self else default  # noqa: SIM401 (this is `get`)
+
+
 @dataclass(frozen=True)
 class Endpoint:
     method: str
     path: str
     unit: str | None
     source: Quote
-    responses: dict[int, dict[str, Field]] = field(default_factory=dict)
+    responses: Responses = field(default_factory=Responses)
     request: dict[str, Field] = field(default_factory=dict)
 
     def __str__(self) -> str:

@@ -10,9 +10,10 @@ from pathlib import Path
 import orjson
 from pathspec import GitIgnoreSpec
 
+from mendloop.workers.contracts.api import open_api
 from mendloop.workers.triage.project.contracts import read_contract
-from mendloop.workers.triage.project.design import SUFFIXES, Design, read_design
-from mendloop.workers.triage.project.endpoints import Endpoint
+from mendloop.workers.triage.project.design import DATA_SUFFIXES, SUFFIXES, Design, read_design, read_openapi
+from mendloop.workers.triage.project.endpoints import Endpoint, Responses
 from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, BrokenFileError, is_file, is_own, parsed, walk
 from mendloop.workers.triage.project.model import Project, Unit
 
@@ -27,20 +28,34 @@ def load_project(root: Path, design: Sequence[str]) -> Project:
     problems: list[str] = []
     units = {}
     for unit, path in (_declared_units(root, problems) or _inferred_units(root)).items():
-        files = (posixpath.normpath(f"{path}/{name}") for name in CONTRACT_NAMES)
-        file = next((file for file in files if os.path.lexists(root / file)), None)
+        file = next(iter(_contracts_in(root, path)), None)
         try:
-            units[unit] = Unit(unit, path, parsed(root, file, read_contract, unit) if file else None)
+            units[unit] = Unit(unit, path, read_contract(open_api(root, file), unit) if file else None)
         except BrokenFileError as error:
             units[unit] = Unit(unit, path)
             problems.append(str(error))
     documents = []
     for file in _design_files(root, design):
         try:
-            documents.append(parsed(root, file, read_design, tuple(units)))
+            if file.lower().endswith(DATA_SUFFIXES):
+                documents.append(read_openapi(open_api(root, file), tuple(units)))
+            else:
+                documents.append(parsed(root, file, read_design, tuple(units)))
         except BrokenFileError as error:
             problems.append(str(error))
-    return Project(root, units, _merged(documents, units.values()), tuple(problems))
+    return Project(root, units, _merged(documents, units.values()), tuple(dict.fromkeys(problems)))
+
+
+def contract_files(root: Path, design: Sequence[str]) -> list[str]:
+    """The files that may be OpenAPI: the design's YAML and JSON, then the units' contracts."""
+    folders = (_declared_units(root, []) or _inferred_units(root)).values()
+    designed = (file for file in _design_files(root, design) if file.lower().endswith(DATA_SUFFIXES))
+    return list(dict.fromkeys([*designed, *(file for folder in folders for file in _contracts_in(root, folder))]))
+
+
+def _contracts_in(root: Path, folder: str) -> list[str]:
+    files = (posixpath.normpath(f"{folder}/{name}") for name in CONTRACT_NAMES)
+    return [file for file in files if os.path.lexists(root / file)]
 
 
 def _declared_units(root: Path, problems: list[str]) -> dict[str, str]:
@@ -106,11 +121,13 @@ def _merged(documents: Sequence[Design], units: Iterable[Unit]) -> Design:
     mentions = (endpoint for document in documents for endpoint in document.endpoints)
     for mention in sorted(mentions, key=lambda e: (owner(e.route, e.unit) != e.unit, -len(e.responses))):
         unit = owner(mention.route, mention.unit)
-        whole = merged.setdefault((unit, mention.route), replace(mention, unit=unit, responses={}, request={}))
+        blank = replace(mention, unit=unit, responses=Responses(), request={})
+        whole = merged.setdefault((unit, mention.route), blank)
         if mention.unit in (unit, None) or not whole.responses:
             whole.request.update(mention.request | whole.request)
             for status, shape in mention.responses.items():
-                whole.responses[status] = shape | whole.responses.get(status, {})
+                whole.responses[status] = shape | dict(whole.responses).get(status, {})
+            whole.responses.ranges |= mention.responses.ranges
     statements = (statement for document in documents for statement in document.statements)
     return Design(
         tuple(s if s.unit else replace(s, unit=owner(s.route, None)) for s in statements), tuple(merged.values())

@@ -41,7 +41,8 @@ def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
         used = (consumed.responses.get(hop.status) if consumed else None) or shape
         # An empty list or a null hides the fields that would be inside it.
         hollow = not seen or any(value in ([], {}, None) for value in seen.values())
-        faults = [f"without {name}" for name in shape if name in used and name not in seen and not hollow]
+        due = [name for name, field in shape.items() if not field.is_optional]
+        faults = [f"without {name}" for name in due if name in used and name not in seen and not hollow]
         faults += (
             f"with {n} as {VALUE_TYPES[type(seen[n])]}"
             for n in used

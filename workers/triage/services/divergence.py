@@ -52,9 +52,9 @@ def _in_trace(contract: Contract, unit: str, hop: Hop) -> Iterator[Divergence]:
         yield "status", str(endpoint), f"answered {hop.status}; declared: {', '.join(map(str, endpoint.responses))}"
     elif seen := fields_in(hop.response):
         for name, field in endpoint.responses.get(hop.status or 0, {}).items():
-            if name not in seen:
+            if name not in seen and not field.is_optional:
                 yield "field", str(endpoint), f"the {hop.status} answer has no {name}"
-            elif not field.admits(seen[name]):
+            elif name in seen and not field.admits(seen[name]):
                 yield "field", str(endpoint), f"{name} is {VALUE_TYPES[type(seen[name])]}; declared: {field.type}"
 
 

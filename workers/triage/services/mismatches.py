@@ -127,11 +127,11 @@ def _status_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     if wanted and wanted != hop.status and (wanted >= 400 or hop is scene.top):
         elsewhere = any(wanted in e.responses for e in scene.project.design.endpoints if e.unit == hop.callee)
         own = any(wanted in s.statuses for s in scene.project.design.statements if not s.route and s.unit == hop.callee)
-        if wanted in listed or (hop is scene.top and own and not elsewhere):
+        if wanted in designed.responses or (hop is scene.top and own and not elsewhere):
             yield lists(wanted, f"answers {wanted} where the test expects it", True)
     if hop is scene.top and not (wanted and wanted in listed):
         return
-    if hop.status in listed:
+    if hop.status in designed.responses:
         if hop is not scene.top and hop.caller in scene.project.units:
             yield lists(hop.status, f"answers {hop.status}", True)
     elif hop.status not in general and (
@@ -158,7 +158,8 @@ def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     touched = {d.name: d.expected for d in differences if hop is scene.top or d.name in promised | relied_on | seen}
     if hop is not scene.top and seen:
         for shape in (relied_on, {n: f for n, f in promised.items() if not relied_on or n in relied_on}):
-            touched = {n: None for n, f in shape.items() if n not in seen or not _fits(f, seen[n])} | touched
+            amiss = (n for n, f in shape.items() if not (_fits(f, seen[n]) if n in seen else f.is_optional))
+            touched = dict.fromkeys(amiss) | touched
     for name, expected in touched.items():
         yield from _points_on(scene, hop, designed, name, expected)
 

@@ -1,0 +1,27 @@
+"""A report that is a recording of HTTP calls, and the ids of the failures found in one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mendloop.workers.contracts.calls import Call
+from mendloop.workers.reports.case import Case
+
+CALL_PREFIX = "call: "
+_STEP = " › "
+
+
+@dataclass(frozen=True)
+class Recording:
+    calls: Sequence[Call]
+    cases: Sequence[tuple[Case, Call | None]] = ()  # the recorder's own tests, each with the call that it is about
+    variables: Sequence[tuple[str, str]] = field(default=(), repr=False)
+
+
+def call_id(route: str, place: Sequence[str] = ()) -> str:
+    """As `call: GET /carts/{id} › 200 › body.lines[] › price`."""
+    return CALL_PREFIX + _STEP.join((route, *place))
+
+
+def holder_of(failure_id: str) -> str:
+    """What a later recording must reach to show that this failure is gone."""
+    return failure_id.rpartition(_STEP)[0]
