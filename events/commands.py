@@ -5,6 +5,8 @@ from mendloop.events.model.bug import Bug
 from mendloop.events.model.facts import HumanActed
 from mendloop.events.model.state import State
 
+OPEN_TO_AGENTS = ("explain",)
+
 
 def find_bug(state: State, name: str) -> Bug:
     """The bug that a person means by `B7`, `b7` or `7`."""
@@ -14,13 +16,10 @@ def find_bug(state: State, name: str) -> Bug:
     raise InputError(f"no bug {name!r}: {known}")
 
 
-def find_leader(state: State, name: str) -> Bug:
-    """What is said about a bug that follows another is said about that one."""
-    return state.leader(find_bug(state, name))
-
-
 def refusal(state: State, command: HumanActed) -> str:
     """Why the command cannot apply now; empty if it can."""
+    if command.actor == "agent" and command.action not in OPEN_TO_AGENTS:
+        return f"only a person can give `{command.action}`"
     if command.bug is None and command.action == "dismiss":
         return "" if any(state.live_here()) else "no bug is open; `mendloop run` finds today's failures"
     if command.bug is None:

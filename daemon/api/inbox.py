@@ -21,6 +21,7 @@ class Letter(Frozen):
     command: HumanActed | ChangeJudged | AgentSeen
     mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
     land: Land | None = Field(default=None, description="For `run`: how patches land")
+    already_failing: tuple[str, ...] = Field(default=(), description="For `run`: the tests that it leaves alone")
     environment: dict[str, str] = Field(default_factory=dict, description="For `run`: its overriding variables")
 
 

@@ -6,6 +6,8 @@ from mendloop.events.base import InputError
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.state import State
+from mendloop.events.status import waiting_bugs
+from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 from mendloop.workers.tree.commit import NotCommittedError, commit
 from mendloop.workers.tree.repository import Repository
@@ -36,6 +38,21 @@ def diff(root: Path, bug: Bug) -> bytes:
     tree, repository = Tree(root), Repository.find(root)
     prefix = repository.prefix if repository else ""
     return b"".join(tree.patch(old, new, files, prefix) for old, new, files in _steps(bug))
+
+
+def save_proven(root: Path, state: State, folder: Path | None) -> dict[str, Path]:
+    """Write each proven patch that waits for a person to a file, by bug. The default folder holds only these."""
+    if not folder:
+        folder = Layout(root).home / "patches"
+        for outdated in folder.glob("B*.patch"):
+            outdated.unlink()
+    waiting = (
+        bug for bug in waiting_bugs(state) if bug.latest and bug.latest.stage == "held" and _is_proven(bug.latest)
+    )
+    files = {bug.id: folder / f"{bug.id}.patch" for bug in waiting if bug.reason == "approval"}
+    for name, file in files.items():
+        write_atomically(file, diff(root, state.bugs[name]))
+    return files
 
 
 def commit_fix(root: Path, bug: Bug, branch: str | None) -> str:

@@ -41,6 +41,13 @@ def run(
     land: Annotated[
         LandName | None, typer.Option(help="Land a proven patch, or have it wait for `accept`. Default: repair.land.")
     ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Leave alone the tests that fail at the merge base with REF.")
+    ] = None,
+    patches: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where proven patches that wait are written. Default: .mendloop/patches."),
+    ] = None,
     summary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Append a Markdown summary of verdicts and patches.")
     ] = None,
@@ -49,10 +56,14 @@ def run(
 ) -> None:
     """Drive the phases until no bug can progress. Exits 0 if they are completed, and 1 if blocked.
 
-    Example: `mendloop run --mode repair-bridge --summary "$GITHUB_STEP_SUMMARY"`
+    A patch that lands on a CI runner turns the job green and leaves the commit broken. There, judge with
+    `mendloop gate --base REF`, or use `--land ask`, which stays red and writes each proven patch to a file.
+
+    Example: `mendloop run --mode repair-bridge --land ask --base origin/main --summary "$GITHUB_STEP_SUMMARY"`
     """
     from mendloop.daemon.api.client import Client
     from mendloop.daemon.api.inbox import Letter
+    from mendloop.daemon.api.patches import save_proven
     from mendloop.daemon.config import ENVIRONMENT, find_root, load_config
     from mendloop.daemon.loop.orders import brief_for
     from mendloop.daemon.loop.signals import exit_on_signals
@@ -62,6 +73,7 @@ def run(
     from mendloop.daemon.present.views import print_status
     from mendloop.events import status
     from mendloop.events.model.facts import HumanActed
+    from mendloop.events.phrases import listing
     from mendloop.workers.repair.prompt import repair_request
     from mendloop.workers.system.blobs import Blobs
 
@@ -69,29 +81,51 @@ def run(
     config = load_config(layout.root)
     overrides = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ and name.startswith("MONITORING")}
     lasting = {name: value for name, value in os.environ.items() if name not in overrides}
-    letter = Letter.model_validate(
-        {"command": HumanActed(action="run"), "mode": mode, "land": land, "environment": overrides}
-    )
     layout.prepare()
     exit_on_signals(130)
     if not (lock := try_lock(layout.run_lock)):
         raise InputError("another `mendloop run` is at work in this project")
+    already_failing = () if base is None else _failing_at(layout, base)
+    letter = Letter.model_validate(
+        {"command": HumanActed(action="run"), "mode": mode, "land": land, "environment": overrides}
+    ).model_copy(update={"already_failing": already_failing})
     with lock, Client(layout, Narrator(err if as_json else out, layout, hints=False), "own", lasting) as client:
         began = client.state.seq
         state = _drive(client, letter)
 
-    asks = (bug for bug in status.waiting_bugs(state) if bug.reason in AWAITS_AGENT)
+    old = set(already_failing)
+    asks = (bug for bug in status.waiting_bugs(state) if bug.reason in AWAITS_AGENT and not old.issuperset(bug.tests))
     bug = next(asks, None) if (mode or config.policy().mode) == "repair-loop" else None
     request = repair_request(layout, brief_for(bug, state, config)) if bug else None
+    files = save_proven(layout.root, state, patches)
     if summary:
+        text = run_summary(state, Blobs(layout.blobs), since=began, patches=files, already_failing=already_failing)
         with summary.open("a", encoding="utf-8") as file:
-            file.write(run_summary(state, Blobs(layout.blobs), since=began))
+            file.write(text)
     if as_json:
-        print_json(status.summary(state) | {"repair_request": request.model_dump(mode="json") if request else None})
+        results = {
+            "repair_request": request.model_dump(mode="json") if request else None,
+            "patches": {name: str(file) for name, file in files.items()},
+            "already_failing": already_failing,
+        }
+        print_json(status.summary(state) | results)
     else:
         say(f"\nThe repair request would be:\n{request.model_dump_json(indent=2)}\n" if request else "")
+        for name, patch in files.items():
+            say(f"The proven patch for {name} is in {patch}")
+        if already_failing:
+            say(f"Left alone, as they fail at {base} too: {listing(already_failing)}")
         print_status(state)
     raise typer.Exit(0 if status.overall(state) == "completed" else 1)
+
+
+def _failing_at(layout: Layout, base: str) -> tuple[str, ...]:
+    from mendloop.daemon.guard.gate import judge
+
+    judgement = judge(layout.root, base=base)
+    if judgement.not_judged and not judgement.is_refused:
+        raise InputError(f"--base {base!r}: what the branch broke is not known. {' '.join(judgement.not_judged)}")
+    return judgement.already_failing
 
 
 def _drive(client: "Client", letter: "Letter") -> "State":

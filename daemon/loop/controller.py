@@ -136,7 +136,7 @@ class Controller:
         command = letter.command.model_copy(update={"policy": None})
         if command.action == "run":
             self._run_config = override(self._config, letter.environment)
-            policy = self._run_config.policy()
+            policy = self._run_config.policy().model_copy(update={"already_failing": letter.already_failing})
             if letter.mode:
                 policy = policy.model_copy(update={"mode": letter.mode, "auto": letter.mode == "repair-bridge"})
             if letter.mode == "repair-bridge":

@@ -1,20 +1,25 @@
 """A run's verdicts and patches as Markdown, for a CI page. Text from reports and agents is fenced or escaped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from mendloop.daemon.api.details import patch_blob, shown_attempts
 from mendloop.events import status
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.state import State
+from mendloop.events.phrases import count
 from mendloop.workers.repair.prompt import fenced as fenced_as_it_is
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import clean
 
 MAX_BUGS = 50
+MAX_TESTS = 10
 
 
-def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
+def run_summary(
+    state: State, blobs: Blobs, *, since: int, patches: Mapping[str, Path], already_failing: Sequence[str]
+) -> str:
     """Covers the live bugs, and those that failed or were worked on after seq `since`."""
     bugs = [
         b
@@ -24,6 +29,12 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
     ]
     phases = (f"- {_escaped(p.id)} {_escaped(p.title)}: {status.phase_state(state, p.id)}" for p in state.policy.plan)
     parts = [f"## mendloop: {status.overall(state)}", "\n".join(phases)]
+    if patches:
+        parts.append("These patches are proven, and have not landed. To take one, `git apply` its file:")
+        parts.append(fenced("\n".join(file.name for file in patches.values())))
+    if already_failing:
+        parts.append(f"Left alone, as the base has {count(len(already_failing), 'failure')} too:")
+        parts.append(fenced("\n".join(already_failing[:MAX_TESTS])))
     parts += [part for bug in bugs[:MAX_BUGS] for part in _bug(bug, blobs)]
     parts += [f"There are {len(bugs) - MAX_BUGS} more bugs."] * (len(bugs) > MAX_BUGS)
     return "\n\n".join(parts) + "\n"
@@ -31,7 +42,7 @@ def run_summary(state: State, blobs: Blobs, *, since: int) -> str:
 
 def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
     yield f"### {bug.id}: " + (f"waiting ({bug.reason})" if bug.waiting else bug.reason or bug.state)
-    yield fenced("\n".join([bug.summary, *bug.tests[:10]]))
+    yield fenced("\n".join([bug.summary, *bug.tests[:MAX_TESTS]]))
     if (cause := bug.search.cause) and cause.kind != "unknown":
         yield fenced(cause.why)
         if diff := blobs.text(cause.diff):

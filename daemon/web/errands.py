@@ -1,7 +1,6 @@
 """Requests that parse reports. Each runs in a process of its own, which spares the daemon its memory and time."""
 
 import secrets
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -9,16 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-import orjson
 from pydantic import ConfigDict, Field
 
+from mendloop.daemon.api import errand
 from mendloop.daemon.config import load_config
 from mendloop.daemon.loop.memory import context_for
 from mendloop.events.base import Frozen, InputError
 from mendloop.workers.reports import watched
-from mendloop.workers.system import process
 from mendloop.workers.system.layout import Layout, write_atomically
-from mendloop.workers.system.masking import clean
 from mendloop.workers.triage.texts import regular_file
 
 TIMEOUT_SECONDS = 900
@@ -45,20 +42,8 @@ class TriageAsked(Frozen):
     resume_token: str | None = None
 
 
-def send(layout: Layout, errand: Literal["store_report", "triage_run"], data: bytes) -> Any:
-    with tempfile.TemporaryDirectory() as scratch:
-        out, err = Path(scratch, "out"), Path(scratch, "err")
-        command = [*process.python_module(__name__), errand]
-        ended = process.run(
-            command, cwd=layout.root, stdin=data, stdout=out, stderr=err, timeout_seconds=TIMEOUT_SECONDS
-        )
-        if ended.code:
-            cause = ended.stopped or process.tail(err, 500).decode(errors="replace").strip()
-            raise ChildProcessError(f"{errand} failed: {clean(cause)}")
-        answer = orjson.loads(out.read_bytes())
-    if "error" in answer:
-        raise InputError(answer["error"])
-    return answer
+def send(layout: Layout, name: Literal["store_report", "triage_run"], data: bytes) -> dict[str, Any]:
+    return errand.send(layout.root, __name__, name, data, TIMEOUT_SECONDS)
 
 
 def store_report(root: Path, data: bytes) -> dict[str, Any]:
@@ -110,14 +95,5 @@ def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | No
     return None
 
 
-def _main() -> None:
-    errand = {"store_report": store_report, "triage_run": triage_run}[sys.argv[1]]
-    try:
-        answer = errand(Path.cwd(), sys.stdin.buffer.read())
-    except InputError as error:
-        answer = {"error": str(error)}
-    sys.stdout.buffer.write(orjson.dumps(answer))
-
-
 if __name__ == "__main__":
-    _main()
+    errand.answer(lambda name, root, data: {"store_report": store_report, "triage_run": triage_run}[name](root, data))

@@ -56,6 +56,7 @@ class Policy(Frozen):
     parallel_agents: int = 1
     on_save: bool = False
     live: bool = False  # the config says that only the person's tree can run the tests
+    already_failing: tuple[str, ...] = ()  # for `run --base`: the tests that fail at the base too
 
     @property
     def plan(self) -> tuple[Phase, ...]:

@@ -241,6 +241,8 @@ def needs_consent(state: State, bug: Bug) -> Hold | None:
     if limits.is_flake(bug) or limits.may_call(state, bug):
         return None
     question = f"Should the agent {'write a test for this, and repair it' if bug.failure.from_log else 'repair this'}?"
+    if limits.fails_at_base(state, bug):
+        return Hold("approval", f"This fails at the run's base too. {question}", state.news.seq)
     if (waiting := bug.waiting) and waiting.question.endswith(question):
         return Hold("approval", waiting.question, waiting.seq)
     if state.policy.auto and not state.policy.attended:

@@ -97,8 +97,10 @@ def _new_failures(state: State) -> Iterator[tuple[Sighting, Group, tuple[str, ..
     for sighting in state.news.sightings:
         if sighting.late or not (sighting.trusted or (patch_counts and state.news.check)):
             continue
+        left_alone = set(state.policy.already_failing)
         for group in sighting.run.groups:
-            if tests := tuple(test for test in group.tests if _is_news(state, sighting, group, test)):
+            candidates = (test for test in group.tests if test not in left_alone)
+            if tests := tuple(test for test in candidates if _is_news(state, sighting, group, test)):
                 yield sighting, group, tests
 
 

@@ -65,7 +65,13 @@ def design_is_patched(bug: Bug) -> bool:
 def may_call(state: State, bug: Bug) -> bool:
     # With no daemon, a `fix` that is still outstanding must not make `run --mode repair-loop` call the agent.
     dry_run = state.run and state.run.mode == "repair-loop" and not state.configured.attended
-    return bool(bug.consent and not dry_run) or state.policy.calls_agent
+    return bool(bug.consent and not dry_run) or (state.policy.calls_agent and not fails_at_base(state, bug))
+
+
+def fails_at_base(state: State, bug: Bug) -> bool:
+    """Whether `run --base` leaves the bug alone."""
+    old = state.policy.already_failing
+    return bool(old) and set(old).issuperset(bug.tests)
 
 
 def is_reverting(bug: Bug) -> bool:

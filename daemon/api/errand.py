@@ -1,0 +1,47 @@
+"""Running one function of a module in a process of its own, which spares a server its memory, time and threads."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from mendloop.events.base import InputError
+from mendloop.workers.system import process
+from mendloop.workers.system.masking import clean
+
+
+def send(
+    root: Path,
+    module: str,
+    errand: str,
+    data: bytes,
+    timeout_seconds: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> dict[str, Any]:
+    """The module calls `answer` when it is run. Its InputError is raised here."""
+    with tempfile.TemporaryDirectory() as scratch:
+        reply, output = Path(scratch, "reply"), Path(scratch, "output")
+        command = [*process.python_module(module), errand, str(reply)]
+        ended = process.run(
+            command, cwd=root, stdin=data, stdout=output, timeout_seconds=timeout_seconds, cancelled=cancelled
+        )
+        if ended.code:
+            cause = ended.stopped or process.tail(output, 500).decode(errors="replace").strip()
+            raise ChildProcessError(f"{errand} failed: {clean(cause)}")
+        answered: dict[str, Any] = orjson.loads(reply.read_bytes())
+    if "error" in answered:
+        raise InputError(answered["error"])
+    return answered
+
+
+def answer(errand: Callable[[str, Path, bytes], dict[str, Any]]) -> None:
+    """`errand` is given its name, the project's root and the data."""
+    _, name, reply = sys.argv
+    try:
+        answered = errand(name, Path.cwd(), sys.stdin.buffer.read())
+    except InputError as error:
+        answered = {"error": str(error)}
+    Path(reply).write_bytes(orjson.dumps(answered))
