@@ -107,7 +107,7 @@ class Config(Section):
     def worker_count(self) -> int:
         """One more than can be busy with checks and agents, so that reports and `undo` never wait for those."""
         agents = self.repair.parallel if self.repair.command or self.repair.agent else 0
-        return max(self.queue.workers, self.workspace.parallel + agents + 1)
+        return max(self.queue.workers, self.workspace.parallel_on_all_hosts + agents + 1)
 
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
@@ -157,9 +157,9 @@ class Config(Section):
             land=repair.land,
             work_in_progress=repair.work_in_progress,
             search=bool(self.search.runs and (self.check or any(phase.check for phase in self.phase))),
-            parallel_checks=self.workspace.parallel,
             parallel_agents=repair.parallel,
             on_save=self.on_save,
+            parallel_checks=self.workspace.parallel_on_all_hosts,
             live=self.workspace.live,
         )
 

@@ -101,7 +101,7 @@ def check_finished(state: State, event: CheckFinished) -> None:
         no_result(state, event.setup_error, in_setup=True)
     elif not event.setup_error:
         state.trouble = Trouble()
-        if request.purpose != "focused":
+        if request.purpose != "focused" and not event.host:
             _note_whole_check(state, check)
 
 

@@ -121,7 +121,12 @@ class Reuse(Frozen):
     tests: int = Field(default=0, description="How many were run again")
 
 
-class CheckFinished(Outcome):
+class RanTests(Outcome):
+    host: str = Field(default="", description="The other host that ran them. Its green is never a phase's")
+    passed_over: tuple[str, ...] = Field(default=(), description="Other hosts that were tried in vain, each with why")
+
+
+class CheckFinished(RanTests):
     type: Literal["check_finished"] = "check_finished"
     dropped: bool = False
     tree: str = Field(default="", description="The content that was checked. The result belongs to no other")
@@ -152,7 +157,7 @@ class CheckFinished(Outcome):
         return {test for run in self.runs for group in run.groups for test in group.tests}
 
 
-class SearchFinished(Outcome):
+class SearchFinished(RanTests):
     type: Literal["search_finished"] = "search_finished"
     causes: tuple[Cause, ...] = Field(default=(), description="Each test is in one. There are none if it was dropped")
     seconds: float = Field(default=0, description="Spent in the commands")

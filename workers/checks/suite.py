@@ -52,9 +52,11 @@ class Suite:
     only: Sequence[Failure] = ()
     affected: Affected | None = None  # the same, for the tests that these files can affect
     low_priority: bool = False
+    wait_for_turn: Callable[[], None] = lambda: None
 
     def run(self, workspace: Workspace | None = None, env: Mapping[str, str] | None = None) -> SuiteRun:
         """In the workspace, or else in the person's tree. If it never gets ready, that is the whole result."""
+        self.wait_for_turn()
         if self.ready and self.commands:
             probe = partial(self._run, self.ready, workspace=workspace, env=env)
             if failed := last_failed_probe(probe, self.ready_timeout_seconds, self.cancelled):

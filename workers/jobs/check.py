@@ -20,6 +20,8 @@ from mendloop.workers.gate.experiment.bench import Bench
 from mendloop.workers.gate.experiment.conduct import conduct
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder, Earlier
+from mendloop.workers.remote.channel import Offer
+from mendloop.workers.remote.placement import Placement
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree import repository
@@ -33,11 +35,12 @@ from mendloop.workers.workspace.workspace import Workspace
 MAX_LISTED = 100
 
 
-def check(layout: Layout, folder: JobFolder, order: CheckOrder) -> CheckFinished:
+def check(layout: Layout, folder: JobFolder, order: CheckOrder, offer: Offer | None = None) -> CheckFinished:
     tree = Tree(layout.root, order.scope)
     wait_for_quiet(tree, order.quiet_seconds, order.written, folder.is_cancelled)
     if folder.is_cancelled():
         return CheckFinished(dropped=True)
+    place = Placement(tree, folder, order.settings, order.timeout_seconds, offer)
     suite = Suite(
         root=layout.root,
         folder=folder.path,
@@ -48,11 +51,14 @@ def check(layout: Layout, folder: JobFolder, order: CheckOrder) -> CheckFinished
         ready_timeout_seconds=order.ready_timeout_seconds,
         cancelled=folder.is_cancelled,
         low_priority=bool(order.saved),
+        wait_for_turn=place.wait_for_turn,
     )
-    if order.workspace is None:
-        result = _in_tree(layout, tree, suite, order)
-    else:
-        result = _in_workspace(layout, folder, tree, suite, order, order.workspace)
+    with place:
+        if order.workspace is None:
+            result = _in_tree(layout, tree, suite, order)
+        else:
+            result = _in_workspace(layout, folder, tree, suite, order, order.workspace, place)
+    result = result.model_copy(update=place.record())
     return CheckFinished(dropped=True, reports=result.reports) if folder.is_cancelled() else result
 
 
@@ -85,7 +91,7 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
 
 
 def _in_workspace(
-    layout: Layout, folder: JobFolder, tree: Tree, suite: Suite, order: CheckOrder, number: int
+    layout: Layout, folder: JobFolder, tree: Tree, suite: Suite, order: CheckOrder, number: int, place: Placement
 ) -> CheckFinished:
     project = Surroundings(tree, order.settings.exclude)
     snapshot = order.snapshot or project.snapshot.content
@@ -106,6 +112,8 @@ def _in_workspace(
         if saved and saved.only_affected:
             changed = edited_between(tree, saved.since, snapshot, order.written)
             done, reused = run_affected(suite, workspace, tree, snapshot, changed, set(saved.known_failures)), None
+        elif elsewhere := place.check_patch(project, suite, order):
+            done, reused = elsewhere, None
         else:
             done, reused = _run(layout, suite, workspace, None if needs_proof else order.earlier, project, snapshot)
         workspace.require_intact()

@@ -21,6 +21,7 @@ from mendloop.workers.jobs import check, land, read, repair, search, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, LeasedOrder, Order
 from mendloop.workers.jobs.rollback import rolled_back_if_killed
+from mendloop.workers.remote.channel import Offer
 from mendloop.workers.system import process
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import lock
@@ -34,7 +35,14 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def perform(root: Path, name: str, *, leased_jobs: bool = True, on_stuck: Callable[[], object] = lambda: None) -> None:
+def perform(
+    root: Path,
+    name: str,
+    *,
+    leased_jobs: bool = True,
+    on_stuck: Callable[[], object] = lambda: None,
+    offer: Offer | None = None,
+) -> None:
     """Run the job unless it has been taken or withdrawn. A job that raises has `job_failed` as its result."""
     layout = Layout(root)
     folder = JobFolder(layout.jobs / name)
@@ -55,7 +63,7 @@ def perform(root: Path, name: str, *, leased_jobs: bool = True, on_stuck: Callab
         if not ours or not folder.order.exists():
             return
         try:
-            run = partial(_outcome, layout, folder, order)
+            run = partial(_outcome, layout, folder, order, offer)
             if not isinstance(order, LeasedOrder):
                 held.enter_context(_beating(folder, order, on_stuck))
             elif order.holds_tree:
@@ -107,16 +115,16 @@ def _beating(folder: JobFolder, order: Order, on_stuck: Callable[[], object]) ->
         ended.set()
 
 
-def _outcome(layout: Layout, folder: JobFolder, order: Order) -> Outcome:
+def _outcome(layout: Layout, folder: JobFolder, order: Order, offer: Offer | None) -> Outcome:
     match order.kind:
         case "read":
             return read.read(layout, order)
         case "triage":
             return triage.assess(layout, order)
         case "check":
-            return check.check(layout, folder, order)
+            return check.check(layout, folder, order, offer)
         case "search":
-            return search.search(layout, folder, order)
+            return search.search(layout, folder, order, offer)
         case "repair" if order.role == "revert":
             return repair.without_cause(layout, order)
         case "repair":

@@ -16,6 +16,10 @@ from mendloop.workers.checks.evidence import load_run, ran_through
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import SearchOrder, Sought
+from mendloop.workers.remote import agreement
+from mendloop.workers.remote.channel import Offer
+from mendloop.workers.remote.host import Host
+from mendloop.workers.remote.placement import Placement
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.reports.outcome import shows_pass
 from mendloop.workers.system.layout import CONFIG_NAME, Layout
@@ -41,8 +45,14 @@ class DroppedError(Exception):
     """The search is no longer wanted, or the person has left the branch."""
 
 
-def search(layout: Layout, folder: JobFolder, order: SearchOrder) -> SearchFinished:
-    job = _Job(layout, folder, order)
+def search(layout: Layout, folder: JobFolder, order: SearchOrder, offer: Offer | None = None) -> SearchFinished:
+    """Runs can be compared only if one host made them all, so on another host the search starts afresh."""
+    with Placement(Tree(layout.root, order.scope), folder, order.settings, order.timeout_seconds, offer) as place:
+        found = place.elsewhere(lambda host: _search(_Job(layout, folder, order, host)))
+        return (found or _search(_Job(layout, folder, order, None))).model_copy(update=place.record())
+
+
+def _search(job: "_Job") -> SearchFinished:
     with suppress(DroppedError):
         while True:
             with suppress(SavedError):
@@ -52,10 +62,10 @@ def search(layout: Layout, folder: JobFolder, order: SearchOrder) -> SearchFinis
 
 
 class _Job:
-    def __init__(self, layout: Layout, folder: JobFolder, order: SearchOrder) -> None:
+    def __init__(self, layout: Layout, folder: JobFolder, order: SearchOrder, host: Host | None) -> None:
         self._layout, self._folder, self._order, self._tree = layout, folder, order, Tree(layout.root, order.scope)
         self._load = cache(lambda blob: load_run(layout, blob))
-        self._restarts = 0
+        self._host, self._restarts = host, 0
         (folder.path / "run").mkdir(exist_ok=True)
         suite = Suite(
             root=layout.root,
@@ -78,6 +88,8 @@ class _Job:
         self._workspace = Workspace(self._tree, project, order.settings, order.workspace)
         with self._workspace.leased():
             causes = list(self._causes(project))
+        if self._host:
+            agreement.require_about_the_code(causes)
         by_test = {test: cause for cause in causes for test in cause.tests}
         for blob, bug in {bug.blob: bug for bug in reversed(order.bugs)}.items():
             lead_with_cause(self._layout, self._load(blob), by_test[bug.tests[0]])
@@ -158,13 +170,22 @@ class _Job:
         paths = list(filter(dependencies.is_manifest, tree.changed(self._today, snapshot)))
         now, then = tree.versions(self._today, paths), tree.versions(snapshot, paths)
         manifests = [path for path in paths if dependencies.differ(path, now.get(path), then.get(path))]
-        workspace.check_out(snapshot)
-        setup = JobFolder(suite.folder)
-        problem = workspace.install(lambda line: run_setup(line, workspace, setup, order.timeout_seconds), manifests)
-        done = None if problem else suite.run(workspace)
-        workspace.require_intact()
+        if self._host:
+            done = self._host.run(workspace.project, snapshot, suite, manifests)
+            if snapshot == self._today:
+                agreement.require_as_reported(done, suite.only or self._lab.along)
+        else:
+            done = self._run_here(snapshot, suite, manifests)
         if self._folder.is_cancelled():
             raise DroppedError
+        return done
+
+    def _run_here(self, snapshot: str, suite: Suite, manifests: Sequence[str]) -> SuiteRun | None:
+        workspace, setup, seconds = self._workspace, JobFolder(suite.folder), self._order.timeout_seconds
+        workspace.check_out(snapshot)
+        problem = workspace.install(lambda line: run_setup(line, workspace, setup, seconds), manifests)
+        done = None if problem else suite.run(workspace)
+        workspace.require_intact()
         return done
 
     def _tell(self, run: SearchRun) -> None:
