@@ -139,8 +139,8 @@ def _in_message(message: Message) -> Iterator[str]:
                     yield base64.b64decode(credential).decode().partition(":")[2]
     is_form = message.media_type == "application/x-www-form-urlencoded"
     pending = [dict(parse_qsl((message.body or b"").decode(errors="replace"))) if is_form else message.json]
-    for value in pending:
-        if isinstance(value, dict):
-            yield from (item for key, item in value.items() if isinstance(item, str) and _TELLING.search(key))
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
+    for part in pending:
+        if isinstance(part, dict):
+            yield from (item for key, item in part.items() if isinstance(item, str) and _TELLING.search(key))
+        if isinstance(part, dict | list):
+            pending += part.values() if isinstance(part, dict) else part

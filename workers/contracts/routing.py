@@ -13,7 +13,7 @@ NOT_MODIFIED = 304
 _LOCAL_ENDINGS = (".localhost", ".local", ".test", ".internal")
 
 
-def route(calls: Sequence[Call], apis: Sequence[Api]) -> dict[Call, Operation | None]:
+def calls_of_the_api(calls: Sequence[Call], apis: Sequence[Api]) -> dict[Call, Operation | None]:
     """The calls to the API. One has no operation if there is no contract, or if only its base path is the API's."""
     find = cache(Api.find)
     answered = [call for call in calls if _is_answer_of_an_api(call)]

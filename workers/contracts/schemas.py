@@ -7,7 +7,7 @@ from functools import cache
 from textwrap import shorten
 from typing import Any
 
-from jsonschema.validators import extend
+from jsonschema.validators import extend  # type: ignore[import-untyped]
 from openapi_core.validation.schemas.factories import SchemaValidatorsFactory
 from openapi_schema_validator import OAS30ReadValidator, OAS30WriteValidator, OAS31Validator
 

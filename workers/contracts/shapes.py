@@ -22,7 +22,8 @@ class Property:
 
 def properties_of(api: Api, holder: Node) -> Iterator[Property]:
     """The fields of a response, request body or schema at every depth, the outermost first."""
-    pending, seen = [(holder, 0, frozenset[str]())], set()
+    pending = [(holder, 0, frozenset[str]())]
+    seen: set[int] = set()
     for node, depth, inherited in pending:
         if id(node) in seen or len(seen) > MAX_SCHEMAS:  # schemas may refer to themselves
             continue

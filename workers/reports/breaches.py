@@ -11,7 +11,7 @@ from mendloop.workers.contracts.calls import Call
 from mendloop.workers.contracts.error_pages import error_in
 from mendloop.workers.contracts.finding import usable_contracts
 from mendloop.workers.contracts.redaction import Redactor, path_of, request_of
-from mendloop.workers.contracts.routing import route
+from mendloop.workers.contracts.routing import calls_of_the_api
 from mendloop.workers.contracts.shapes import asks
 from mendloop.workers.reports.case import Case, Fault
 from mendloop.workers.reports.model import Breach, Rule, Run
@@ -30,7 +30,7 @@ _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 def run_of(format_name: str, recording: Recording, source: str, paths: ProjectPaths, design: Sequence[str]) -> Run:
     apis, problems = usable_contracts(paths.root, design)
-    routed = route(recording.calls, apis)
+    routed = calls_of_the_api(recording.calls, apis)
     redactor = Redactor(dict.fromkeys(recording.calls) | routed, recording.variables)
     audit = _Audit(redactor, problems)
     failures = {call: audit.failures_of(call, operation) for call, operation in routed.items()}
@@ -73,13 +73,14 @@ class _Audit:
         return Contract(api, self._redactor)
 
     def _held(self, call: Call, operation: Operation | None, route: str) -> list[Case]:
-        reached, departures = {()}, []
+        reached: set[tuple[str, ...]] = {()}
+        departures = []
         if operation:
             try:
                 outcome = self._contract(operation.api).hold(call, operation)
             except Exception as error:  # a broken contract can make the library raise anything
-                place = operation.source
-                cause = f"{place.file}: line {place.line}: {route} cannot be checked ({type(error).__name__})"
+                rule = operation.source
+                cause = f"{rule.file}: line {rule.line}: {route} cannot be checked ({type(error).__name__})"
                 self._problems.setdefault(operation.api.file, cause)
                 return []
             departures = [_failure(call, operation, departure) for departure in outcome.departures]
@@ -121,8 +122,8 @@ def _fault(call: Call, operation: Operation | None, kind: str, said: str, rules:
     detail = {"request": request_of(call, operation)}
     if operation:
         detail["expected"] = asks(operation, call.status if kind == "answer" else None)
-    place = rules[0] if rules else None
-    return Fault(said, file=place and place.file, line=place and place.line, detail=detail, breach=breach)
+    file, line = (rules[0].file, rules[0].line) if rules else (None, None)
+    return Fault(said, file=file, line=line, detail=detail, breach=breach)
 
 
 def _redacted(case: Case, of_its_call: Sequence[Case], redactor: Redactor) -> Case:

@@ -68,10 +68,10 @@ def _question(breach: Breach) -> str | None:
     """Contracts often leave refusals out, and a bad request has two sides that could be mended."""
     route = f"{breach.method} {breach.path}"
     if breach.kind == "request":
-        options = ("The server must refuse it", "The client must not send it", "The contract must allow it")
+        options = ["The server must refuse it", "The client must not send it", "The contract must allow it"]
         return question(f"{route} accepts a request that the contract forbids. Which is right?", options)
     if breach.kind == "status" and breach.status >= 300:
-        options = ("The code is wrong: repair it", f"The contract should list {breach.status}")
+        options = ["The code is wrong: repair it", f"The contract should list {breach.status}"]
         return question(f"{route} answers {breach.status}, which the contract does not list. Which is right?", options)
     return None
 

@@ -20,7 +20,8 @@ _DECLARATION = re.compile(
     rf"""(?imx) ^[ \t]*+ (?!return\b|await\b|const\b|let\b|var\b|\#|//) [^\n"'`]{{0,80}}?
     (?<![a-z]) (?: (?P<verb>{_VERBS})(?:mapping)? | (?P<group>register|resources?|add_resource)
                  | route | api_route | add_api_route | add_url_rule | handle(?:func)? | (?:re_)?path | url )
-    \( \s*+ (?:(?:path|value)\ ?=\ ?)? [rb]? ["'`] (?:(?P<method>{_VERBS})\ )? (?P<path>[^"'`\s]*+) ["'`] (?P<rest>.*)"""
+    \( \s*+ (?:(?:path|value)\ ?=\ ?)? [rb]? ["'`] (?:(?P<method>{_VERBS})\ )?
+    (?P<path>[^"'`\s]*+) ["'`] (?P<rest>.*)"""
 )
 _PARAMETER = re.compile(r"\(\?P<\w+>[^)]*\)|\{[^{}]*\}|<[^<>]*>|\[[^\[\]]*\]|:\w+")
 _FILE_ROUTE = re.compile(r"(?:^|/)(?:app|pages|routes|server)/(.*?)(?:/(?:route|index|\+server))?\.[jt]sx?$")
@@ -106,7 +107,7 @@ def _by_name(code: Codebase, operation_id: str) -> list[Quote]:
     """Where the contract itself does the routing, an operation's id names its function."""
     name = operation_id.rpartition(".")[2]
     files = [file for file in code.files if name and not is_test(file)][:MAX_FILES]
-    defining = (_definition(code, file, name) for file in files if name in _read(code, file, _names, frozenset()))
+    defining = (_definition(code, file, name) for file in files if name in _read(code, file, _names, frozenset[str]()))
     return list(filter(None, defining))[:1]
 
 

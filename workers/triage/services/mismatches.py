@@ -63,7 +63,7 @@ def request_mismatch(scene: Scene, hop: Hop) -> Finding | None:
 def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
     """The two sides of a call differ, and the design does not say which is right."""
     provided, consumed = scene.provided(hop), dict(scene.consumers(hop)).get(hop.caller)
-    if not provided or not consumed or hop.status not in provided.responses:
+    if not provided or not consumed or hop.status is None or hop.status not in provided.responses:
         return None
     designed = scene.designed(hop)
     stated = designed.responses if designed else {}
