@@ -81,6 +81,7 @@ class Config(Section):
     design: Strings = ("sdd/**",)
     check: Strings = ()
     on_save: bool = False
+    logs: Strings = ()
     check_timeout_seconds: float = Field(default=1800, gt=0)
     ready: str | None = None
     ready_timeout_seconds: float = Field(default=30, gt=0)
@@ -132,7 +133,12 @@ class Config(Section):
         """What the snapshots and the gate need to know while this phase is active."""
         commands = (*self.policy().all_commands(), *filter(None, [self.ready]))
         return Scope(
-            watch=self.watch, design=self.design, protect=self.repair.protect, commands=commands, editable=phase.files
+            watch=self.watch,
+            logs=self.logs,
+            design=self.design,
+            protect=self.repair.protect,
+            commands=commands,
+            editable=phase.files,
         )
 
     def policy(self, *, attended: bool = True) -> Policy:

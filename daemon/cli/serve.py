@@ -24,7 +24,7 @@ def up(
     dev_server: Annotated[list[str] | None, typer.Argument(metavar="[-- DEV SERVER COMMAND]")] = None,
     project: ProjectOption = None,
 ) -> None:
-    """Watch for failing reports until Ctrl-C, with Redis, the workers and the page.
+    """Watch saves, test reports and the dev server's crashes until Ctrl-C, with Redis, the workers and the page.
 
     Example: `mendloop up -- npm run dev`
     """
@@ -65,7 +65,7 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
         time.sleep(0.05)
     with Engine(journal, narrator, os.environ, workers=workers, attended=True) as engine:
         if dev_server:
-            engine.supervisor.start_dev_server(dev_server)
+            engine.supervisor.start_dev_server(dev_server, engine.crashes.dev_server.feed)
         engine.controller.commit()
         if config.web.enabled:
             narrator.say(host.start(layout, config.web))

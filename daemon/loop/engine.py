@@ -2,7 +2,7 @@
 
 import errno
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Literal
 
@@ -19,9 +19,11 @@ from mendloop.daemon.present.narrator import Narrator
 from mendloop.daemon.present.notify import Notifier
 from mendloop.daemon.queue import broker
 from mendloop.daemon.queue.delivery import Delivery, LocalDelivery, RedisDelivery
+from mendloop.daemon.watch.crashes import CrashWatcher
 from mendloop.daemon.watch.tree import TreeWatcher
 from mendloop.daemon.watch.watcher import Watcher
 from mendloop.events.base import InputError
+from mendloop.events.model.envelope import Fact
 from mendloop.events.model.state import State
 from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
@@ -62,6 +64,8 @@ class Engine(ExitStack):
             self.watcher = Watcher(self.layout.root, wake) if workers != "pool" else None
             if self.watcher:
                 self.callback(self.watcher.close)
+            self.crashes = CrashWatcher(self.layout, wake)
+            self.crashes.follow(config.logs)
             tree = TreeWatcher(self.layout.root, lambda: self.controller.config.scope(journal.state.active_phase), wake)
             self.callback(tree.close)
             dispatcher = Dispatcher(self.layout, self.delivery)
@@ -100,7 +104,7 @@ class Engine(ExitStack):
                 raise InputError(f"{self.layout.root} was removed or moved")
             try:
                 self._reload_config()
-                controller.step(self.watcher.news(state, controller.config.watch) if self.watcher else ())
+                controller.step(self._reports(state))
                 if until(state):
                     return state
                 controller.dispatch()
@@ -114,7 +118,15 @@ class Engine(ExitStack):
             self.narrator.progress(state)
             look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
             tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
-            rest(max(0.001, min(tick, look, controller.deadline_seconds())))
+            rest(max(0.001, min(tick, look, self.crashes.next_look_seconds(), controller.deadline_seconds())))
+
+    def _reports(self, state: State) -> Iterator[Fact]:
+        config = self.controller.config
+        if self.watcher:
+            yield from self.watcher.news(state, config.watch)
+        if self._attended:
+            self.crashes.follow(config.logs)
+            yield from self.crashes.news(state)
 
     def _let_writers_end(self) -> None:
         """Our workers stop with us. A job that has written in the person's tree first finishes, or takes it back."""

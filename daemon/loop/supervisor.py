@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mendloop.daemon.config import Config
 from mendloop.daemon.queue import broker
+from mendloop.daemon.watch.relay import Relay
 from mendloop.events.base import InputError
 from mendloop.workers.system.process import Child, python_module
 
@@ -31,6 +33,7 @@ class Supervisor:
         self._root, self._warn = root, warn
         self._services: list[_Service] = []
         self._server: broker.PrivateServer | None = None
+        self._relay: Relay | None = None
 
     def start_queue(self, config: Config) -> str | None:
         """Start Redis if it is ours to start, and the workers. Returns the URL; None if the machine has no Redis."""
@@ -50,24 +53,32 @@ class Supervisor:
         environment = {**os.environ, "MENDLOOP_REDIS_URL": url}
         return lambda: Child(command, cwd=self._root, env=environment)
 
-    def start_dev_server(self, command: Sequence[str]) -> None:
+    def start_dev_server(self, command: Sequence[str], read_along: Callable[[bytes], None]) -> None:
         """One word goes through the shell, so that a whole command line can be given in quotes."""
+        line = command[0] if len(command) == 1 else command
+        relay = self._relay = Relay(read_along)
+        # Several dev servers take the end of their input as the order to exit.
+        start = partial(Child, line, cwd=self._root, stdin=subprocess.PIPE, stdout=relay.stdout, stderr=relay.stderr)
         try:
-            line = command[0] if len(command) == 1 else command
-            # Several dev servers take the end of their input as the order to exit.
-            self._add("The dev server", lambda: Child(line, cwd=self._root, stdin=subprocess.PIPE), restart=False)
+            self._add("The dev server", start, restart=False)
         except OSError as error:
             raise InputError(f"cannot start the dev server {command[0]!r}: {error.strerror}") from None
+        finally:
+            relay.start()
 
     def _add(self, name: str, start: Callable[[], Child], *, restart: bool = True) -> None:
         self._services.append(_Service(name, start, restart, start(), time.monotonic()))
 
     def tend(self) -> None:
+        if self._relay:
+            self._relay.follow_window_size()
         for service in self._services:
             if service.child and (code := service.child.process.poll()) is not None:
                 service.child.end()
                 service.child = None
-                self._warn(f"{service.name} ended with code {code}" + ("; starting it again." * service.restart or "."))
+                self._warn(
+                    f"{service.name} ended with code {code}" + ("; starting it again." if service.restart else ".")
+                )
             if service.child:
                 with suppress(OSError):
                     service.child.guard()
@@ -82,5 +93,7 @@ class Supervisor:
         for service in self._services:
             if service.child:
                 service.child.end(0 if service.restart else GRACE_SECONDS)
+        if self._relay:
+            self._relay.close()
         if self._server:
             self._server.release()

@@ -59,6 +59,10 @@ class LoggedError:
         return f"{request}\n{self.trace.text}".lstrip("\n")
 
     @property
+    def last_line(self) -> int:
+        return max(self.trace.last_line, self.request.line if self.request else 0)
+
+    @property
     def answered_500(self) -> bool:
         return bool(self.request and self.request.status == 500)
 

@@ -65,6 +65,11 @@ class Layout:
         return self.home / "triage"
 
     @cached_property
+    def crashes(self) -> Path:
+        """The traces that a server has printed, one file for each crash."""
+        return self.home / "failures"
+
+    @cached_property
     def log_link(self) -> Path:
         """A second name for the log, inside the store."""
         return self.store / "events.link"

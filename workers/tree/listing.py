@@ -38,7 +38,8 @@ class Listing:
         self.folders: list[str] = []
         """The project's own."""
         self._root = root
-        self._outputs = {Path(folder).as_posix() for folder in scope.watch} | kinds.written_by(scope.commands)
+        self._outputs = {Path(path).as_posix() for path in (*scope.watch, *scope.logs)}
+        self._outputs |= kinds.written_by(scope.commands)
         self._guarded = (*scope.protect, *scope.design)
         self._tracked = cache(self._ask_tracked)
         self._ignored: set[str] = set()

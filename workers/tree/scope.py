@@ -5,6 +5,7 @@ from mendloop.events.base import Frozen
 
 class Scope(Frozen):
     watch: tuple[str, ...] = ()
+    logs: tuple[str, ...] = ()
     design: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
