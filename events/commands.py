@@ -70,6 +70,8 @@ def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
         return f"an edit that may be partly yours is in the tree; first `accept`, `undo` or `dismiss` {bug.id}"
     if command.action == "revert" and not (bug.search.cause and bug.search.cause.stands_alone):
         return f"no hunks are known whose taking back alone mends {bug.id}; `mendloop explain {bug.id}` says why"
+    if command.instead and not (command.action == "answer" and bug.last_answer):
+        return f"{bug.id} has no answer to change"
     return "the answer is empty" if command.action == "answer" and not command.text.strip() else ""
 
 

@@ -34,7 +34,8 @@ class Command(Section):
         "fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"
     ]
     bug: str | None = Field(default=None, description="For all but pause and resume")
-    text: str = Field(default="", max_length=20_000, description="For answer: the answer. Otherwise a note")
+    text: str = Field(default="", max_length=20_000, description="The answer, or a note to fix, intended or correct")
+    instead: bool = Field(default=False, description="For answer: it replaces the last answer, to the same question")
     category: Category | None = Field(default=None, description="For correct")
     units: list[str] = Field(default=[], description="For correct: the units at fault")
     asked: int | None = Field(default=None, description="The bug's `case.asked`, so that only that question is settled")
@@ -51,9 +52,12 @@ class Command(Section):
         return bug.id
 
     def letter(self, root: Path, target: str | None, actor: Actor) -> Letter:
-        text = self.text if self.action in ("answer", "intended") else ""
+        text = self.text if self.action in ("answer", "fix", "intended") else ""
         correction = self._correction(root) if self.action == "correct" else None
-        return Letter(command=HumanActed(actor=actor, action=self.action, bug=target, text=text, correction=correction))
+        command = HumanActed(
+            actor=actor, action=self.action, bug=target, text=text, instead=self.instead, correction=correction
+        )
+        return Letter(command=command)
 
     def _correction(self, root: Path) -> Correction:
         from mendloop.daemon.api.corrections import correction  # brings the design's parsers, which few commands need

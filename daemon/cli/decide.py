@@ -57,6 +57,7 @@ def intended(
 def answer(
     bug: BugArgument,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An option's letter, or your own words.")],
+    instead: Annotated[bool, typer.Option("--instead", help="Replace your last answer.")] = False,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -64,7 +65,7 @@ def answer(
 
     Example: `mendloop answer B1 "Round half up, as the test does"`
     """
-    _give(project, as_json, "answer", bug, text=" ".join(text))
+    _give(project, as_json, "answer", bug, text=" ".join(text), instead=instead)
 
 
 @commands.command(rich_help_panel="Decide")

@@ -20,6 +20,7 @@ from mendloop.events.model.decisions import (
 )
 from mendloop.events.model.facts import TriageFinished
 from mendloop.events.model.state import State, Target
+from mendloop.events.model.verdict import Correction
 
 FOLLOWED_TESTS = 3  # of each bug, so that one large bug cannot push all others out of the history
 
@@ -169,5 +170,8 @@ def verdict_corrected(state: State, event: VerdictCorrected) -> None:
     diagnosis.assessment, diagnosis.seq, diagnosis.exhaustion = event.assessment, event.seq, None
     bug.evidence.reruns = 0
     if event.assessment.triager == "person":
-        diagnosis.correction = command.correction if command else None
+        category = event.assessment.verdict.category
+        diagnosis.correction = (command and command.correction) or Correction(category=category)
+        if category == "infra_flake":
+            diagnosis.exhaustion_asked = False  # a verdict on spent rounds that is still to come would overrule it
         state.corrected[bug.fingerprint] = bug.id

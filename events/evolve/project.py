@@ -1,5 +1,7 @@
 """Events about the project as a whole: its config, its tree, its phases, and people's commands."""
 
+from dataclasses import replace
+
 from mendloop.events.evolve.jobs import concern_all
 from mendloop.events.model import transitions
 from mendloop.events.model.bug import RENEWALS, Bug, Ruling
@@ -60,6 +62,9 @@ def human_acted(state: State, event: HumanActed) -> None:
 
 def _record_ruling(bug: Bug, event: HumanActed) -> None:
     ruling = Ruling(event.seq, event.action, event.text, bug.waiting)
+    if event.instead and (earlier := bug.last_answer):
+        bug.rulings[bug.rulings.index(earlier)] = replace(earlier, replaced=True)
+        ruling = replace(ruling, answered=earlier.answered)
     bug.rulings.append(ruling)
     if event.action in ("fix", "revert", "intended"):
         bug.consent = ruling

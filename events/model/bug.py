@@ -9,6 +9,7 @@ from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.cause import Cause
 from mendloop.events.model.decisions import CloseReason, Failure, Recurrence, WaitReason
 from mendloop.events.model.facts import Action, Kind
+from mendloop.events.model.question import Option, Question
 from mendloop.events.model.verdict import Assessment, Correction, Verdict
 
 BugState = Literal["open", "triaged", "repairing", "verifying", "waiting", "closed"]
@@ -94,6 +95,18 @@ class Ruling:
     action: Action
     text: str = ""
     answered: Waiting | None = None
+    replaced: bool = False  # by a later answer to the same question
+
+    @property
+    def option(self) -> Option | None:
+        """The one that an answer picks, if any."""
+        if self.action != "answer" or not self.answered:
+            return None
+        return Question.parse(self.answered.question).picked_by(self.text)
+
+    @property
+    def blames_environment(self) -> bool:
+        return bool((option := self.option) and option.blames_environment)
 
 
 @dataclass(slots=True)
@@ -145,7 +158,16 @@ class Bug:
 
     @property
     def answers(self) -> list[Ruling]:
-        return [ruling for ruling in self.rulings if ruling.action in ("answer", "intended") and ruling.text]
+        said = (ruling for ruling in self.rulings if ruling.action in ("answer", "fix", "intended"))
+        return [ruling for ruling in said if ruling.text and not ruling.replaced]
+
+    @property
+    def last_answer(self) -> Ruling | None:
+        """The answer that a person can change. That the environment is mended is news, and no opinion to revise."""
+        for ruling in reversed(self.answers):
+            if ruling.action != "intended" and not (ruling.answered and ruling.answered.reason == "environment"):
+                return ruling
+        return None
 
     def latest_ruling(self, *actions: Action) -> int:
         """The seq of the latest such command, or 0."""

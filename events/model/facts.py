@@ -221,6 +221,7 @@ class HumanActed(Fact):
     action: Action
     bug: str | None = None
     text: str = Field(default="", max_length=20_000)
+    instead: bool = Field(default=False, description="For `answer`: it replaces the last answer, to the same question")
     correction: Correction | None = None
     policy: Policy | None = Field(default=None, description="For `run`: holds until it ends")
     refused: str = Field(default="", description="Why the command could not apply; it then changes nothing")

@@ -50,6 +50,8 @@ def round_held(state: State, bug: Bug) -> Hold | None:
     """The last round ended in something that a person must rule on."""
     if not (attempt := bug.latest) or not (hold := attempt.hold) or hold.because < limits.renewed_at(bug):
         return None
+    if attempt.stage == "discarded" and limits.is_ruled_a_flake(bug) and hold.because < bug.diagnosis.seq:
+        return None
     if attempt.stage == "discarded" and hold.reason in ("approval", "agent_unavailable"):
         lifted = max(state.repairs_asked, state.retry_asked if hold.reason == "agent_unavailable" else 0)
         return hold if hold.because > lifted else None
@@ -71,7 +73,7 @@ def jobs_give_no_result(state: State, bug: Bug) -> Hold | None:
 
 def rounds_spent(state: State, bug: Bug) -> Hold | None:
     """The bug's rounds are spent. Only `fix` and `answer` renew them."""
-    spent = limits.spent_rounds(bug) if bug.attempts else []
+    spent = limits.spent_rounds(bug) if bug.attempts and not limits.is_ruled_a_flake(bug) else []
     if spent and (len(spent) >= state.policy.rounds or bug.reason == "rounds_spent"):
         question = f"{count(len(spent), 'round')} did not fix this. What should the agent know?"
         return Hold("rounds_spent", question, spent[-1].moved_at)
@@ -87,7 +89,8 @@ def no_verdict(state: State, bug: Bug) -> Hold | None:
 
 def keeps_returning(state: State, bug: Bug) -> Hold | None:
     """A fixed bug has come back twice, so no new cycle starts by itself."""
-    if (returns := bug.recurrence.returns) >= limits.RETURNS and not limits.overruled_at(bug):
+    returns = bug.recurrence.returns
+    if returns >= limits.RETURNS and not (limits.overruled_at(bug) or limits.is_ruled_a_flake(bug)):
         return Hold("recurring", f"This was fixed {returns} times and is back. What keeps undoing it?", bug.opened)
     return None
 

@@ -34,7 +34,7 @@ def renewed_at(bug: Bug) -> int:
 def overruled_at(bug: Bug) -> int:
     """The seq of the command by which a person set a doubt about the verdict aside, or 0."""
     for ruling in reversed(bug.rulings):
-        if ruling.action == "correct":
+        if ruling.action == "correct" or ruling.blames_environment:
             break
         if ruling.action in ("revert", "intended"):
             return ruling.seq
@@ -46,6 +46,11 @@ def overruled_at(bug: Bug) -> int:
 def is_flake(bug: Bug) -> bool:
     assessment = bug.diagnosis.assessment
     return bool(assessment and assessment.verdict.category == "infra_flake" and not overruled_at(bug))
+
+
+def is_ruled_a_flake(bug: Bug) -> bool:
+    """A person has said that the environment failed, which settles whatever was asked about the agent's work."""
+    return bool(bug.diagnosis.correction) and is_flake(bug)
 
 
 def spent_rounds(bug: Bug) -> list[Attempt]:

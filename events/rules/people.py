@@ -3,9 +3,9 @@
 from mendloop.events.model.bug import RENEWALS, Bug
 from mendloop.events.model.decisions import BugClosed, VerdictCorrected
 from mendloop.events.model.envelope import Decision
-from mendloop.events.model.facts import Action
+from mendloop.events.model.facts import Action, HumanActed
 from mendloop.events.model.state import State
-from mendloop.events.model.verdict import Assessment, Verdict
+from mendloop.events.model.verdict import Assessment, Correction, Verdict
 from mendloop.events.rules.moves import is_decided, moved
 
 UNDONE = "The patch was undone. Should the agent try again?"
@@ -16,10 +16,22 @@ def _commanded(state: State, *actions: Action) -> Bug | None:
     return state.bugs[command.bug] if command and command.bug and command.action in actions else None
 
 
+def _correction(bug: Bug, command: HumanActed) -> Correction | None:
+    if command.action == "correct":
+        return command.correction
+    if bug.rulings[-1].blames_environment:
+        return Correction(category="infra_flake")
+    question, verdict = bug.rulings[-1].answered, bug.verdict
+    was_blamed = any(one.replaced and one.answered == question and one.blames_environment for one in bug.rulings)
+    if command.instead and was_blamed and verdict and verdict.category == "infra_flake":
+        return Correction(category="impl_bug")
+    return None
+
+
 def correct_verdict(state: State) -> Decision | None:
-    """A person's correction replaces the verdict."""
-    bug, command = _commanded(state, "correct"), state.news.command
-    if not (bug and command and (correction := command.correction)) or bug.diagnosis.seq > command.seq:
+    """A person's correction replaces the verdict. So does the answer that the environment failed, until it changes."""
+    bug, command = _commanded(state, "correct", "answer"), state.news.command
+    if not (bug and command and (correction := _correction(bug, command))) or bug.diagnosis.seq > command.seq:
         return None
     blank = Verdict(root_cause="", category="impl_bug", confidence=0, evidence=())
     old = bug.diagnosis.assessment or Assessment(verdict=blank)
