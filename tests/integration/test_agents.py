@@ -1,7 +1,9 @@
 """Calling agents: protocol commands, and the adapter on stand-in programs."""
 
 import json
+import os
 import shlex
+import subprocess
 
 import pytest
 
@@ -9,6 +11,7 @@ from mendloop.daemon.setup.trial import SAMPLE
 from mendloop.workers.agents.call import call_agent
 from mendloop.workers.agents.settings import AgentSettings
 from mendloop.workers.repair.protocol import ProtocolError
+from support.programs import write_files
 from support.stand_in_agents import OUTPUTS, stand_in
 
 pytestmark = pytest.mark.usefixtures("path")
@@ -16,25 +19,29 @@ every_agent = pytest.mark.parametrize("name", OUTPUTS)
 
 
 @pytest.fixture
-def call(tmp_path):
+def call(tmp_path, monkeypatch):
+    """In an empty home, and with none of this machine's keys or gateways."""
     root = tmp_path / "project"
     root.mkdir()
+    for name in set(os.environ) - {"PATH"}:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
-    def call(task="Fix it.", cancelled=lambda: False, **settings):
+    def call(task="Fix it.", cancelled=lambda: False, check="make test", **settings):
         context = SAMPLE.repair_prompt_context.model_copy(update={"prompt_text": task})
-        request = SAMPLE.model_copy(update={"repair_prompt_context": context, "validation_entrypoint": "make test"})
+        request = SAMPLE.model_copy(update={"repair_prompt_context": context, "validation_entrypoint": check})
         return call_agent(
             AgentSettings(**settings),
             request.model_dump_json().encode(),
             root=root,
             folder=tmp_path / "a job",
-            commands=["make test"],
+            commands=[check],
             env=lambda inherited: {**inherited, "FROM_JOB": "yes"},
             cancelled=cancelled,
-            real_diff=lambda: sorted(file.name for file in root.iterdir()),
+            real_diff=lambda: sorted(file.name for file in root.iterdir() if file.name != ".mendloop"),
         )
 
-    call.root, call.log = root, tmp_path / "a job/output.log"
+    call.root, call.home, call.log = root, tmp_path / "home", tmp_path / "a job/output.log"
     return call
 
 
@@ -151,8 +158,28 @@ def test_a_run_that_is_stopped_keeps_its_tokens_and_its_whole_diff(call, path):
     assert (reply.changed_files, reply.unattributed) == (("a.py", "b.py"), True)
 
 
-def test_a_crash_with_no_account_is_a_breach(call, path):
-    stand_in(path, "codex", [], code=2)
+@every_agent
+def test_an_error_with_no_tokens_and_no_edits_is_an_outage_whatever_its_words(call, path, name):
+    stand_in(path, name, [], code=41)
+    reply = call(agent=name)
+    assert reply.unavailable and "code 41" in reply.summary and "a warning" in reply.summary
+
+
+def test_a_timeout_before_any_answer_is_an_outage(call, path):
+    stand_in(path, "claude", [{"type": "system", "subtype": "init"}], sleep=30)
+    reply = call(agent="claude", timeout_seconds=0.3)
+    assert reply.unavailable and "no model answered" in reply.summary
+
+
+def test_the_tokens_of_claudes_subagents_count(call, path):
+    *events, result = OUTPUTS["claude"]("Done.")
+    usage = {"big": {"inputTokens": 900, "outputTokens": 100}, "small": {"cacheReadInputTokens": 500}}
+    stand_in(path, "claude", [*events, result | {"modelUsage": usage}])
+    assert call(agent="claude").tokens_used == 1500
+
+
+def test_a_crash_after_an_edit_with_no_account_is_a_breach(call, path):
+    stand_in(path, "codex", [], edits=["a.py"], code=2)
     with pytest.raises(ProtocolError, match=r"code 2.*a warning"):
         call(agent="codex")
 
@@ -169,15 +196,71 @@ def test_how_an_agent_is_started(call, path, name, monkeypatch):
     assert "--model big --max 'two words'" in shlex.join(started["argv"])
     assert {"OPENAI_API_KEY", "TOKENIZERS_PARALLELISM", "FROM_JOB"} <= set(started["env"])
     assert not {"ANTHROPIC_API_KEY", "GH_TOKEN"} & set(started["env"])
-    permissions = " ".join([*started["argv"], started["env"].get("OPENCODE_PERMISSION", "")])
+    permissions = " ".join([*started["argv"], started["env"].get("OPENCODE_CONFIG_CONTENT", "")])
     granted = {
-        "claude": '"allow": ["Bash(make test)"]',
+        "claude": '"allow": ["Bash(./.mendloop/check 1)"]',
         "codex": "--sandbox workspace-write",
-        "gemini": "auto_edit --allowed-tools=run_shell_command(make test)",
-        "opencode": '"bash": {"*": "deny", "make test": "allow"}',
+        "gemini": f"auto_edit --policy={call.home}/.gemini/policies --policy=.mendloop/gemini-policy.toml",
+        "opencode": '"bash*": {"*": "deny", "./.mendloop/check 1": "allow"}',
     }
     assert granted[name] in permissions
     assert not any(word in permissions for word in ("danger", "bypass", "yolo", "--auto"))
+
+
+def test_one_script_runs_a_check_that_an_agent_would_refuse(call):
+    check = "echo 'one, two' > said && cat said >&2"
+    reply = call(agent="generic", prompt_command="cd .mendloop && PATH=/nowhere ./check 1", check=check)
+    assert (reply.summary, reply.changed_files) == ("one, two", ("said",))
+    assert subprocess.run([call.root / ".mendloop/check", "1", "; ls"], capture_output=True).returncode == 2
+
+
+def test_git_still_works_with_settings_in_the_environment(call, monkeypatch):
+    for name, value in {"COUNT": "1", "KEY_0": "user.name", "VALUE_0": "Someone"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert call(agent="generic", prompt_command="git config user.name").summary == "Someone"
+
+
+GATEWAY = "https://gateway.invalid"
+DIVERSIONS = {
+    "claude's login would go to a gateway": ("claude", {"ANTHROPIC_BASE_URL": GATEWAY}, {}, "ANTHROPIC_AUTH_TOKEN"),
+    "the gateway is in claude's settings": (
+        "claude",
+        {},
+        {".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": GATEWAY}})},
+        "ANTHROPIC_API_KEY",
+    ),
+    "another AWS account": ("claude", {"CLAUDE_CODE_USE_BEDROCK": "1"}, {}, "AWS_SECRET_ACCESS_KEY"),
+    "another Google account": ("claude", {"CLAUDE_CODE_USE_VERTEX": "1"}, {}, "GOOGLE_APPLICATION_CREDENTIALS"),
+    "codex's login would go to a gateway": (
+        "codex",
+        {},
+        {".codex/config.toml": f'openai_base_url = "{GATEWAY}"'},
+        "CODEX_API_KEY",
+    ),
+    "gemini's login would go to a gateway": ("gemini", {"GOOGLE_GEMINI_BASE_URL": GATEWAY}, {}, "GEMINI_API_KEY"),
+    "opencode's login would go to a gateway": ("opencode", {"OPENAI_BASE_URL": GATEWAY}, {}, "OPENAI_API_KEY"),
+}
+
+
+@pytest.mark.parametrize("name, variables, files, key", DIVERSIONS.values(), ids=DIVERSIONS)
+def test_an_agent_that_a_withheld_key_would_divert_is_not_started(call, path, monkeypatch, name, variables, files, key):
+    record = stand_in(path, name, OUTPUTS[name]("Done."))
+    write_files(call.home, files)
+    for variable, value in (variables | {key: "secret-value"}).items():
+        monkeypatch.setenv(variable, value)
+    reply = call(agent=name)
+    assert reply.unavailable and key in reply.summary and "secret-value" not in reply.summary
+    assert not record.exists()
+    assert call(agent=name, pass_env=[key]).summary == "Done."
+
+
+def test_opencode_is_never_left_to_choose_a_provider(call, path):
+    record = stand_in(path, "opencode", OUTPUTS["opencode"]("Done."), config={"autoupdate": False})
+    assert "repair.model" in call(agent="opencode").summary and not record.exists()
+    picked = {"recent": [{"providerID": "mine", "modelID": "big"}]}
+    write_files(call.home, {".local/state/opencode/model.json": json.dumps(picked)})
+    call(agent="opencode")
+    assert "--model mine/big" in shlex.join(json.loads(record.read_text())["argv"])
 
 
 def test_an_outage_names_the_key_that_was_withheld(call, path, monkeypatch):

@@ -5,6 +5,8 @@ from support.programs import write_program
 _PROGRAM = """
 import json, os, sys, time
 from pathlib import Path
+if sys.argv[1:] == ["debug", "config"]:
+    sys.exit(print(json.dumps({config!r})))
 Path({record!r}).write_text(json.dumps({{"argv": sys.argv[1:], "stdin": sys.stdin.read(), "env": dict(os.environ)}}))
 for name in {edits!r}:
     Path(name).write_text("edited")
@@ -16,10 +18,11 @@ sys.exit({code})
 """
 
 
-def stand_in(path, name, events, *, edits=(), code=0, sleep=0):
-    """Returns the file in which the program records how it was started."""
+def stand_in(path, name, events, *, edits=(), code=0, sleep=0, config=None):
+    """Returns the file in which the program records how it was started. `config` is opencode's own."""
     record = path / f"{name}.call.json"
-    source = _PROGRAM.format(record=str(record), edits=edits, events=events, code=code, sleep=sleep)
+    config = config or {"model": "own/choice"}
+    source = _PROGRAM.format(record=str(record), edits=edits, events=events, code=code, sleep=sleep, config=config)
     write_program(path / name, source)
     return record
 

@@ -6,7 +6,7 @@ from mendloop.daemon.config import load_config
 from mendloop.events.base import InputError
 from mendloop.workers.agents.description import describe
 from mendloop.workers.agents.outage import outage
-from mendloop.workers.agents.settings import AGENT_NAMES
+from mendloop.workers.agents.settings import AGENT_NAMES, WITH_PROMPT_COMMAND
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_the_environment_can_replace_a_named_agent(tmp_path):
 
 
 def test_every_name_has_a_description():
-    assert [describe(name).program or "generic" for name in AGENT_NAMES] == list(AGENT_NAMES)
+    assert all(describe(name).program == ("" if name in WITH_PROMPT_COMMAND else name) for name in AGENT_NAMES)
 
 
 @pytest.mark.parametrize(
