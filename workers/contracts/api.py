@@ -40,6 +40,10 @@ class Operation:
         return f"{self.method} {self.path}"
 
     @property
+    def id(self) -> str:
+        return str(self.node.get("operationId", ""))
+
+    @property
     def path(self) -> str:
         return self.servers[0].base + self.template
 

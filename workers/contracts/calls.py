@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl
 
 NOT_JSON: Any = object()
 Headers = Sequence[tuple[str, str]]
@@ -38,20 +38,16 @@ class Message:
 @dataclass(frozen=True, eq=False)
 class Call:
     method: str
-    url: str = field(repr=False)
+    url: SplitResult = field(repr=False)
     status: int  # 0 if there was no answer
     request: Message
     response: Message
 
-    @cached_property
-    def parts(self) -> SplitResult:
-        return urlsplit(self.url)
-
     @property
     def host(self) -> str:
         """With its port, and without a user and password."""
-        return self.parts.netloc.rpartition("@")[2].lower()
+        return self.url.netloc.rpartition("@")[2].lower()
 
     @property
     def query(self) -> list[tuple[str, str]]:
-        return parse_qsl(self.parts.query, keep_blank_values=True)
+        return parse_qsl(self.url.query, keep_blank_values=True)

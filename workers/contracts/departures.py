@@ -1,7 +1,6 @@
-"""One call held against its operation, by openapi-core: how it departs, and which parts it put to the test."""
+"""One call held against its operation, by openapi-core."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal, cast
@@ -20,28 +19,10 @@ from werkzeug.datastructures import ImmutableMultiDict
 
 from mendloop.workers.contracts.api import Api, Operation
 from mendloop.workers.contracts.calls import NOT_JSON, Call, Message
+from mendloop.workers.contracts.outcome import Departure, Outcome
 from mendloop.workers.contracts.redaction import Redactor
 from mendloop.workers.contracts.schemas import holders_in, misfits, validators_for
 from mendloop.workers.contracts.validity import faults_of, spec_of, version_of
-from mendloop.workers.triage.project.files import Quote
-
-Place = tuple[str, ...]
-"""A part of an operation, from the outside in: a status, an object of the body, a field."""
-
-
-@dataclass(frozen=True)
-class Departure:
-    kind: Literal["status", "answer", "request"]
-    place: Place
-    said: str  # completes a sentence that starts with the operation
-    rules: tuple[Quote, ...]
-    cause: str = ""  # set if other operations can depart for the same cause
-
-
-@dataclass
-class Outcome:
-    departures: list[Departure] = field(default_factory=list)
-    reached: set[Place] = field(default_factory=set)
 
 
 class Contract:
@@ -55,9 +36,8 @@ class Contract:
 
     def hold(self, call: Call, operation: Operation) -> Outcome:
         item = self._spec / "paths" / operation.template
-        declared, outcome = item / operation.method.lower(), Outcome()
+        declared, outcome = item / operation.method.lower(), Outcome(reached={(), ("status",), ("request",)})
         self._hold_answer(call, operation, declared, outcome)
-        outcome.reached.add(("request",))
         if call.status < 300:  # to refuse a bad request is to keep to the contract
             outcome.departures += self._parameters(call, operation, item, declared)
             self._hold_request_body(call, declared, outcome)
@@ -66,16 +46,17 @@ class Contract:
         return outcome
 
     def _hold_answer(self, call: Call, operation: Operation, declared: SchemaPath, outcome: Outcome) -> None:
-        status, kind = str(call.status), ("2xx",) if call.status < 300 else ()
         if not operation.responses:
             return
-        if kind:
-            outcome.reached.add(kind)
+        # A refusal does not show that a wrong status of success is mended.
+        status, kind = str(call.status), "2xx" if call.status < 300 else "status"
+        outcome.reached.add((kind,))
         try:
             response = ResponseFinder(declared / "responses").find(status)
         except ResponseNotFound:
             said = f"answers {status}, where the contract lists {', '.join(operation.responses)}"
-            outcome.departures.append(Departure("status", (*kind, status), said, _listed(operation)))
+            rules = operation.node.quote("responses"), operation.responses.quote()
+            outcome.departures.append(Departure("status", (kind, status), said, rules))
             return
         outcome.departures += self._headers(call, response)
         if "content" not in response or not (response / "content").read_value() or call.method == "HEAD":
@@ -102,14 +83,9 @@ class Contract:
         if answer.body is None and not answer.media_type:
             return
         if media is None or (answer.claims_json and answer.body is not None and answer.json is NOT_JSON):
-            got = (
-                "no body"
-                if answer.body == b""
-                else "broken JSON"
-                if media is not None
-                else answer.media_type[:60] or "no type"
-            )
-            said = f"answers {status} with {got}, where the contract has {', '.join(self._api.child(node, 'content'))}"
+            got = "broken JSON" if media is not None else answer.media_type[:60] or "no type"
+            listed = ", ".join(self._api.child(node, "content"))
+            said = f"answers {status} with {'no body' if answer.body == b'' else got}, where the contract has {listed}"
             outcome.departures.append(Departure("answer", (status, "content"), said, (node.quote("content"),)))
         else:
             self._hold_json(answer, media, "answer", status, f"answers {status} and", outcome)
@@ -145,7 +121,7 @@ class Contract:
         self, call: Call, operation: Operation, item: SchemaPath, declared: SchemaPath
     ) -> Iterator[Departure]:
         """Those of the path and the query. A recording may have lost its headers and cookies."""
-        values = operation.values_in(call.parts.path) or {}
+        values = operation.values_in(call.url.path) or {}
         found = PathOperationServer(item, declared, None, TemplateResult(operation.template, values), None)
         # The library would look for the operation on the contract's servers, and a dev server is seldom among them.
         finder: Any = lambda *_, **__: SimpleNamespace(find=lambda *_: found)  # noqa: E731
@@ -157,17 +133,10 @@ class Contract:
         for parameter in operation.parameters:
             name = parameter.get("name")
             if error := wrong.get((parameter.get("in"), name)):
-                fault = (
-                    "lacks the required"
-                    if isinstance(error, MissingRequiredParameter)
-                    else "has a forbidden value for the"
-                )
+                is_missing = isinstance(error, MissingRequiredParameter)
+                fault = "lacks the required" if is_missing else "has a forbidden value for the"
                 said = f"accepts a request that {fault} {error.location} parameter {name}"
                 yield Departure("request", ("request", str(name)), said, (parameter.quote("name"),))
-
-
-def _listed(operation: Operation) -> tuple[Quote, ...]:
-    return operation.node.quote("responses"), operation.responses.quote()
 
 
 def _media(content: SchemaPath, message: Message) -> SchemaPath | None:

@@ -40,7 +40,7 @@ def path_of(call: Call, operation: Operation | None) -> str:
     """The same for every call of one route."""
     if operation:
         return operation.path
-    segments = call.parts.path.split("/")
+    segments = call.url.path.split("/")
     pairs = zip(["", *segments], segments, strict=False)
     return "/".join(now if _SEGMENT.fullmatch(now) and not _TELLING.search(before) else "{id}" for before, now in pairs)
 
@@ -69,7 +69,7 @@ def _outline(name: str, value: Any, depth: int) -> str:
 
 
 def _path_values(call: Call, operation: Operation | None) -> dict[str, str]:
-    return (operation.values_in(call.parts.path) or {}) if operation else {}
+    return (operation.values_in(call.url.path) or {}) if operation else {}
 
 
 def _key_names(operation: Operation | None) -> set[str]:
@@ -116,9 +116,9 @@ class Redactor:
 
 
 def _in_url(call: Call, operation: Operation | None) -> Iterator[str]:
-    yield call.parts.password or ""
-    segments = (("", segment) for segment in call.parts.path.split("/") if not operation)
-    written = (pair.partition("=")[::2] for pair in call.parts.query.split("&"))
+    yield call.url.password or ""
+    segments = (("", segment) for segment in call.url.path.split("/") if not operation)
+    written = (pair.partition("=")[::2] for pair in call.url.query.split("&"))
     for name, value in (*segments, *_path_values(call, operation).items(), *written, *call.query):
         could_be_token = len(value) > MAX_SHOWN_CHARACTERS and not re.fullmatch(r"[a-z_.-]{0,15}", value)
         if could_be_token or _TELLING.search(name) or name in _key_names(operation):

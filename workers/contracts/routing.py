@@ -18,7 +18,7 @@ def calls_of_the_api(calls: Sequence[Call], apis: Sequence[Api]) -> dict[Call, O
     find = cache(Api.find)
     answered = [call for call in calls if _is_answer_of_an_api(call)]
     serving = {
-        call: [operation for api in apis if (operation := find(api, call.method, call.parts.path))] for call in answered
+        call: [operation for api in apis if (operation := find(api, call.method, call.url.path))] for call in answered
     }
     servers = {server for api in apis for operation in api.operations for server in operation.servers}
     hosts = _own_hosts([call for call in answered if serving[call] or not apis], {server.host for server in servers})
@@ -32,7 +32,7 @@ def calls_of_the_api(calls: Sequence[Call], apis: Sequence[Api]) -> dict[Call, O
     return {
         call: max(serving[call], key=lambda operation: fit(call, operation), default=None)
         for call in answered
-        if call.host in hosts and (serving[call] or call.parts.path.startswith(bases))
+        if call.host in hosts and (serving[call] or call.url.path.startswith(bases))
     }
 
 

@@ -45,21 +45,26 @@ def faults_of(api: Api) -> list[tuple[Quote, str]]:
 
 def _errors(api: Api, version: str) -> Iterator[Any]:
     for error in _VALIDATORS[version](spec_of(api)).iter_errors():
-        # Nearly everything in OpenAPI 3.0 is "one of" an object and a reference. The object's error says more.
-        while inner := [cause for cause in error.context or () if cause.validator_value != ["$ref"]]:
-            error = max(inner, key=lambda cause: len(cause.absolute_path))
-        yield error
+        yield _innermost(error)
+
+
+def _innermost(error: Any) -> Any:
+    """OpenAPI 3.0 has everything as "one of" a reference and some kinds of object. This is the meant kind's error."""
+    causes = [cause for cause in error.context or () if cause.validator_value != ["$ref"]]
+    other_kinds = {cause.relative_schema_path[0] for cause in causes if cause.validator == "enum"}
+    meant = [cause for cause in causes if cause.relative_schema_path[0] not in other_kinds] or causes
+    return _innermost(max(meant, key=lambda cause: len(cause.absolute_path))) if meant else error
 
 
 def _located(api: Api, error: Any) -> tuple[Quote, str]:
     """An error of a schema has a path from that schema and not from the root, so its object is searched for."""
     path, cause = list(error.absolute_path), shorten(error.message, 160, placeholder=" …")
+    if isinstance(error.instance, Node) and error.instance:
+        return error.instance.quote(), cause
     nodes = [node for document in api.documents.values() for node in document.nodes]
     places = (place for start in nodes if (place := _place_of(error.instance, path, start))) if path else iter(())
     if place := next(places, None):
         return place, cause
-    if isinstance(error.instance, Node):
-        return error.instance.quote(), cause
     # The remaining errors have no path, and name an operation, a parameter or a default.
     named = (o.source for o in api.operations if f"'{o.template}'" in error.message)
     defaults = (node.quote("default") for node in nodes if node.get("default", ...) is error.instance)

@@ -1,5 +1,6 @@
 """From a recording to a run: each 5xx and each departure from a contract is a failure."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,19 +11,19 @@ from mendloop.workers.contracts.api import Api, Operation
 from mendloop.workers.contracts.calls import Call
 from mendloop.workers.contracts.error_pages import error_in
 from mendloop.workers.contracts.finding import usable_contracts
+from mendloop.workers.contracts.outcome import Departure, Outcome
 from mendloop.workers.contracts.redaction import Redactor, path_of, request_of
 from mendloop.workers.contracts.routing import calls_of_the_api
 from mendloop.workers.contracts.shapes import asks
-from mendloop.workers.reports.case import Case, Fault
+from mendloop.workers.reports.case import Case, Fault, Status
 from mendloop.workers.reports.model import Breach, Rule, Run
 from mendloop.workers.reports.paths import ProjectPaths
-from mendloop.workers.reports.recording import Recording, call_id
+from mendloop.workers.reports.recording import Recording, call_id, for_any_request
 from mendloop.workers.reports.tally import tally
 from mendloop.workers.system.masking import clean
-from mendloop.workers.triage.project.files import Quote
 
 if TYPE_CHECKING:
-    from mendloop.workers.contracts.departures import Contract, Departure
+    from mendloop.workers.contracts.departures import Contract
 
 TURNED_AWAY = (401, 403, 405, 407, 429)  # before any handler ran
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
@@ -46,84 +47,88 @@ def run_of(format_name: str, recording: Recording, source: str, paths: ProjectPa
 
 
 class _Audit:
+    """Takes the calls one by one, and gathers their failures and what they put to the test."""
+
     def __init__(self, redactor: Redactor, problems: dict[str, str]) -> None:
         self.reached: set[str] = set()
         self._redactor, self._problems = redactor, problems
-        self._failed: dict[str, Case] = {}
-        self._routes: dict[str, bool] = {}  # whether a call of it failed
+        self._failed: dict[tuple[str, ...], Case] = {}
+        self._routes: dict[str, set[Status]] = defaultdict(set)
         self._contract = cache(self._open)
 
     def cases(self) -> Iterator[Case]:
+        """The failures, and a case for each route that has none."""
         yield from self._failed.values()
-        for name in (call_id(route) for route, failed in self._routes.items() if not failed):
-            yield Case(name, "passed" if name in self.reached else "skipped")
+        for route, statuses in self._routes.items():
+            if "failed" not in statuses:
+                yield Case(call_id(route), "passed" if "passed" in statuses else "skipped")
 
     def failures_of(self, call: Call, operation: Operation | None) -> list[Case]:
         """A failure that repeats is told as it was at first."""
-        route = f"{call.method} {path_of(call, operation)}"
-        found = (
-            [self._server_error(call, operation, route)] if call.status >= 500 else self._held(call, operation, route)
-        )
-        self._routes[route] = self._routes.get(route, False) or bool(found)
-        return [self._failed.setdefault(case.id, case) for case in found]
+        route, request = f"{call.method} {path_of(call, operation)}", request_of(call, operation)
+        outcome = self._outcome(call, operation, route)
+        # A call that was turned away shows nothing of the route but that refusal.
+        reached = [p for p in outcome.reached if call.status not in TURNED_AWAY or p[:1] == (str(call.status),)]
+        self.reached.update(call_id(route, place, request) for place in reached)
+        self._routes[route].add("failed" if outcome.departures else "passed" if () in reached else "skipped")
+        failures = []
+        for departure in outcome.departures:
+            frames = (line for line in departure.stack.splitlines() if line.startswith(" "))
+            if (key := (route, *departure.place, *frames)) not in self._failed:
+                fault = _fault(call, operation, departure, route, request)
+                self._failed[key] = Case(call_id(route, departure.place, request), "failed", fault=fault)
+            failures.append(self._failed[key])
+        return failures
+
+    def _outcome(self, call: Call, operation: Operation | None, route: str) -> Outcome:
+        if call.status >= 500:
+            return Outcome([self._server_error(call, operation)])
+        if not operation:
+            return Outcome(reached={()})
+        try:
+            return self._contract(operation.api).hold(call, operation)
+        except Exception as error:  # a broken contract can make the library raise anything
+            rule = operation.source
+            cause = f"{rule.file}: line {rule.line}: {route} cannot be checked ({type(error).__name__})"
+            self._problems.setdefault(operation.api.file, cause)
+            return Outcome()
 
     def _open(self, api: Api) -> "Contract":
         from mendloop.workers.contracts.departures import Contract  # slow to import
 
         return Contract(api, self._redactor)
 
-    def _held(self, call: Call, operation: Operation | None, route: str) -> list[Case]:
-        reached: set[tuple[str, ...]] = {()}
-        departures = []
-        if operation:
-            try:
-                outcome = self._contract(operation.api).hold(call, operation)
-            except Exception as error:  # a broken contract can make the library raise anything
-                rule = operation.source
-                cause = f"{rule.file}: line {rule.line}: {route} cannot be checked ({type(error).__name__})"
-                self._problems.setdefault(operation.api.file, cause)
-                return []
-            departures = [_failure(call, operation, departure) for departure in outcome.departures]
-            reached |= outcome.reached
-        for place in reached:
-            if call.status not in TURNED_AWAY or place[:1] == (str(call.status),):
-                self.reached.add(call_id(route, place))
-        return departures
-
-    def _server_error(self, call: Call, operation: Operation | None, route: str) -> Case:
+    def _server_error(self, call: Call, operation: Operation | None) -> Departure:
         error, stack = map(self._redactor.text, error_in(call.response))
-        said = f"{route} answers {call.status}{_PHRASES.get(call.status, '')}{error and ': '}{error}"
+        said = f"answers {call.status}{_PHRASES.get(call.status, '')}" + (f": {error}" if error else "")
         rules = (operation.node.quote("responses"),) if operation else ()
-        fault = _fault(call, operation, "server_error", said, rules, "" if stack else f"{route} 5xx")
-        fault.stack, fault.error_type = stack, error.partition(":")[0]
-        return Case(call_id(route, ["5xx"]), "failed", fault=fault)
+        return Departure("server_error", ("5xx",), said, rules, error_type=error.partition(":")[0], stack=stack)
 
 
-def _failure(call: Call, operation: Operation, departure: "Departure") -> Case:
-    name, said = call_id(str(operation), departure.place), f"{operation} {departure.said}"
-    return Case(
-        name, "failed", fault=_fault(call, operation, departure.kind, said, departure.rules, departure.cause or name)
+def _fault(call: Call, operation: Operation | None, departure: Departure, route: str, request: str) -> Fault:
+    quotes = (*departure.rules, operation.source) if operation else ()
+    rules = tuple(Rule(file=quote.file, line=quote.line or 1, text=clean(quote.text)) for quote in quotes)
+    breach = Breach(
+        kind=departure.kind,
+        method=clean(call.method),
+        path=clean(path_of(call, operation)),
+        operation_id=clean(operation.id) if operation else "",
+        status=call.status,
+        rules=rules,
+        cause="" if departure.stack else clean(departure.cause or call_id(route, departure.place)),
     )
-
-
-def _fault(call: Call, operation: Operation | None, kind: str, said: str, rules: Sequence[Quote], cause: str) -> Fault:
-    quotes = (*rules, operation.source) if operation else ()
-    breach = Breach.model_validate(
-        {
-            "kind": kind,
-            "method": clean(call.method),
-            "path": clean(path_of(call, operation)),
-            "operation_id": clean(str(operation.node.get("operationId", ""))) if operation else "",
-            "status": call.status,
-            "rules": [Rule(file=quote.file, line=quote.line or 1, text=clean(quote.text)) for quote in quotes],
-            "cause": clean(cause),
-        }
-    )
-    detail = {"request": request_of(call, operation)}
+    detail = {"request": request}
     if operation:
-        detail["expected"] = asks(operation, call.status if kind == "answer" else None)
-    file, line = (rules[0].file, rules[0].line) if rules else (None, None)
-    return Fault(said, file=file, line=line, detail=detail, breach=breach)
+        detail["expected"] = asks(operation, call.status if departure.kind == "answer" else None)
+    return Fault(
+        f"{route} {departure.said}",
+        stack=departure.stack,
+        error_type=departure.error_type,
+        file=rules[0].file if rules else None,
+        line=rules[0].line if rules else None,
+        detail=detail,
+        breach=breach,
+    )
 
 
 def _redacted(case: Case, of_its_call: Sequence[Case], redactor: Redactor) -> Case:
@@ -139,5 +144,5 @@ def _redacted(case: Case, of_its_call: Sequence[Case], redactor: Redactor) -> Ca
 
 
 def _explains(failure: Case, breach: Breach, said: str) -> bool:
-    field = failure.id.rpartition(" ")[2]
+    field = for_any_request(failure.id).rpartition(" ")[2]
     return breach.kind in ("server_error", "status") or field == "content" or field in said

@@ -7,7 +7,7 @@ from functools import cached_property
 from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, shared_name, suite_of
 from mendloop.workers.reports.identity import parent_of, steady
 from mendloop.workers.reports.model import Claim, Kind, Run
-from mendloop.workers.reports.recording import CALL_PREFIX, holder_of
+from mendloop.workers.reports.recording import CALL_PREFIX, for_any_request, holder_of
 
 
 def shows_pass(run: Run, test: str, kind: Kind, total: int | None) -> bool:
@@ -26,7 +26,7 @@ def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]], *, same_c
         if kind == "command" or test in outcomes.failing:
             return False
         if test.startswith(CALL_PREFIX) and holder_of(test):
-            return holder_of(test) in outcomes.reached
+            return outcomes.answered_rightly(test, same_command=same_command)
         if run.claim and test.startswith(CASE_PREFIX) and not (kind == "test" and run.claim.lists_cases):
             return _vouches(run.claim, total)
         if kind != "test":
@@ -46,7 +46,6 @@ class _Outcomes:
     def __init__(self, run: Run) -> None:
         self._run, self._passed = run, set(run.passed)
         self.failing = {failure.id for failure in run.failures}
-        self.reached = set(run.reached)
         self._not_passed = self.failing.union(run.skipped)
         self._in_doubt = set(map(shared_name, self._not_passed))  # a new namesake shifts the others' numbers
 
@@ -58,6 +57,25 @@ class _Outcomes:
 
     def passed_under_a_new_id(self, test: str) -> bool:
         return steady(test) != test and test not in self._not_passed and steady(test) in self._steady_passes
+
+    def answered_rightly(self, call: str, *, same_command: bool) -> bool:
+        """One cart may be right and the next wrong, so it takes the same request. A command's own ids may change."""
+        if for_any_request(call) in self._failing_calls:
+            return False
+        holder = holder_of(call)
+        return for_any_request(holder) in self._reached_by_any if same_command else holder in self._reached
+
+    @cached_property
+    def _failing_calls(self) -> set[str]:
+        return set(map(for_any_request, self.failing))
+
+    @cached_property
+    def _reached(self) -> set[str]:
+        return set(self._run.reached)
+
+    @cached_property
+    def _reached_by_any(self) -> set[str]:
+        return set(map(for_any_request, self._reached))
 
     @cached_property
     def _went_through(self) -> set[str]:

@@ -8,6 +8,7 @@ from mendloop.workers.reports.case import Case
 
 CALL_PREFIX = "call: "
 _STEP = " › "
+_FOR = " @ "
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,18 @@ class Recording:
     variables: Sequence[tuple[str, str]] = field(default=(), repr=False)
 
 
-def call_id(route: str, place: Sequence[str] = ()) -> str:
-    """As `call: GET /carts/{id} › 200 › body.lines[] › price`."""
-    return CALL_PREFIX + _STEP.join((route, *place))
+def call_id(route: str, place: Sequence[str] = (), request: str = "") -> str:
+    """As `call: GET /carts/{id} › 200 › body.lines[] › price @ GET /carts/2`."""
+    name = CALL_PREFIX + _STEP.join((route, *place))
+    return name if request in ("", route) else f"{name}{_FOR}{request}"
+
+
+def for_any_request(name: str) -> str:
+    return name.partition(_FOR)[0]
 
 
 def holder_of(failure_id: str) -> str:
-    """What a later recording must reach to show that this failure is gone."""
-    return failure_id.rpartition(_STEP)[0]
+    """What a later recording must reach to show that this failure is gone. Empty if it is no failure's id."""
+    name, separator, request = failure_id.partition(_FOR)
+    holder = name.rpartition(_STEP)[0]
+    return f"{holder}{separator}{request}" if holder else ""

@@ -2,9 +2,11 @@
 
 import base64
 from typing import Any
+from urllib.parse import urlsplit
 
 from mendloop.workers.contracts.calls import Call, Message
 from mendloop.workers.reports.case import number_of, text_of
+from mendloop.workers.reports.model import ReportError
 from mendloop.workers.reports.recording import Recording
 
 NAME = "har"
@@ -18,8 +20,16 @@ def recognises(report: dict[str, Any]) -> bool:
 
 
 def read(report: dict[str, Any]) -> Recording:
-    entries = report["log"]["entries"]
-    return Recording([_call(entry["request"], entry["response"]) for entry in entries if _is_served(entry)])
+    calls = []
+    for number, entry in enumerate(report["log"]["entries"], 1):
+        try:
+            if _is_served(entry):
+                calls.append(_call(entry["request"], entry["response"]))
+        except KeyError as error:
+            raise ReportError(f"malformed HAR: entry {number}: {error} is missing") from None
+        except (AttributeError, TypeError, ValueError):  # whose message may quote a password
+            raise ReportError(f"malformed HAR: entry {number}: a field has the wrong type or form") from None
+    return Recording(calls)
 
 
 def _is_served(entry: dict[str, Any]) -> bool:
@@ -30,7 +40,7 @@ def _is_served(entry: dict[str, Any]) -> bool:
 def _call(request: dict[str, Any], response: dict[str, Any]) -> Call:
     return Call(
         method=text_of(request["method"]).upper(),
-        url=text_of(request["url"]),
+        url=urlsplit(text_of(request["url"])),
         status=number_of(response["status"]) or 0,
         request=_message(request, request.get("postData") or {}),
         response=_message(response, response.get("content") or {}),

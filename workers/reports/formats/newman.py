@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from mendloop.workers.contracts.calls import Call, Message
 from mendloop.workers.reports.case import (
@@ -81,7 +82,7 @@ def _call(request: dict[str, Any], response: dict[str, Any]) -> Call:
     sent, stream = text_of((request.get("body") or {}).get("raw")), response.get("stream")
     return Call(
         method=text_of(request.get("method") or "GET").upper(),
-        url=_url(request.get("url") or ""),
+        url=urlsplit(_url(request.get("url") or "")),
         status=number_of(response.get("code")) or 0,
         request=Message(_pairs(request.get("header")), sent.encode(errors="replace") or None),
         response=Message(_pairs(response.get("header")), bytes(list(stream["data"])) if stream else None),

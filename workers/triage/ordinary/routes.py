@@ -34,7 +34,7 @@ def with_contract(draft: Draft, inquiry: Inquiry, failure: Failure) -> Draft:
         return draft
     asserted = f"{''.join(lines[-1:]) if failure.frames else ''}\n{failure.message[:500]}"
     status, rules = _rules(operation, asserted)
-    sites = handler_of(code, operation.method, operation.path, str(operation.node.get("operationId", "")))
+    sites = handler_of(code, operation.method, operation.path, operation.id)
     # Where the project's own code raised, that place stays the first to look at. The runner's script is no such code.
     inner = takewhile(lambda frame: not is_test(frame.file), (frame for frame in failure.frames if frame.in_project))
     files = tuple(dict.fromkeys([*(frame.file for frame in inner), *(site.file for site in sites)]))
