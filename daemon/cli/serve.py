@@ -74,6 +74,8 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
             narrator.say(Line("ask", bug.id, f"still needs you: {'  |  '.join(next_commands(bug))}"))
         if not config.policy().all_commands():
             narrator.say(Line("quiet", "next", "mendloop init  (with no check command, it watches and triages only)"))
+        elif config.on_save and not journal.state.live:
+            narrator.say(Line("quiet", "next", "save a file, and the tests that it affects run in a copy"))
         elif not journal.state.live and config.watch:
             folder = "test-results" if "test-results" in config.watch else config.watch[0]
             narrator.say(Line("quiet", "next", f"run your tests with a report in {folder}/  |  mendloop run"))

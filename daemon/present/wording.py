@@ -8,6 +8,7 @@ from mendloop.events.model import decisions, facts
 from mendloop.events.model.envelope import Envelope
 from mendloop.events.model.judgement import AgentSeen, ChangeJudged
 from mendloop.events.phrases import count, listing
+from mendloop.workers.system.layout import HOME_NAME
 
 MAX_SUMMARY_CHARACTERS = 300
 _CHECKS = {
@@ -98,7 +99,9 @@ def _test_results(event: Envelope) -> Line | None:
         case facts.ReportRead(run=run):
             if not run:
                 return Line("quiet", "report", "not a test report")
-            return Line("bad" if run.red else "good" if run.total else "note", "report", f"{run.source}: {_run(run)}")
+            tone: Tone = "bad" if run.red else "good" if run.total else "note"
+            is_already_shown = run.source.startswith(f"{HOME_NAME}/")  # the server has printed it
+            return Line("quiet" if is_already_shown else tone, "report", f"{run.source}: {_run(run)}")
         case facts.TriageFinished(assessments=assessments):
             lines = [
                 f"{f'{bug}: ' * (len(assessments) > 1)}{v.category} ({v.confidence:.2f}): {v.root_cause}"
@@ -216,6 +219,8 @@ def _decision(event: Envelope) -> Line | None:
             return Line("note" if is_news else "quiet", event.bug, cause.why + runs)
         case decisions.BugClosed(same_as=str(leader)):
             return Line("quiet", event.bug, f"has the same cause as {leader}, and follows it")
+        case decisions.BugOpened(failure=failure) if failure.from_log:
+            return Line("bad", event.bug, f"opened for a crash: {event.summary}")
         case decisions.BugOpened():
             return Line("bad", event.bug, f"opened for {event.tests[0]}: {event.summary}")
         case decisions.BugMoved():

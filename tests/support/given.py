@@ -74,6 +74,9 @@ class Given:
     def sees(self, **tree):
         return self.fact(TreeSeen(tree=self.state.tree.model_copy(update=tree)))
 
+    def saves(self, content):
+        return self.fact(TreeSeen(tree=self.state.tree.model_copy(update={"content": content}), saved=True))
+
     def outcome(self, event, passed=()):
         if passed:
             self.fact(PassesFound(job=event.job, tests=passed))
@@ -143,6 +146,22 @@ class Given:
     def later(self, seconds):
         self.now += seconds
         return self.fact(ClockTicked())
+
+    def watching(self):
+        """Up to a green check that has proven the workspace."""
+        self.saves("green")
+        self.check(proof=Proof(works=True, why="so", commands=["pytest"]))
+        assert self.state.is_green
+        return self
+
+    def crashed(self):
+        """Up to the check of a patch for a server's crash together with the agent's new test."""
+        self.report("log: crash", format="log")
+        self.verdict()
+        assert "first_round" in self.check(skipped=["log: crash"])
+        self.repair(with_tests=self.patch("a.py", "test_a.py"))
+        assert "verify_new_tests" in self.check(skipped=["log: crash"])
+        return self
 
     def repairing(self, *tests):
         """Up to the first call of the agent."""

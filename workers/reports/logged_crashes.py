@@ -14,6 +14,7 @@ from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.printed_traces import Trace, traces_in
 from mendloop.workers.reports.same_crash import error_kind, function_names, statement_at
 from mendloop.workers.reports.tally import excerpt, failure_from
+from mendloop.workers.system.masking import clean
 
 _ADJACENT_LINES = 3
 _REQUEST = re.compile(
@@ -70,7 +71,9 @@ class LoggedError:
         trace = self.trace
         fault = Fault(trace.message, trace.stack, trace.error_type, kind="command")
         failure = failure_from("", fault, paths).model_copy(update={"stack": excerpt(self.text, STACK_CHARS)})
-        return failure.model_copy(update={"id": f"log: {failure.error_type} {_identity(failure)[:8]}"})
+        name = f"log: {failure.error_type} {_identity(failure)[:8]}"
+        request = f"\n({clean(self.request.text)})" if self.request else ""
+        return failure.model_copy(update={"id": name, "message": failure.message + request})
 
     def is_noise(self) -> bool:
         trace = self.trace

@@ -210,11 +210,10 @@ def test_a_failing_setup_stops_at_once_with_its_cause():
     assert given.person("resume") == ["resume_bug", "take_baseline"]
 
 
-@pytest.mark.parametrize(("parallel", "leases"), [(1, [0]), (2, [0, 1])])
-def test_a_check_runs_beside_an_agent_only_if_the_config_allows(parallel, leases):
-    given = Given(parallel_checks=parallel).repairing("a1")
+def test_a_check_runs_beside_an_agent_in_another_workspace():
+    given = Given().repairing("a1")
     given.person("run", policy=given.state.policy)
-    assert [job.workspace for job in given.state.leases.values()] == leases
+    assert [job.workspace for job in given.state.leases.values()] == [0, 1]
 
 
 def test_a_bug_that_is_next_in_line_says_so():
