@@ -58,7 +58,15 @@ def _check(root: Path, config: Config, command: str) -> Finding:
     with tempfile.TemporaryDirectory(prefix="mendloop-doctor-") as name:
         folder, seconds = Path(name), config.check_timeout_seconds
         line = prepare(command, root, os.environ).line
-        tried = run_command(command, root=root, folder=folder, watch=config.watch, timeout_seconds=seconds, line=line)
+        tried = run_command(
+            command,
+            root=root,
+            folder=folder,
+            watch=config.watch,
+            timeout_seconds=seconds,
+            line=line,
+            design=config.design,
+        )
         printed = clean(decode(process.tail(folder / "output.log", 2000))).strip().splitlines()[-_OUTPUT_LINES:]
     shown, run = clean(command), tried.run
     output = "".join(f"\n  {line}" for line in printed)

@@ -41,7 +41,9 @@ def _try_a_copy(root: Path, config: Config, commands: tuple[str, ...], scratch: 
     if project.too_large:
         return warn("workspace", f"repairs are proven live, in your tree, because {project.too_large}", _LIVE)
     seconds, snapshot = config.check_timeout_seconds, project.snapshot.content
-    suite = Suite(root, scratch, commands, config.watch, seconds, config.ready, config.ready_timeout_seconds)
+    suite = Suite(
+        root, scratch, commands, config.watch, seconds, config.ready, config.ready_timeout_seconds, design=config.design
+    )
     with Workspace(tree, project, config.workspace, 0).leased() as workspace:
         workspace.check_out(snapshot)
         if problem := workspace.install(lambda command: run_setup(command, workspace, JobFolder(scratch), seconds)):

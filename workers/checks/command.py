@@ -54,6 +54,7 @@ def run_command(
     workspace: Workspace | None = None,
     env: Mapping[str, str] | None = None,
     line: str | None = None,
+    design: Sequence[str] = (),
 ) -> CommandRun:
     """`folder` is private: the report goes there, and the output to its output.log.
 
@@ -92,11 +93,11 @@ def run_command(
         end, again, seconds = attempt()
         earlier, written = own.settle(written, again)
     if private:
-        run, problem = _read([report], root) if report.exists() else (None, "it wrote no report to {report}")
+        run, problem = _read([report], root, design) if report.exists() else (None, "it wrote no report to {report}")
         problem = problem or ("" if run else "what it wrote to {report} is not a test report")
     else:
         paths = (e.folder if e.in_run_folder else e.path for e in written if e.name not in watched.COMPANIONS)
-        run, problem = _read([watched.on_disk(root, path) for path in paths], root)
+        run, problem = _read([watched.on_disk(root, path) for path in paths], root, design)
         if not (run or problem):
             run, problem = _read_console(output, root)
     if end.stopped:
@@ -146,11 +147,11 @@ def _is_log(entry: watched.Entry) -> bool:
     return watched.holds_logs(entry.path) and not entry.in_run_folder and entry.name.endswith((".log", ".txt"))
 
 
-def _read(paths: Sequence[Path], root: Path) -> tuple[Run | None, str]:
+def _read(paths: Sequence[Path], root: Path, design: Sequence[str]) -> tuple[Run | None, str]:
     runs, problem = [], ""
     for path in paths:
         try:
-            runs.append(read_report(path, root, logs=False, confined=path.is_relative_to(root)))
+            runs.append(read_report(path, root, logs=False, confined=path.is_relative_to(root), design=design))
         except NotAReportError:
             continue
         except ReportError as error:

@@ -51,6 +51,7 @@ class Suite:
     # Commands with a known runner run these tests only, or a superset. The others run whole.
     only: Sequence[Failure] = ()
     affected: Affected | None = None  # the same, for the tests that these files can affect
+    design: Sequence[str] = ()  # names the contracts for the calls that a command records
     low_priority: bool = False
     wait_for_turn: Callable[[], None] = lambda: None
 
@@ -112,6 +113,7 @@ class Suite:
             workspace=workspace,
             env=env,
             line=line,
+            design=self.design,
         )
 
 

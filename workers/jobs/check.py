@@ -46,6 +46,7 @@ def check(layout: Layout, folder: JobFolder, order: CheckOrder, offer: Offer | N
         folder=folder.path,
         commands=order.commands,
         watch=order.scope.watch,
+        design=order.scope.design,
         timeout_seconds=order.timeout_seconds,
         ready=order.ready,
         ready_timeout_seconds=order.ready_timeout_seconds,

@@ -72,6 +72,7 @@ class _Job:
             folder=folder.path / "run",
             commands=order.commands,
             watch=order.scope.watch,
+            design=order.scope.design,
             timeout_seconds=order.timeout_seconds,
             ready=order.ready,
             ready_timeout_seconds=order.ready_timeout_seconds,

@@ -94,6 +94,7 @@ def trials_of(
             folder=Path(held.enter_context(tempfile.TemporaryDirectory(dir=Layout(tree.root).jobs, prefix="gate-"))),
             commands=order.today.commands,
             watch=order.scope.watch,
+            design=order.scope.design,
             timeout_seconds=order.timeout_seconds,
             ready=order.ready,
             ready_timeout_seconds=order.ready_timeout_seconds,
