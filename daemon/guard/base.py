@@ -3,8 +3,12 @@
 from pathlib import Path
 
 from mendloop.events.base import InputError
+from mendloop.workers.gate.protected import reason_by_name
+from mendloop.workers.system.text import decode
 from mendloop.workers.tree.git import git
+from mendloop.workers.tree.kinds import globs
 from mendloop.workers.tree.repository import Repository
+from mendloop.workers.tree.snapshots import Tree
 
 _IN_CI = "In GitHub Actions, give actions/checkout `fetch-depth: 0`."
 
@@ -27,6 +31,19 @@ def merge_base(root: Path, ref: str | None) -> str:
             f"Fetch that with `git fetch --unshallow`. {_IN_CI}"
         )
     raise InputError(f"--base {ref!r}: it has no history in common with HEAD")
+
+
+def without_newly_ignored(tree: Tree, base: str, today: str) -> str:
+    """A commit's snapshot shares today's ignored files. A conftest.py that only the change ignores is the change's."""
+    found: list[str] = []
+    for file in tree.changed(base, today):
+        if Path(file).name == ".gitignore":
+            folder = file.removesuffix(".gitignore")
+            old, new = (globs(tuple(decode(tree.read(side, file) or b"").splitlines())) for side in (base, today))
+            inside = (path.removeprefix(folder) for path in tree.hidden() if path.startswith(folder))
+            found += (folder + path for path in inside if new.match_file(path) and not old.match_file(path))
+    harness = [path for path in found if reason_by_name(path, tree.scope)]
+    return tree.derive(base, dict.fromkeys(harness)) if harness else base
 
 
 def _commit(root: Path, ref: str) -> str:

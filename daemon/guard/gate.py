@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mendloop.daemon.config import Config
 from mendloop.daemon.guard import notices
-from mendloop.daemon.guard.base import merge_base
+from mendloop.daemon.guard.base import merge_base, without_newly_ignored
 from mendloop.daemon.guard.project import commands_of, current_config, earlier_config, tree_of
 from mendloop.events.base import InputError
 from mendloop.events.model.cause import Commit
@@ -70,8 +70,9 @@ class Gate:
         from mendloop.workers.cause.commits import Commits
 
         root, commit = self._root, merge_base(self._root, ref)
-        commits = Commits(self._tree, self._tree.snapshot(), merge_base(root, None))
-        snapshot = commits.snapshot(Commit(id=commit, subject="", author=""))
+        today = self._tree.snapshot()
+        commits = Commits(self._tree, today, merge_base(root, None) if ref else commit)
+        snapshot = without_newly_ignored(self._tree, commits.snapshot(Commit(id=commit, subject="", author="")), today)
         data = blobs(root, [f"{commit}:./{CONFIG_NAME}"])[0]
         name = f"{ref} ({commit[:10]})" if ref else "HEAD"
         return Base(snapshot, name, None if data is None else earlier_config(root, data))

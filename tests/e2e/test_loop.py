@@ -17,6 +17,7 @@ def test_the_three_modes_then_the_story_the_audit_and_undo(tmp_path):
 
     state = shop.json("run", "--mode", "repair-bridge", "--summary", "../summary.md")
     assert state.pop("repair_request") is None
+    assert not state.pop("already_failing") and not state.pop("patches")
     assert state == shop.json("status") == shop.json("replay")
     assert [(bug["reason"], bug["rounds"]) for bug in state["bugs"]] == [("fixed", 1)]
     assert "+    return 300 + grams // 100 * 20\n" in (tmp_path / "summary.md").read_text()

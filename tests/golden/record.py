@@ -81,6 +81,11 @@ def rare_stories():
     given.verdict("spec_ambiguous", 0.5)
 
     yield (given := Given())
+    given.agent_is("prompted")
+    given.report("a1")
+    given.verdict()
+
+    yield (given := Given())
     for _ in range(limits.FLIPS + 1):
         given.report("a1")
         given.verdict()

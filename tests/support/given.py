@@ -24,6 +24,7 @@ from mendloop.events.model.facts import (
     TreeSeen,
     TriageFinished,
 )
+from mendloop.events.model.judgement import AgentSeen
 from mendloop.events.model.policy import Policy
 from mendloop.events.model.reply import Findings, Reply
 from mendloop.events.model.snapshot import Change, Patch, Proof
@@ -142,6 +143,9 @@ class Given:
         command = HumanActed(action=action, bug=bug, **fields)
         assert not refusal(self.state, command)
         return self.fact(command)
+
+    def agent_is(self, moment):
+        return self.fact(AgentSeen(conversation="c", agent="Codex", moment=moment, base=self.state.tree.content))
 
     def later(self, seconds):
         self.now += seconds

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from mendloop.workers.cause.hunks import Difference, Piece, taken_back
 from mendloop.workers.gate.protected import INLINE_TESTS
 from mendloop.workers.gate.protected_parts import inner_tests_differ
+from mendloop.workers.review.refactoring import Refactoring
 from mendloop.workers.system.text import decode
 from mendloop.workers.tree.snapshots import Tree
 
@@ -16,11 +17,14 @@ def with_old_tests(tree: Tree, change: Difference, protected: Mapping[str, str])
 
 def pieces_of_tests(change: Difference, protected: Mapping[str, str]) -> Iterator[Piece]:
     """Whole files, except where tests share a file with the source."""
+    if not protected:
+        return
+    refactoring = Refactoring(change, protected)
     for file in change.files:
         if protected.get(file.file) == INLINE_TESTS:
             yield from (hunk for hunk in change.hunks(file) if _changes_inner_tests(file, hunk))
         elif file.file in protected:
-            yield file
+            yield refactoring.applied_to(file)
 
 
 def _changes_inner_tests(file: Piece, hunk: Piece) -> bool:
@@ -37,4 +41,5 @@ def edits_to(change: Difference, protected: Mapping[str, str], files: Collection
     """What was done to the tests in these files. If nothing was, then what was done to the harness."""
     pieces = list(pieces_of_tests(change, protected))
     chosen = [piece for piece in pieces if piece.file in files] or pieces
-    return [hunk for piece in chosen for hunk in (change.hunks(piece) if piece.start is None else [piece])]
+    whole = {file.file: file for file in change.files}
+    return [hunk for piece in chosen for hunk in (change.hunks(whole[piece.file]) if piece.start is None else [piece])]

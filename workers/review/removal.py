@@ -24,18 +24,18 @@ def removals(change: Difference, protected: Collection[str]) -> list[Piece]:
     """Deleted source files and definitions, with their imports and exports. A removed call is not among them."""
     files = [file for file in change.files if is_source(file.file) and file.file not in protected]
     deleted = [file for file in files if file.old and not file.new]
-    gone = _defined(file.old for file in files) - _defined(file.new for file in files)
+    gone = defined_in(file.old for file in files) - defined_in(file.new for file in files)
     names = gone | {PurePosixPath(file.file).stem for file in deleted}
     found = list(deleted)
     for hunk in (hunk for file in files if file.old and file.new for hunk in change.hunks(file)):
         old, new = decode(b"".join(hunk.old)), decode(b"".join(hunk.new))
         old_words, new_words = set(_WORD.findall(old)), set(_WORD.findall(new))
-        removes_a_definition = not new.strip() and gone & _defined([hunk.old])
+        removes_a_definition = not new.strip() and gone & defined_in([hunk.old])
         drops_a_name = new_words <= old_words and names & (old_words - new_words) and _PASSES_NAMES_ON.search(old)
         if removes_a_definition or drops_a_name:
             found.append(hunk)
     return found
 
 
-def _defined(texts: Iterable[tuple[bytes, ...]]) -> set[str]:
+def defined_in(texts: Iterable[tuple[bytes, ...]]) -> set[str]:
     return {"".join(groups) for lines in texts for groups in _DEFINED.findall(decode(b"".join(lines)))}
