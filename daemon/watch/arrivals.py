@@ -11,8 +11,10 @@ import orjson
 
 from mendloop.events.model.facts import ReportSeen
 from mendloop.workers.reports.watched import RESULT, Entry, on_disk
+from mendloop.workers.system.machine import has_no_writer
 
 WHOLE_SECONDS = 0.02  # a file that ends as it should; a copy may still be setting its time
+CLOSED_SECONDS = 0.1  # a log or a stream that nobody has open; a script may be adding to it line by line
 OPEN_ENDED_SECONDS = 1.0  # a log or a stream, which could end anywhere, or one file of many
 CUT_OFF_SECONDS = 5.0  # then it is read, and refused as incomplete
 _PARSED_BYTES = 4_000_000
@@ -96,4 +98,6 @@ def _patience_seconds(path: Path) -> float:
             orjson.loads(head)
             return WHOLE_SECONDS
         return CUT_OFF_SECONDS
-    return OPEN_ENDED_SECONDS if head else CUT_OFF_SECONDS
+    if not head:
+        return CUT_OFF_SECONDS
+    return CLOSED_SECONDS if has_no_writer(path) else OPEN_ENDED_SECONDS

@@ -34,10 +34,15 @@ def write_program(path, source):
 
 
 def mendloop(root, *arguments, path, env=(), wrapper=()):
+    return run_apart([*wrapper, sys.executable, "-P", "-m", "mendloop.daemon", *arguments], root, path, env)
+
+
+def run_apart(command, root, path, env):
+    """With an empty home and a clean environment."""
     home = path.parent / "home"
     home.mkdir(exist_ok=True)
     return subprocess.run(
-        [*wrapper, sys.executable, "-P", "-m", "mendloop.daemon", *arguments],
+        command,
         cwd=root,
         env={"PATH": str(path), "HOME": str(home), "LANG": "C.UTF-8", **dict(env)},
         stdin=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from pathlib import Path
 import tomlkit
 
 from support import model_server
-from support.programs import mendloop, private_path, write_files, write_program
+from support.programs import mendloop, private_path, run_apart, write_files, write_program
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 # With LiteLLM 1.114, mini-swe-agent cannot price a call.
@@ -134,6 +134,9 @@ class Project:
 
     def mendloop(self, *arguments, wrapper=()):
         return mendloop(self.root, *arguments, path=self.path, env=self.variables, wrapper=wrapper)
+
+    def run(self, command):
+        return run_apart(command, self.root, self.path, self.variables)
 
     def git(self, *arguments):
         return subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True).stdout

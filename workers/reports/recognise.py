@@ -56,8 +56,8 @@ def runs_in(text: str, source: str, paths: ProjectPaths, design: Sequence[str] =
 
 
 def runs_printed(output: str, source: str, paths: ProjectPaths) -> list[Run]:
-    """The runs of those runners that write no report, and name their tests on the console."""
-    return [*_cargo(output, source, paths), *_unittest(output, source, paths)]
+    """The runs of those runners that name their tests on the console."""
+    return [run for read in (_cargo, _unittest, _go) for run in read(output, source, paths)]
 
 
 def _xml(text: str, source: str, paths: ProjectPaths) -> Iterator[Run]:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import suppress
@@ -18,6 +19,17 @@ def sync_to_disk(descriptor: int) -> None:
             fcntl.fcntl(descriptor, full_sync)
             return
     os.fsync(descriptor)
+
+
+def has_no_writer(path: Path) -> bool:
+    """Linux grants a read lease only on a file that nobody has open for writing. False where that cannot be told."""
+    if not hasattr(fcntl, "F_SETLEASE"):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a writer that comes now would end this process by SIGIO
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        return True
+    return False
 
 
 def host_identity() -> tuple[str, int] | str:

@@ -65,7 +65,8 @@ def raised_by(failure: Failure) -> Raised:
     headline = _WRAPPER.sub(r"\1", headline)
     if not _TYPED.match(headline):
         whole = next((line for line in typed if headline in line), None)
-        headline = whole or f"{failure.error_type}: {headline}".strip(": ")
+        untyped = headline.removeprefix(f"{failure.error_type}: ")
+        headline = whole or f"{failure.error_type}: {untyped}".strip(": ")
     if unwanted := _UNWANTED.search("\n".join([headline, *rest] if failure.error_type else [*message, *stack])):
         return Raised(failure, unwanted[1], (), is_assertion=False)
     # Go and Rust print a heading or a place first, and what went wrong below it.

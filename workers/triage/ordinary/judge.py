@@ -46,7 +46,8 @@ def judge(project: Project, code: Codebase, failures: Sequence[Failure]) -> Draf
 def _sentence(failure: Failure, behaviour: str, quote: str) -> str:
     _, _, details = failure.message.partition("\n")
     said = f"{quote} {details}" if quote.endswith(":") else quote
-    return " ".join(f"{failure.id[:150]} {behaviour}: {said[:300]}".split()).rstrip(":.") + "."
+    subject = "The program" if failure.id.startswith("log: ") else failure.id[:150]
+    return " ".join(f"{subject} {behaviour}: {said[:300]}".split()).rstrip(":.") + "."
 
 
 def _units(project: Project, failure: Failure, files: Sequence[str]) -> tuple[str, ...]:
