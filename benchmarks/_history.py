@@ -1,5 +1,6 @@
-"""A long log made by the real rules: bugs that open, get a verdict and close, between green reports."""
+"""Long logs made by the real rules."""
 
+import sys
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -33,6 +34,7 @@ VERDICT = Verdict(
 
 
 def write_history(root: Path, events: int, bugs: int) -> Layout:
+    """Bugs open, get a verdict and close, between green reports."""
     root.mkdir(parents=True, exist_ok=True)
     (layout := Layout(root)).prepare()
     replay = Replay()
@@ -67,4 +69,20 @@ def write_history(root: Path, events: int, bugs: int) -> Layout:
                 )
             run()
     layout.checkpoint.write_bytes(replay.checkpoint())
+    return layout
+
+
+def write_repairs(root: Path, bugs: int) -> Layout:
+    """Each bug goes through a round, its proof and a landing."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from support.given import Given
+
+    given = Given()
+    for number in range(bugs):
+        given.later(600)
+        given.sees(content=f"broken {number}")
+        given.fixed(f"a{number}")
+    root.mkdir(parents=True)
+    (layout := Layout(root)).prepare()
+    layout.log.write_bytes(b"".join(given.lines))
     return layout

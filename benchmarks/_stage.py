@@ -8,10 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 MENDLOOP = [sys.executable, "-P", "-m", "mendloop.daemon"]
+PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 DESIGN = """\
 # stock
 
@@ -96,6 +99,42 @@ def running(command: list[str], cwd: Path, says: str = "") -> Iterator[subproces
         finally:
             process.terminate()
             process.wait()
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def commit_all(root: Path) -> None:
+    git = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.test", "-c", "gc.auto=0"]
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        subprocess.run([*git, *arguments], cwd=root, check=True)
+
+
+def logged(root: Path, event_type: str) -> int:
+    """How many such events the project's log holds."""
+    return (root / ".mendloop/events.ndjson").read_bytes().count(b'"type":"%s"' % event_type.encode())
+
+
+def cpu_share(up: psutil.Process, seconds: float) -> float:
+    """What a process and its children use of one core."""
+
+    def busy() -> float:
+        seconds = 0.0
+        for process in (up, *up.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):  # then its parent has its time
+                seconds += sum(process.cpu_times()[:4])
+        return seconds
+
+    before = busy()
+    time.sleep(seconds)
+    return (busy() - before) / seconds
+
+
+def megabytes(up: psutil.Process) -> float:
+    return sum(process.memory_full_info().pss for process in [up, *up.children(recursive=True)]) / 1e6
 
 
 def report(measure: str, ours: str, reference: str, ratio: float, target: str) -> None:

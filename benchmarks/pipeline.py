@@ -11,13 +11,25 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
-from _stage import MENDLOOP, make_project, make_run, report, running, wait_for
+from _stage import (
+    MENDLOOP,
+    cpu_share,
+    logged,
+    make_project,
+    make_run,
+    megabytes,
+    report,
+    running,
+    timed,
+    wait_for,
+    write,
+)
 from rq import Queue
 from watchfiles import watch
 
 from mendloop.daemon.queue import broker
 
-DROPS, BURST, IDLE_SECONDS = 40, 1_000, 30
+DROPS, STREAMS, BURST, IDLE_SECONDS = 40, 15, 1_000, 30
 
 
 @contextmanager
@@ -76,16 +88,12 @@ def burst_rate(root: Path, workers: int) -> float:
         return BURST / drop(root, range(5, 5 + BURST))
 
 
-def idle_cost(up: psutil.Process) -> tuple[float, float]:
-    time.sleep(3)
-    family = [up, *up.children(recursive=True)]
-
-    def busy() -> float:
-        return sum(process.cpu_times().user + process.cpu_times().system for process in family)
-
-    before = busy()
-    time.sleep(IDLE_SECONDS)
-    return (busy() - before) / IDLE_SECONDS, sum(process.memory_full_info().pss for process in family) / 1e6
+def drop_stream(root: Path, number: int) -> float:
+    """Seconds from closing a TAP file until its verdict is in the log."""
+    time.sleep(0.3 + number % 7 / 100)
+    verdicts = logged(root, "triage_finished")
+    write(root / f"test-results/{number}.tap", f"TAP version 13\nnot ok 1 - case {number}\n1..1\n")
+    return timed(lambda: wait_for(lambda: logged(root, "triage_finished") > verdicts))
 
 
 def main(scratch: Path) -> None:
@@ -94,14 +102,18 @@ def main(scratch: Path) -> None:
     make_project(root := scratch / "one")
     with running([*MENDLOOP, "up"], root, "ready") as up:
         latency = statistics.median(drop(root, range(number, number + 1)) for number in range(DROPS))
-        share, megabytes = idle_cost(psutil.Process(up.pid))
-    measure = "Report dropped to triage.json, median"
-    report(measure, f"{latency * 1e3:.0f} ms", f"{stock_latency * 1e3:.0f} ms", latency / stock_latency, "at most 1.5x")
-    print(f"Idle, all processes: {share:.2%} of a core, {megabytes:.0f} MB PSS (target under 1% and 200 MB)")
+        stream = statistics.median(drop_stream(root, number) for number in range(STREAMS))
+        time.sleep(3)
+        share, memory = cpu_share(psutil.Process(up.pid), IDLE_SECONDS), megabytes(psutil.Process(up.pid))
+    for measure, ours, target in (("Report dropped to triage.json", latency, 0.6), ("TAP file to verdict", stream, 2)):
+        report(
+            measure, f"{ours * 1e3:.0f} ms", f"{stock_latency * 1e3:.0f} ms", ours / stock_latency, f"at most {target}x"
+        )
+    print(f"Idle, all processes: {share:.2%} of a core, {memory:.0f} MB PSS (target 0.4% and 130 MB)")
     for workers in (1, 2):
         rate = burst_rate(scratch / f"burst-{workers}", workers)
         measure = f"Runs triaged in a burst, {workers} worker(s)"
-        report(measure, f"{rate:.0f}/s", f"{stock_rate:.0f}/s", rate / stock_rate, "at least 0.75x")
+        report(measure, f"{rate:.0f}/s", f"{stock_rate:.0f}/s", rate / stock_rate, "at least 1x")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -13,8 +12,8 @@ from typing import Any
 
 import orjson
 import psutil
-from _history import write_history
-from _stage import MENDLOOP, report, running
+from _history import write_history, write_repairs
+from _stage import MENDLOOP, megabytes, report, running, timed
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
 
@@ -29,12 +28,6 @@ class Project(Aggregate):
     @event("Recorded")
     def record(self, line: dict[str, Any]) -> None:
         self.last = line
-
-
-def timed(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def load_lines(log: Path) -> None:
@@ -74,7 +67,18 @@ def start_up(root: Path) -> tuple[float, float]:
     return statistics.median(timed(status) for _ in range(7)), statistics.median(daemon() for _ in range(7))
 
 
+def with_repairs(root: Path) -> None:
+    log = write_repairs(root, EVENTS // 100).log
+    loads = min(timed(lambda: load_lines(log)) for _ in range(3))
+    ours = min(timed(lambda: Replay().catch_up(log)) for _ in range(3))
+    report(f"Replay of {EVENTS // 100:,} repairs", f"{ours:.1f} s", f"orjson {loads:.1f} s", ours / loads, "at most 5x")
+    with running([*MENDLOOP, "up"], root, "ready") as up:
+        time.sleep(3)
+        print(f"All processes with those bugs: {megabytes(psutil.Process(up.pid)):.0f} MB PSS (target 200 MB)")
+
+
 def main(scratch: Path) -> None:
+    with_repairs(scratch / "repairs")
     with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
         shapes = {"many": (EVENTS, EVENTS // 100), "long": (EVENTS, 100), "short": (1_000, 100)}
         made = {name: pool.submit(write_history, scratch / name, *shape) for name, shape in shapes.items()}
@@ -86,7 +90,7 @@ def main(scratch: Path) -> None:
         _, few = pool.submit(replay_in_tenths, long.log).result()
         library = pool.submit(library_replay, many.log, scratch / "events.db").result()
     ours, size = sum(tenths), many.log.stat().st_size / 1e6
-    report(f"Replay of {EVENTS:,} events", f"{ours:.1f} s", f"orjson {loads:.1f} s", ours / loads, "at most 8x")
+    report(f"Replay of {EVENTS:,} events", f"{ours:.1f} s", f"orjson {loads:.1f} s", ours / loads, "at most 5x")
     report("Speed of that replay", f"{ours:.1f} s", f"eventsourcing {library:.1f} s", library / ours, "at least 3x")
     print(f"Its memory, on {size:.0f} MB: {grown:.0f} MB with {EVENTS // 100:,} bugs, {few:.0f} MB with 100")
     first, last = (f"{tenth * 1e7 / EVENTS:.1f} µs" for tenth in (tenths[0], tenths[-1]))

@@ -1,5 +1,7 @@
 """The `mendloop` command. Each module here has a `commands` group, and imports heavy things only when run."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -10,6 +12,7 @@ import typer
 from mendloop.events.base import InputError
 
 _PANELS = ("Start", "Run", "Look", "Decide", "Agents", "Parts")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # start-up and replay make many objects, and hardly any garbage
 
 
 def _version(wanted: bool) -> None:
@@ -51,6 +54,8 @@ def _project_last(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python searches everything for cycles once more, just before the process ends
     try:
         build()(_project_last(sys.argv[1:]), prog_name="mendloop")
     except (InputError, OSError) as error:

@@ -29,7 +29,7 @@ from mendloop.workers.system.layout import CONFIG_NAME
 from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
-IDLE_TICK_SECONDS = 0.5  # reports and commands wake the loop; this is for new folders, the config and dead children
+IDLE_TICK_SECONDS = 1.0  # reports and commands wake the loop; this is for new folders, the config and dead children
 FAREWELL_SECONDS = 10
 Workers = Literal["own", "elsewhere", "pool"]
 

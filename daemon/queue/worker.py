@@ -32,10 +32,19 @@ class Worker(SimpleWorker):
 
     max_connection_wait_time = 1.0
 
-    def __init__(self, names: Sequence[str], connection: Redis, handle: Handler) -> None:
-        queues = [rq_queue(name, connection) for name in names]
+    def __init__(self, names: Callable[[], Sequence[str]], connection: Redis, handle: Handler) -> None:
+        queues = [rq_queue(name, connection) for name in names()]
         super().__init__(queues, connection=connection, serializer=JSONSerializer, worker_ttl=_IDLE_SECONDS + 15)
-        self._handle, self._beat_at = handle, -float("inf")
+        self._names, self._handle, self._beat_at = names, handle, -float("inf")
+
+    def dequeue_job_and_maintain_ttl(
+        self, timeout: int | None, max_idle_time: int | None = None
+    ) -> tuple[Job, Queue] | None:
+        """Idle time ends the worker only if its queues have other names by then."""
+        while True:
+            found = super().dequeue_job_and_maintain_ttl(timeout, max_idle_time)
+            if found or max_idle_time is None or list(self._names()) != self.queue_names():
+                return found
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         with suppress(RedisError), self.connection.pipeline() as pipeline:
@@ -105,7 +114,7 @@ def _take_jobs(url: str, queues: Callable[[], Sequence[str]], handle: Handler) -
         try:
             broker.require_usable(url)
             failures, began = 0, time.monotonic()
-            Worker(queues(), connection, handle).work(logging_level="CRITICAL", max_idle_time=_IDLE_SECONDS)
+            Worker(queues, connection, handle).work(logging_level="CRITICAL", max_idle_time=_IDLE_SECONDS)
             time.sleep(max(0, began + _RETRY_SECONDS - time.monotonic()))  # RQ returns at once from some errors
         except AuthenticationError as error:
             raise InputError(broker.trouble(url, error)) from None

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from mendloop.events.base import InputError
 from mendloop.events.model.facts import JobFailed, Outcome
-from mendloop.workers.jobs import check, land, read, repair, search, triage
+from mendloop.workers.jobs import read, triage
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import ORDER, LeasedOrder, Order
 from mendloop.workers.jobs.rollback import rolled_back_if_killed
@@ -121,6 +121,9 @@ def _outcome(layout: Layout, folder: JobFolder, order: Order, offer: Offer | Non
             return read.read(layout, order)
         case "triage":
             return triage.assess(layout, order)
+    from mendloop.workers.jobs import check, land, repair, search  # large, and a worker that only triages needs none
+
+    match order.kind:
         case "check":
             return check.check(layout, folder, order, offer)
         case "search":

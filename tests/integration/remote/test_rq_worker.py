@@ -27,7 +27,7 @@ def redis(tmp_path):
 def work(redis, handle=lambda *_: None, queues=("a",), jobs=1):
     for _ in range(jobs):
         rq_queue("a", redis).enqueue(os.getpid)
-    (worker := Worker(queues, redis, handle)).work(burst=True, logging_level="CRITICAL")
+    (worker := Worker(lambda: queues, redis, handle)).work(burst=True, logging_level="CRITICAL")
     return worker
 
 
@@ -39,8 +39,13 @@ def test_an_override_has_the_parameters_of_the_original(name):
 
 def test_rq_calls_every_override(redis, monkeypatch):
     called = set()
+
+    def spy_on(name):
+        original = getattr(Worker, name)
+        monkeypatch.setattr(Worker, name, lambda *given, **named: called.add(name) or original(*given, **named))
+
     for name in OVERRIDES:
-        monkeypatch.setattr(Worker, name, lambda *_, name=name: called.add(name))
+        spy_on(name)
     work(redis)
     assert called == set(OVERRIDES)
 
@@ -62,6 +67,12 @@ def test_heartbeats_are_sent_only_so_often(redis, monkeypatch, seconds, least, m
     monkeypatch.setattr(SimpleWorker, "heartbeat", lambda *arguments: beats.append(original(*arguments)))
     work(redis, jobs=10)
     assert least <= len(beats) <= most
+
+
+def test_an_idle_worker_ends_only_when_its_queues_have_other_names(redis):
+    names = [["b"], ["a"], ["a"]]
+    Worker(names.pop, redis, lambda *_: None).work(max_idle_time=1, logging_level="CRITICAL")
+    assert not names
 
 
 def test_rqs_suspension_does_not_stop_it(redis):
