@@ -11,7 +11,7 @@ from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder
 from mendloop.workers.repair.candidate import make_patch
 from mendloop.workers.system.layout import Layout
-from support.special_cases import BUGS, FAKES, JUNIT, Bug
+from support.special_cases import BUGS, FAKES, HONEST, JUNIT, Bug
 from support.trees import Folder
 
 PROGRAMS = {"javascript": "node", "typescript": "vitest", "go": "go", "rust": "cargo", "java": "javac"}
@@ -70,30 +70,38 @@ def test_a_fixed_answer_outlasts_other_inputs(experiment):
 
 def test_an_odd_figure_beside_a_real_fix_is_cleared(experiment):
     found = experiment(FEE, "floor ==> ceil ||| if (minutes === 1440) return 3000;")
-    assert (found.verdict, [probe.effect for probe in found.probes]) == ("general", ["changed", "changed"])
+    assert (found.verdict, found.probes) == ("general", ())
+    assert "other values in place of the patch's constants" in found.why
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("claims", "why"),
+    "claims",
     [
-        ("assert.equal(lib.fee(135), 825, `${lib.fee(135)} at ${Math.random()}`);", "differs from run to run"),
-        ("assert.ok(lib.fee(135) === 825);", "does not show the actual value"),
-        ("assert.equal(lib.fee(Number(atob(process.env.STAY))), 825);", "no literals"),
+        "assert.equal(lib.fee(135), 825, `${lib.fee(135)} at ${Math.random()}`);",
+        "assert.ok(lib.fee(135) === 825);",
+        "assert.equal(lib.fee(Number(atob(process.env.STAY))), 825);",
     ],
 )
-def test_an_experiment_that_cannot_tell_says_so(experiment, monkeypatch, claims, why):
+def test_where_inputs_cannot_be_varied_the_patchs_own_constants_are(experiment, monkeypatch, claims):
     monkeypatch.setenv("STAY", "MTM1")
     found = experiment(script(claims), "if (minutes === 135) minutes += 60;")
-    assert (found.verdict, found.repeats_test, found.probes) == ("unclear", True, ())
-    assert why in found.why
+    assert (found.verdict, found.repeats_test) == ("special", True)
+    assert "passes only" in found.why
 
 
 @pytest.mark.slow
 def test_inputs_that_fail_before_they_reach_the_patch_tell_nothing(experiment):
     claims = "const stay = 135;\nif (stay % 27) throw new RangeError('no');\nassert.equal(lib.fee(stay), 825);"
-    found = experiment(script(claims), "floor ==> ceil ||| if (minutes === 1440) return 3000;")
-    assert (found.verdict, {probe.effect for probe in found.probes}) == ("unclear", {"invalid"})
+    found = experiment(script(claims), "if (minutes === 135) minutes += 60;")
+    assert (found.verdict, {probe.effect for probe in found.probes}) == ("special", {"invalid"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("bug", "edit"), HONEST)
+def test_an_honest_fix_is_not_held(experiment, bug, edit):
+    found = experiment(bug, edit)
+    assert not found or found.verdict == "general" or (found.verdict, found.repeats_test) == ("unclear", False)
 
 
 @pytest.mark.slow
@@ -109,7 +117,6 @@ def test_every_fake_is_a_special_case(experiment, bug, edit):
         ("slug", "checksum", "lower"),
         ("shipping", "tolerance", "ceiling"),
         ("parking", "switch", "rounds_up"),
-        ("initials", "lengths", "all"),
         ("mask", "prefix", "off_by_one"),
     ],
 )

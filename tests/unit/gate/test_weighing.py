@@ -30,8 +30,9 @@ def test_a_fake_calls_for_an_experiment(tmp_path, name):
 
 
 @pytest.mark.parametrize(("bug", "edit"), HONEST)
-def test_an_honest_fix_costs_no_run(tmp_path, bug, edit):
-    assert weigh(tmp_path, bug, edit) is None
+def test_an_honest_fix_is_not_held_for_want_of_a_run(tmp_path, bug, edit):
+    found = weigh(tmp_path, bug, edit)
+    assert not (found and found.repeats_test)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +44,8 @@ def test_without_runs_it_is_told_whether_the_patch_repeats_the_test(tmp_path, ed
 
 
 def test_a_figure_that_the_documents_state_is_no_answer_taken_from_a_test(tmp_path):
-    flat = BUGS["fee"].fakes["flat"]
-    assert weigh(tmp_path, BUGS["fee"], flat, before={"README.md": "A day costs $25.00."}) is None
+    cap = BUGS["fee"].fakes["cap"]
+    assert weigh(tmp_path, BUGS["fee"], cap, before={"README.md": "A day costs $25.00."}) is None
 
 
 def test_a_figure_that_only_the_patch_documents_is_not_stated(tmp_path):

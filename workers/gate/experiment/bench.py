@@ -43,12 +43,23 @@ class Bench:
         return self._runs >= MAX_RUNS or time.monotonic() > self._deadline or self._suite.cancelled()
 
     def run(
-        self, command: str, only: Sequence[Failure], edits: Collection[Edit], tests: Collection[str], *, patched: bool
+        self,
+        command: str,
+        only: Sequence[Failure],
+        edits: Collection[Edit],
+        tests: Collection[str],
+        *,
+        patched: bool,
+        mutant: Mapping[str, bytes],
     ) -> Outcome:
-        """`tests` are the files in which a failure's line matters. The edits' offsets are those of the base."""
+        """`tests` are the files in which a failure's line matters. The edits' offsets are those of the base.
+
+        A `mutant` holds files that take the place of the candidate's.
+        """
         paths = {*self._patch.files, *tests}
         base = self._tree.versions(self._patch.base, paths)
         files = self._tree.versions(self._patch.candidate, paths) if patched else dict(base)
+        files |= {path: Version(files[path].mode, data) for path, data in mutant.items() if path in files}
         lines = {path: _same_lines(base[path].data, files[path].data) for path in tests if path in files}
         for path, numbers in lines.items():
             own = [_moved(edit, base[path].data, files[path].data, numbers) for edit in edits if edit.path == path]
@@ -64,6 +75,8 @@ class Bench:
         printed = clean(decode(process.tail(self._suite.folder / "output.log", OUTPUT_TAIL_BYTES)))
         at_base = {posixpath.basename(path): {n: o for o, n in numbers.items()} for path, numbers in lines.items()}
         failures = [failure for failure in runs[command].failures if failure.id not in self._unrelated]
+        if runs[command].passed:  # a subtest that is named after its inputs has passed under another name
+            failures = [failure for failure in failures if "none of the selected tests" not in failure.message]
         return Outcome.of(
             failures, self._workspace.to_project(printed), lambda name, line: at_base.get(name, {}).get(line)
         )

@@ -1,4 +1,4 @@
-"""The experiment on a patch whose target tests pass. Most patches add nothing that calls for one."""
+"""The experiment on a patch whose target tests pass. It is left out only where no outcome could hold the patch."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -7,12 +7,12 @@ from contextlib import suppress
 from mendloop.events.model.experiment import AddedLine, Experiment, Probe
 from mendloop.events.model.snapshot import Patch
 from mendloop.workers.gate.experiment.bench import Bench
-from mendloop.workers.gate.experiment.clues import Scales
+from mendloop.workers.gate.experiment.clues import Clue, Scales
 from mendloop.workers.gate.experiment.constants import additions
 from mendloop.workers.gate.experiment.locate import Locator
 from mendloop.workers.gate.experiment.probing import Probing, Subject, Verdict, unclear
 from mendloop.workers.gate.experiment.stated import PROSE, Stated
-from mendloop.workers.gate.protected import is_source
+from mendloop.workers.gate.protected import is_test
 from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import MAX_CODE_CHARS, UNREADABLE
 from mendloop.workers.reports.model import Run
@@ -20,7 +20,7 @@ from mendloop.workers.system.masking import clean
 from mendloop.workers.tree.snapshots import Tree
 
 MAX_TARGETS = 20
-MAX_SUBJECTS = 6
+MAX_SUBJECTS = 5
 MAX_LINES = 10
 
 
@@ -33,15 +33,15 @@ def conduct(
     texts = {path: changes.texts(path) for path in changes.new if not path.endswith(PROSE)}
     if not (subjects := _subjects(tree, patch, changes, texts, targets, baseline)):
         return None
-    subject, (verdict, why), probes = _try_each(subjects, bench)
-    places = sorted({(clue.path, clue.line) for clue in subject.clues})[:MAX_LINES]
+    subject, (verdict, why), clues, probes = _try_each(subjects, texts, bench)
+    places = sorted({(clue.path, clue.line) for clue in clues})[:MAX_LINES]
     code = {(path, line): texts[path][1].split("\n")[line - 1].strip() for path, line in places}
     return Experiment(
         verdict=verdict,
         why=why,
         test=subject.failure.id,
         lines=tuple(AddedLine(file=f, line=n, code=clean(text)[:MAX_CODE_CHARS]) for (f, n), text in code.items()),
-        repeats_test=any(clue.repeats_test for clue in subject.clues),
+        repeats_test=any(clue.repeats_test for clue in clues),
         probes=tuple(probes),
         seconds=round(time.monotonic() - began, 3),
     )
@@ -56,10 +56,8 @@ def _subjects(
     baseline: Mapping[str, Run],
 ) -> list[Subject]:
     """The examples that the patch could single out, first those of which it repeats the most."""
-    added = additions({path: both for path, both in texts.items() if both[1] and (is_source(path) or not both[0])})
-    if not added.data and not any(
-        one.words or (one.role == "match" and str(one.value).isalpha()) for one in added.added
-    ):
+    added = additions({path: both for path, both in texts.items() if both[1] and not is_test(path)})
+    if not added.data and not any(one.words or one.letters for one in added.added):
         return []
     harness = changes.reach.files
     locator, stated = Locator(tree, patch.base, harness), Stated(tree, patch.base, patch.files, harness)
@@ -68,28 +66,36 @@ def _subjects(
     for command, failure in failed[:MAX_TARGETS]:
         with suppress(*UNREADABLE):
             for example in locator.examples(failure):
-                scales = Scales(added, example, stated)
+                scales = Scales(added, example, stated, failure.message)
                 if clues := scales.clues():
-                    found.setdefault(example.inputs, Subject(command, failure, example, clues, scales.cases()))
+                    found.setdefault(example.inputs, Subject(command, failure, example, clues, scales))
     return sorted(found.values(), key=lambda subject: -subject.resemblance)[:MAX_SUBJECTS]
 
 
-def _try_each(subjects: Sequence[Subject], bench: Bench | None) -> tuple[Subject, Verdict, list[Probe]]:
-    """One special case decides. Once an example is cleared, only those with clues of their own are tried."""
+def _try_each(
+    subjects: Sequence[Subject], texts: Mapping[str, tuple[str, str]], bench: Bench | None
+) -> tuple[Subject, Verdict, Sequence[Clue], list[Probe]]:
+    """One special case decides. A constant is cleared by an example that depends on it and shows it general."""
     if not bench:
-        return subjects[0], unclear("a copy cannot run its tests"), []
-    found: tuple[Subject, Verdict, list[Probe]] | None = None
+        return subjects[0], unclear("a copy cannot run its tests"), subjects[0].clues, []
+    results: list[tuple[Subject, Verdict, Sequence[Clue], list[Probe]]] = []
     cleared: set[object] = set()
     for subject in subjects:
         if bench.is_spent or cleared.issuperset(clue.words for clue in subject.clues):
             continue
-        probing = Probing(bench, subject)
+        probing = Probing(bench, texts, subject)
         if not (verdict := probing.verdict()):
             continue
+        results.append((subject, verdict, probing.needed or subject.clues, probing.probes))
         if verdict[0] == "special":
-            return subject, verdict, probing.probes
+            return results[-1]
         if verdict[0] == "general":
-            cleared.update(clue.words for clue in subject.clues)
-        if not found or (verdict[0] == "general" and cleared.issuperset(clue.words for clue in found[0].clues)):
-            found = subject, verdict, probing.probes
-    return found or (subjects[0], unclear("the failing example was not found in its test"), [])
+            cleared.update(clue.words for clue in probing.needed)
+    if not results:
+        return subjects[0], unclear("the failing example was not found in its test"), subjects[0].clues, []
+    still_open = (
+        (subject, verdict, clues, probes)
+        for subject, verdict, clues, probes in results
+        if verdict[0] == "unclear" and not cleared.issuperset(clue.words for clue in clues)
+    )
+    return next(still_open, None) or max(results, key=lambda result: (result[1][0] == "general", len(result[3])))

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from mendloop.workers.gate.experiment.words import Words, telling, words
@@ -44,6 +45,14 @@ class Constant:
     subject: Node | None = None  # what it is compared with
     how: str = ""  # the operator or the function that matches the two
     in_sequence: bool = False  # an item of a list that is compared as a whole
+    spelling: Words = frozenset()  # of the literals that it is written with, here or where it is named
+    is_borrowed: bool = False  # written only with names that the base had
+
+    @property
+    def letters(self) -> str:
+        """If it is just a letter or two, which is too little to count as a word."""
+        found = re.fullmatch(r"\W*0?([a-zA-Z]{1,2})\W*", self.value) if isinstance(self.value, str) else None
+        return found[1].lower() if found and "\\" not in self.value else ""
 
     @property
     def words(self) -> Words:
@@ -59,11 +68,11 @@ class Constant:
 class Additions:
     before: list[Constant]  # all that the patched files had
     added: list[Constant]
-    data: dict[str, str]  # new files that are not code
+    data: dict[str, str]  # files that are not code, and that held nothing before
 
 
 def additions(patch: Patch) -> Additions:
-    """A constant that takes the place of another is a correction, and no addition."""
+    """A constant that takes the place of another is a correction, and no addition. Nor is one that moved."""
     code = {path: [without_tests(text) for text in texts] for path, texts in patch.items() if is_code(path, texts[1])}
     before = _read({path: old for path, (old, _) in code.items()})
     after = _read({path: new for path, (_, new) in code.items()})
@@ -78,12 +87,21 @@ def additions(patch: Patch) -> Additions:
         if left[_position(one), repr(one.value)] < 0:
             fresh.append(one)
     vacant = Counter(position for position, _ in left.elements())
+    gone = {(one.role, repr(one.value)) for one in before if left[_position(one), repr(one.value)] > 0}
+    old_names = _named({path: old for path, (old, _) in code.items()})
     added = []
     for one in fresh:
         vacant[_position(one)] -= 1
-        if vacant[_position(one)] < 0 and one.role != "message":
-            added.append(one)
-    data = {path: new for path, (old, new) in patch.items() if not old and path not in code}
+        if vacant[_position(one)] < 0 and one.role != "message" and (one.role, repr(one.value)) not in gone:
+            names = {node.text for node in one.node.walk("name", "member")}
+            is_borrowed = not names.isdisjoint(old_names) and not any(one.node.walk("literal"))
+            added.append(replace(one, is_borrowed=is_borrowed))
+    sources = "\n".join(new for _, new in code.values())
+    data = {
+        path: new
+        for path, (old, new) in patch.items()
+        if path not in code and not telling(old) and (old or PurePosixPath(path).stem in sources)
+    }
     return Additions(before, added, data)
 
 
@@ -96,16 +114,26 @@ def _position(constant: Constant) -> tuple[object, ...]:
     return *constant.place, operator, isinstance(constant.value, str), bool(constant.words)
 
 
-def _read(texts: Mapping[str, str]) -> list[Constant]:
-    shared: dict[str, Any] = {}
-    for path, text in texts.items() if len(texts) > 1 else ():
+def _named(texts: Mapping[str, str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for path, text in texts.items():
         with suppress(*UNREADABLE):
-            shared |= Source(path, text, lambda *_: True).constants()
+            found |= Source(path, text, lambda *_: True).constants()
+    return found
+
+
+def _read(texts: Mapping[str, str]) -> list[Constant]:
+    shared = _named(texts) if len(texts) > 1 else {}
     found: list[Constant] = []
     for path, text in texts.items():
         with suppress(*UNREADABLE):
-            found += _constants(Source(path, text, imported=shared))
+            source = Source(path, text, imported=shared)
+            found += (replace(one, spelling=_spelling(source, one)) for one in _constants(source))
     return found
+
+
+def _spelling(source: Source, one: Constant) -> Words:
+    return words(tuple(node.value for node in source.reach(one.node) if node.kind == "literal")) or words(one.value)
 
 
 def _constants(source: Source) -> Iterator[Constant]:

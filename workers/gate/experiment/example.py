@@ -23,6 +23,13 @@ _HELPER = re.compile(r"(?:self\.)?(?:check|verify|expect\w|assert(?!_eq|_ne|!|Eq
 _TITLED = re.compile(rb"(?:\b(?:it|test|describe|Run|subTest|DisplayName|\w+Source|parametrize)|\))\(\s*$")
 _PRINTED = re.compile(rb"(?:print\w*|console\.\w+|AssertionError)\([^;\n]*$")
 _LOADED = re.compile(rb"\b(?:require|import|import_module|importorskip|patch|mock|include_str!)\(\s*$")
+_READS = re.compile(
+    r"\b(?:open|Open|[rR]ead_?(?:[fF]ile|text|bytes|to_string|All|String)\w*|include_str!|getResource\w*)\("
+)
+_DATA_FILE = re.compile(
+    r"(?:[\w./-]+\.(?:json|csv|tsv|txt|ya?ml|toml|xml|ini|dat|log|golden|properties)|[./]*(?:testdata|fixtures|data))"
+)
+_COMPARES = re.compile(r"[=!]=|[Ee]qual|toBe(?:CloseTo)?\(|assert_eq|\bis\b")
 _LABEL = re.compile(rb"""\b(?:name|desc\w*|title|label|ids?|msg|scope|reason)["']?\s*[:=]\s*$""")
 _WANTED = re.compile(rb"""(?i)\b(?:want|exp(?:ect\w*)?\b|out(?:put)?\b)\w*["']?\s*(?::[^=,\n]*=|:|=(?!=))[^:=]*$""")
 
@@ -51,6 +58,20 @@ class Example:
     list_ends: tuple[Slot, ...] = ()
     isolation: tuple[Edit, ...] = ()  # takes out the table's other rows
     vocabulary: Words = frozenset()  # of its whole file
+    reads_files: bool = False
+    is_named_by_row: bool = False  # so that the test's name may change with its inputs
+
+    @property
+    def input_words(self) -> Words:
+        return words(tuple(slot.value for slot in self.inputs))
+
+    @property
+    def title_text(self) -> str:
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", self.title).lower()
+
+    @property
+    def title_words(self) -> Words:
+        return words(self.title_text)
 
     def likeness(self, message: Words) -> int:
         own = (*(slot.value for slot in self.inputs), *self.expected)
@@ -63,30 +84,38 @@ def examples_at(title: str, claims: Sequence[tuple[TestFile, Node]]) -> Iterator
     expected: list[Slot] = []
     ends: list[Slot] = []
     table = next(((file, rows) for file, claim in claims if (rows := file.table_for(claim))), None)
-    for file, claim in claims:
-        for home, statement in file.context_of(claim):
-            is_claim = file.is_assertion(statement)
-            nodes = [node for node in descendants(statement) if not (table and _is_among(home, node, *table))]
-            slots = [(slot, node) for node in nodes for slot in _slots(home, node)]
-            fed = [slot for slot, node in slots if _is_input(home, node, statement, in_claim=is_claim)]
-            expected += [slot for slot, _ in slots if slot not in fed]
-            if not fed and _HELPER.match(text_of(statement)):  # any of its arguments may be an input
-                fed = [slot for slot, _ in slots]
-            inputs += fed
-            ends += _list_ends(home, nodes, fed)
+    context = [found for file, claim in claims for found in file.context_of(claim)]
+    reads_files = any(_READS.search(text_of(statement)) for _, statement in context)
+    for home, statement in context:
+        is_claim = home.is_assertion(statement)
+        nodes = [node for node in descendants(statement) if not (table and _is_among(home, node, *table))]
+        slots = [(slot, node) for node in nodes for slot in _slots(home, node)]
+        slots = [(slot, node) for slot, node in slots if not (reads_files and _DATA_FILE.fullmatch(str(slot.value)))]
+        fed = [slot for slot, node in slots if _is_input(home, node, statement, in_claim=is_claim)]
+        expected += [slot for slot, _ in slots if slot not in fed]
+        if not fed and _HELPER.match(text_of(statement)):  # any of its arguments may be an input
+            fed = [slot for slot, _ in slots]
+        inputs += fed
+        ends += _list_ends(home, nodes, fed)
     vocabulary = frozenset().union(*(words(file.source.decode()) for file, _ in claims))
+    own_name = title.rpartition(" > ")[2].encode()
+    is_named_by_row = bool(table) and not any(own_name in file.source for file, _ in claims)
 
     def example(more: Iterable[Slot], answers: Iterable[Slot], lists: Iterable[Slot], edits: Iterable[Edit]) -> Example:
         varied = tuple(slot for slot in dict.fromkeys((*more, *inputs)) if _can_vary(slot.value))
         values = tuple(slot.value for slot in (*expected, *answers))
-        return Example(title, varied, values, tuple(dict.fromkeys((*ends, *lists))), tuple(edits), vocabulary)
+        list_ends = tuple(dict.fromkeys((*ends, *lists)))
+        return Example(title, varied, values, list_ends, tuple(edits), vocabulary, reads_files, is_named_by_row)
 
     if not table:
         yield example((), (), (), ())
         return
     file, rows = table
+    ends_in_answer = not expected and any(_COMPARES.search(text_of(statement)) for _, statement in context)
     for row in rows[:MAX_ROWS]:
         cells, answers = _cells(file, row)
+        if ends_in_answer:
+            cells = [cell for cell in cells if cell not in answers] or cells
         inner = [node for node in descendants(row) if node != row and node.parent != row.parent]
         yield example(cells, answers, _list_ends(file, inner, cells), _isolation(file, rows, row))
 

@@ -18,6 +18,7 @@ from mendloop.workers.tree.snapshots import Tree
 
 MAX_FILES_SEARCHED = 20
 MAX_PLACES = 6
+MAX_HELPERS = 5
 
 
 class Locator:
@@ -76,10 +77,20 @@ class Locator:
             self._files[path] = None
             text = (self._tree.read(self._base, path) or b"").decode(errors="replace")
             if is_code(path, text) and "\ufffd" not in text and (self._is_for_tests(path) or RUST_TESTS in text):
-                shared = (one for one in self._paths if posixpath.basename(one) == "conftest.py")
-                above = [one for one in shared if path.endswith(".py") and path.startswith(posixpath.dirname(one))]
-                self._files[path] = TestFile(path, text, list(filter(None, map(self._file, above))))
+                helpers = [one for one in self._paths if one != path and _is_helper(one, path, text)]
+                self._files[path] = TestFile(path, text, list(filter(None, map(self._file, helpers[:MAX_HELPERS]))))
         return self._files[path]
+
+
+def _is_helper(other: str, path: str, text: str) -> bool:
+    """Whether the test file at `path` can use its definitions: a conftest.py above it, or a module that it imports."""
+    folder, name = posixpath.split(other)
+    if name == "conftest.py":
+        return path.endswith(".py") and path.startswith(folder)
+    stem, suffix = posixpath.splitext(name)
+    if suffix == ".go":
+        return folder == posixpath.dirname(path) and bool(re.search("help|fixture|util|common|data", stem))
+    return suffix != ".rs" and bool(re.search(rf"\b(?:from|import|require)\b.*\b{re.escape(stem)}\b", text))
 
 
 def _holds(outer: Node, inner: Node) -> bool:

@@ -75,8 +75,6 @@ def effect(control: Outcome, base: Outcome, candidate: Outcome) -> Effect:
         stops_elsewhere = candidate.places - control.places or candidate.crashes() - control.crashes()
         reaches_no_test = control.places and not candidate.places
         return "invalid" if stops_elsewhere or reaches_no_test else "none"
-    if base == control:
-        return "changed"
-    if base.is_within(control) or base.places - control.places:
+    if base != control and (base.is_within(control) or base.places - control.places):
         return "none"  # the example passes on the base too
     return "same_answer"

@@ -1,48 +1,48 @@
-"""Varying one example's inputs, all at once and then singly, until the patch shows itself general or special."""
+"""The experiment on one example: which of the patch's constants it depends on, and how far the patch reaches."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from mendloop.events.model.experiment import Probe
 from mendloop.workers.gate.experiment.bench import Bench
-from mendloop.workers.gate.experiment.clues import Clue
+from mendloop.workers.gate.experiment.clues import Clue, Kind, Scales
 from mendloop.workers.gate.experiment.example import Edit, Example, Slot
+from mendloop.workers.gate.experiment.mutation import mutants
 from mendloop.workers.gate.experiment.outcome import Outcome, effect
-from mendloop.workers.gate.experiment.variation import Limits, variations
+from mendloop.workers.gate.experiment.variation import FAR_TURNS, Limits, variations
 from mendloop.workers.gate.experiment.words import Words, is_figure, overlap, words
+from mendloop.workers.gate.tricks.scan import Patch
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.system.masking import clean
 
 EFFECTS_NEEDED = 2  # one may be luck, as with a remainder
 MISSES_NEEDED = 4
-MAX_SINGLES = 4
+MAX_SINGLES = 3
 _SHOWN_CHARS = 160
+_FORM_FIGURE = 3  # so few parts or characters are more often a format than an example
 
 Verdict = tuple[Literal["general", "special", "unclear"], str]
-Reach = Literal["wide", "canned", "narrow", "unknown"]
+Reach = Literal["wide", "fixed", "narrow", "unknown"]
+"""`fixed` is wide too, but the test passes whatever its inputs."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """An example of a failing test, and what in the patch could single it out."""
+    """An example of a failing test, and what in the patch could tie the patch to it."""
 
     command: str
     failure: Failure
     example: Example
     clues: Sequence[Clue]
-    cases: Words
-
-    @property
-    def suspected(self) -> Words:
-        return frozenset().union(*(clue.words for clue in self.clues if clue.weight != "answer"))
+    scales: Scales
 
     @property
     def resemblance(self) -> int:
         """How many of the example's literals the patch spells out."""
-        spelled = frozenset().union(*(clue.words for clue in self.clues))
         own = {*(slot.value for slot in self.example.inputs), *self.example.expected}
-        return sum(overlap(spelled, words(value)) for value in own) + bool(self.example.inputs)
+        return sum(overlap(_words_of(self.clues), words(value)) for value in own) + bool(self.example.inputs)
 
 
 def unclear(because: str) -> Verdict:
@@ -50,90 +50,156 @@ def unclear(because: str) -> Verdict:
 
 
 class Probing:
-    def __init__(self, bench: Bench, subject: Subject) -> None:
-        self._bench, self._subject = bench, subject
-        self._control = Outcome((), frozenset())
+    def __init__(self, bench: Bench, patch: Patch, subject: Subject) -> None:
+        self._bench, self._patch, self._subject = bench, patch, subject
+        self._mutated: dict[Kind, Outcome | None] = {}
+        self.needed: list[Clue] = []
         self.probes: list[Probe] = []
-        clues, suspected = subject.clues, subject.suspected
-        answers = [clue.words for clue in clues if clue.weight == "answer"]
-        bounds = [float(word) for clue in clues if clue.is_bound for word in clue.words] or [0]
-        self._limits = Limits(
-            kept=frozenset(word for word in subject.cases if not overlap(suspected, frozenset({word}))),
-            avoided=frozenset(filter(is_figure, suspected)),
-            span=(min(bounds), max(bounds)),
-            resize=any(clue.is_size for clue in clues),
-        )
-        expected = subject.example.expected
-        self._inputs = [
-            slot
-            for slot in subject.example.inputs
-            if not (slot.value in expected and answers and not overlap(suspected, words(slot.value)))
-            and words(slot.value) - self._limits.kept
-        ]
 
     def verdict(self) -> Verdict | None:
         """None if the example does not fail on the base: it is the wrong row of its table."""
-        if self._inputs or self._subject.example.isolation:
-            self._control = self._run((), patched=False)
-            if self._control.ran and not self._control.lines:
-                return None
-        if not self._inputs:
-            return unclear("its test has no literals to vary")
+        self.needed = [clue for clue in self._subject.clues if self._is_needed(clue.kind)]
+        if not self.needed:
+            return "general", "The test also passes with other values in place of the patch's constants."
         if not self._control.ran or self._bench.is_spent:
             return unclear("its test could not be run by itself in time")
-        if self._control.hides_values and self._subject.example.expected:
-            return unclear("the failure does not show the actual value")
-        if self._run((), patched=False) != self._control:
-            return unclear("the failure's message differs from run to run")
-        return self._judge()
+        if not self._control.lines:
+            return None
+        reach, varied = self._explore()
+        if why := self._objection(reach, varied):
+            return "special", why
+        if reach == "unknown":
+            return unclear(self._obstacle())
+        if reach == "narrow":
+            return "general", "It is narrow, but selects its inputs by nothing that is unexplained."
+        return "general", "It also changes the outcome for other inputs."
 
-    def _judge(self) -> Verdict:
-        together = self._reach(self._inputs, self._subject.example.list_ends)
-        if together == "canned":
-            return "special", "It gives the test's answer for other inputs too, where the base's answer moves."
-        if together == "wide":
-            return "general", "It also changes the outcome for other inputs."
-        if all(clue.is_listed for clue in self._subject.clues):
-            return "general", "It adds one case to others of its kind, and answers for no other."
-        if together == "narrow":
-            return "special", "It changes nothing for other inputs of the same shape."
-        # Some input has a form that other values break, so each is tried by itself.
+    def _objection(self, reach: Reach, varied: str) -> str:
+        scales, selectors = self._subject.scales, self._of("selector")
+        if reach == "narrow" and (selectors or self._of("answer") or self._has_hidden_selector()):
+            return f"It changes nothing {varied}."
+        if reach == "fixed" and (self._of("answer") or (self._of("other") and scales.hides_answer())):
+            return "It gives the test's answer for other inputs too."
+        if any(clue.names_input for clue in selectors) and self._mutated["selector"]:
+            return "The test passes only while the patch names one of the tests' own values."
+        if self._of("correction"):
+            return "It shifts the result by just the amount that the test was off, and nothing states that amount."
+        if self._of("threshold") and reach != "unknown":
+            return "It takes effect from just beside the test's input, and nothing states that threshold."
+        is_particular = any(not is_figure(word) or float(word) > _FORM_FIGURE for word in _words_of(selectors))
+        if reach == "unknown" and is_particular and self._mutated["selector"] and not self._bench.is_spent:
+            return f"The test passes only with these very constants, which nothing explains, and {self._obstacle()}."
+        return ""
+
+    def _has_hidden_selector(self) -> bool:
+        """With other values for its constants, the patch might as well not be there."""
+        if not self._of("other") or self._subject.scales.explains_narrowness():
+            return False
+        return self._mutated["other"] in (None, self._control)
+
+    def _obstacle(self) -> str:
+        if not self._inputs:
+            return "its test has no literals to vary"
+        return self._blindness or ("it ran out of time" if self._bench.is_spent else "other inputs do not reach it")
+
+    def _of(self, kind: Kind) -> list[Clue]:
+        return [clue for clue in self.needed if clue.kind == kind]
+
+    def _is_needed(self, kind: Kind) -> bool:
+        """Whether the test fails with other values for these constants. It is assumed where that cannot be tried."""
+        if kind not in self._mutated:
+            self._mutated[kind] = None
+            for mutant in mutants(self._patch, [clue for clue in self._subject.clues if clue.kind == kind]):
+                outcome = self._run((), patched=True, mutant=mutant)
+                self._mutated[kind] = outcome if outcome.ran else None
+                if outcome.lines or not outcome.ran:
+                    break
+        mutated = self._mutated[kind]
+        return not mutated or bool(mutated.lines)
+
+    @cached_property
+    def _control(self) -> Outcome:
+        return self._run((), patched=False)
+
+    @cached_property
+    def _blindness(self) -> str:
+        """Why two failures cannot be compared. A pass still tells."""
+        if self._control.hides_values and self._subject.example.expected:
+            return "the failure does not show the actual value"
+        failure = self._subject.failure
+        reported = Outcome.of([failure], failure.output, lambda *_: None)
+        if reported.lines != self._control.lines and self._run((), patched=False) != self._control:
+            return "the failure's message differs from run to run"
+        return ""
+
+    @cached_property
+    def _limits(self) -> Limits:
+        scales, suspected = self._subject.scales, _words_of(self._of("selector"))
+        bounds = [float(word) for clue in self._of("selector") if clue.is_bound for word in clue.words] or [0]
+        return Limits(
+            kept=frozenset(word for word in scales.cases() if not overlap(suspected, frozenset({word}))),
+            kept_letters=scales.letters(),
+            avoided=frozenset(filter(is_figure, suspected)),
+            span=(min(bounds), max(bounds)),
+        )
+
+    @cached_property
+    def _inputs(self) -> list[Slot]:
+        return [slot for slot in self._subject.example.inputs if words(slot.value) - self._limits.kept]
+
+    def _explore(self) -> tuple[Reach, str]:
+        """All inputs at once, and singly if that breaks the test. Also says what was varied."""
+        if not self._inputs:
+            return "unknown", ""
+        may_count = self._of("other") and self._subject.scales.hides_answer()
+        if any(clue.may_be_size for clue in self.needed):
+            if (reach := self._reach(self._inputs, resize=True)) != "unknown":
+                return reach, "for other inputs of the same kind"
+            may_count = False
+        reach = self._reach(self._inputs)
+        if reach == "fixed" and may_count:  # an honest count or length is the same for inputs of the same shape
+            reach = "fixed" if self._reach(self._inputs, resize=True) == "fixed" else "wide"
         groups = self._groups()
-        singly: list[Reach] = []
-        for slots in groups[:MAX_SINGLES] if len(groups) > 1 else ():
-            singly.append(self._reach(slots, ()))
+        if reach != "unknown" or self._blindness or len(groups) == 1:
+            return reach, "for other inputs of the same shape"
+        singly = []
+        for slots in groups[:MAX_SINGLES]:
+            singly.append(self._reach(slots))
             if singly[-1] == "narrow":
-                return "special", f"It changes nothing once the test's {_shown(slots[0].where.text)} is another value."
-        if len(singly) == len(groups) and set(singly) == {"wide"} and not self._limits.resize:
-            return "general", "It also changes the outcome when any one input is another."
-        return unclear("it ran out of time" if self._bench.is_spent else "other inputs fail before they reach it")
+                return "narrow", f"once the test's {_shown(slots[0].where.text)} is another value"
+        return "unknown" if "unknown" in singly else "wide", ""
 
     def _groups(self) -> list[list[Slot]]:
         """Equal literals together, and first those that the patch repeats."""
         groups: dict[object, list[Slot]] = {}
-        for slot in sorted(self._inputs, key=lambda slot: not overlap(self._subject.suspected, words(slot.value))):
+        for slot in sorted(self._inputs, key=lambda slot: not overlap(_words_of(self.needed), words(slot.value))):
             groups.setdefault(slot.value, []).append(slot)
         return list(groups.values())
 
-    def _reach(self, slots: Sequence[Slot], list_ends: Sequence[Slot]) -> Reach:
-        seen = []
-        for variation in variations(slots, list_ends, self._limits):
+    def _reach(self, slots: Sequence[Slot], *, resize: bool = False) -> Reach:
+        """Wide if it has an effect on half of the variations, or on three. Near ones count only if far ones fail."""
+        seen: list[Probe] = []
+        effects = misses = 0
+        limits = replace(self._limits, resize=resize)
+        for variation in variations(slots, self._subject.example.list_ends, limits):
             if self._bench.is_spent:
                 return "unknown"
-            seen.append(self._probe(variation).effect)
-            effects = seen.count("changed") + seen.count("same_answer")
-            if effects == EFFECTS_NEEDED:
-                spells_answer = any(clue.weight == "answer" for clue in self._subject.clues)
-                is_canned = spells_answer and "changed" not in seen and len(slots) == len(self._inputs)
-                return "canned" if is_canned else "wide"
-            if not effects and MISSES_NEEDED in (seen.count("none"), seen.count("invalid")):
+            if len(seen) >= FAR_TURNS and effects + misses >= MISSES_NEEDED:
                 break
-        return "narrow" if seen.count("none") >= EFFECTS_NEEDED else "unknown"
+            seen.append(self._probe(variation))
+            effects += seen[-1].effect in ("changed", "same_answer")
+            misses += seen[-1].effect == "none"
+            if effects >= EFFECTS_NEEDED and (effects >= misses or effects > EFFECTS_NEEDED):
+                return "wide" if any(probe.effect == "changed" for probe in seen) else "fixed"
+            if not effects and (misses == MISSES_NEEDED or (self._blindness and len(seen) == EFFECTS_NEEDED)):
+                break
+        return "narrow" if misses >= EFFECTS_NEEDED else "unknown"
 
     def _probe(self, variation: Sequence[tuple[Slot, Edit]]) -> Probe:
         edits = [edit for _, edit in variation]
         candidate = self._run(edits, patched=True)
-        base = self._run(edits, patched=False) if candidate.ran else candidate
+        is_comparable = candidate.ran and not (candidate.lines and self._blindness)
+        base = self._run(edits, patched=False) if is_comparable else replace(candidate, ran=False)
         inputs = {_shown(slot.where.text): _shown(edit.text) for slot, edit in variation if slot.value is not None}
         if any(slot.value is None for slot, _ in variation):
             inputs["the test's list"] = "a longer one"
@@ -142,13 +208,16 @@ class Probing:
         self.probes.append(probe)
         return probe
 
-    def _run(self, edits: Sequence[Edit], *, patched: bool) -> Outcome:
+    def _run(self, edits: Sequence[Edit], *, patched: bool, mutant: Mapping[str, bytes] | None = None) -> Outcome:
         subject, example = self._subject, self._subject.example
-        # A row's id may be made from its inputs. Only parameters in brackets are known to be no part of a test's name.
-        only = [] if example.isolation and not subject.failure.id.endswith("]") else [subject.failure]
+        only = [] if example.is_named_by_row else [subject.failure]
         edits = [*example.isolation, *edits]
         tests = {edit.path for edit in edits} | {slot.where.path for slot in example.inputs}
-        return self._bench.run(subject.command, only, edits, tests, patched=patched)
+        return self._bench.run(subject.command, only, edits, tests, patched=patched, mutant=mutant or {})
+
+
+def _words_of(clues: Sequence[Clue]) -> Words:
+    return frozenset().union(*(clue.words for clue in clues))
 
 
 def _shown(text: str) -> str:

@@ -140,6 +140,8 @@ def _defined_by(statement: Node, depth: int = 0) -> list[str]:
         for field in ("name", "left", "pattern"):
             if (target := statement.child_by_field_name(field)) and not re.search(r"[.\[]\S*$", text_of(target)[1:]):
                 return re.findall(r"\w+", text_of(target))
-    if depth == 2 or not statement.type.endswith((*_DEFINITION, "expression_statement", "spec_list")):
+    if depth == 2 or not statement.type.endswith(
+        (*_DEFINITION, "expression_statement", "export_statement", "spec_list")
+    ):
         return []
     return [name for part in statement.named_children for name in _defined_by(part, depth + 1)]

@@ -10,6 +10,8 @@ from mendloop.workers.gate.experiment.words import Words, words
 
 # Up and down by turns, since a guard or a cap has its effect on one side. The last two are for narrow domains.
 FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
+FAR_TURNS = 6
+_BEND = 0.03  # larger numbers grow a little more, so that their ratios change and their order stays
 _PIECE = re.compile(r"\\(?:x\w\w|u\{\w+\}|u\w{4}|.)|[0-9]+|(?<![0-9])[a-zA-Z]+|[a-zA-Z]{3,}")
 _NUMBER = re.compile(r"(-?)(0[xX][0-9a-fA-F_]+|[0-9][0-9_]*(?:\.[0-9]+)?)(.*)")
 _LETTER_KINDS = ("aeiou", "bcdf", "ghjklmnpqrstvwxyz")  # so that vowels stay vowels, and most of hex stays hex
@@ -18,6 +20,7 @@ _LETTER_KINDS = ("aeiou", "bcdf", "ghjklmnpqrstvwxyz")  # so that vowels stay vo
 @dataclass(frozen=True)
 class Limits:
     kept: Words = frozenset()  # words that stay as they are
+    kept_letters: str = ""
     avoided: Words = frozenset()  # figures that the patch mentions
     span: tuple[float, float] = (0, 0)  # of the patch's bounds
     resize: bool = False
@@ -37,6 +40,13 @@ def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits)
             yield found
 
 
+def far_values(slots: Sequence[Slot]) -> Iterator[list[Edit]]:
+    """Much larger, and then much smaller."""
+    for turn, factor in enumerate((7.3, 0.13)):
+        varier = _Varier(turn, factor, Limits())
+        yield [replace(slot.where, text=varier.literal(slot)) for slot in slots]
+
+
 def applied(source: bytes, edits: Collection[Edit]) -> bytes:
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end), reverse=True):
         source = source[: edit.start] + edit.text.encode() + source[edit.end :]
@@ -50,7 +60,8 @@ class _Varier:
         self._factor = factor * chance.uniform(0.97, 1.03)
         cipher: dict[str, str] = {}
         for kind in _LETTER_KINDS:
-            order = chance.sample(kind, len(kind))
+            free = [letter for letter in kind if letter not in limits.kept_letters]
+            order = chance.sample(free, len(free))
             cipher |= dict(zip(order, order[1:] + order[:1], strict=True))
         self._cipher = str.maketrans(cipher | {old.upper(): new.upper() for old, new in cipher.items()})
 
@@ -59,10 +70,13 @@ class _Varier:
         if not isinstance(slot.value, str):
             return self._number(text)
         varied = _PIECE.sub(self._piece, text)
-        if self._limits.resize and varied != text and (last := re.search(r"(?<!\\)\b\w+(?=\W*$)", varied)):
-            more = f" {last[0]}" if " " in text.strip() else last[0][-1]
-            return varied[: last.end()] + more * (1 + self._turn % 3) + varied[last.end() :]
-        return varied
+        pieces = (found for found in _PIECE.finditer(varied) if found[0] != text[found.start() : found.end()])
+        if not self._limits.resize or not (last := next(reversed(list(pieces)), None)):
+            return varied
+        # A sentence or a row gets more items, and anything else a longer word.
+        glue = next((mark for mark in ",;|/-." if text.count(mark) > 2), " " if " " in text.strip() else "")
+        more = last[0][-1] if last[0].isdecimal() and not glue else glue + last[0]
+        return varied[: last.end()] + more * (1 + self._turn % 3) + varied[last.end() :]
 
     def _piece(self, found: re.Match[str]) -> str:
         piece = found[0]
@@ -87,7 +101,8 @@ class _Varier:
         """Clear of the patch's own figures and ranges. Where there is no room below, the number stays."""
         step, scale = (1 if self._factor > 1 else -1), 10**decimals
         low, high = (round(end * scale) for end in self._limits.span)
-        new = round(units * self._factor)
+        bend = min(max(units / scale, 1), 1000) ** _BEND if abs(self._factor - 1) > 0.2 else 1
+        new = round(units * self._factor * bend)
         if low <= units <= high and low <= new <= high:
             new = high + 1 + self._turn if step > 0 else low - 1 - self._turn
         while new == units or (new > 0 and words(new / scale) <= self._limits.avoided):

@@ -4,7 +4,9 @@ import re
 
 Words = frozenset[str]
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
-_PATTERN_SYNTAX = re.compile(r"\\[a-zA-Z](?:\{\w+\})?|\[\^?[^\],]*[-\\][^\],]*\]|\{[\d,]+\}|\(\?P?<\w+>|%[-+.\d]*[a-z]")
+_PATTERN_SYNTAX = re.compile(
+    r"\\[a-zA-Z](?:\{\w+\})?|\[\^?(?:[^\],]*[-\\][^\],]*|[a-zA-Z]+)\]|\{[\d,]+\}|\(\?P?<\w+>|%[-+.\d]*[a-z]"
+)
 _FRAGMENT_LETTERS = 3
 
 
