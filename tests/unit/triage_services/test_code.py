@@ -27,7 +27,6 @@ def contract(**parts):
         ("每晚加收附加费。", "RATE = 6\nlevy = nights * RATE", 42, 28, "chosen_amount"),
         ("每晚加收 4 元附加费。", "RATE = 6\nlevy = nights * RATE", 42, 28, "wrong_answer"),
         ("每晚加收 4 元。早餐 4 元。", "MEAL = 4\nlevy = nights * 6", 42, 28, "wrong_answer"),
-        (f"每晚加收 4 元。{FILLER} 附加费按 6 元计。", "levy = nights * 6", 42, 28, "rival_amounts"),
         ("The levy is 30% of the nights.", "levy = int(nights * 0.3)", 2, 3, "unstated_convention"),
         ("The levy counts the nights. Members get 30% off.", "levy = nights - 1", 29, 30, "wrong_answer"),
         ("附加费按房型收取。", 'levy = RATES[body.get("kind", "suite")]', 42, 28, "unstated_convention"),
@@ -54,12 +53,6 @@ def test_a_limit_that_the_design_puts_on_both_sides_is_a_question(tmp_path):
     rules = f"Stays of 7 nights or more are free. {FILLER} The levy is waived above 7."
     draft = judged(tmp_path, *levy(9, 0), rules, more={APP: "if nights > 7:"})
     assert (draft.signals, draft.verdict.category) == (("crossed_bound",), "spec_ambiguous")
-
-
-@pytest.mark.parametrize(("elsewhere", "signal"), [("Guests over 18 may book.", "rival_limits"), ("", "wrong_answer")])
-def test_a_limit_that_the_code_takes_from_another_statement_is_a_question(tmp_path, elsewhere, signal):
-    rules, more = f"A guest is at least 21. {FILLER} {elsewhere}", {APP: "if age < 18:\n    return 409"}
-    assert judged(tmp_path, [call(201)], {"status": 409}, rules, more=more).signals == (signal,)
 
 
 @pytest.mark.parametrize(("expected", "unit"), [(50, "till"), (75, "inn")])
@@ -115,12 +108,6 @@ def test_a_branch_that_a_peer_never_asks_for_is_the_peers_loss(tmp_path, elsewhe
     assert draft.verdict.affected_units == (unit,)
 
 
-@pytest.mark.parametrize(("method", "unit"), [("POST", "till"), ("GET", "inn")])
-def test_a_crash_over_a_refused_write_is_the_refusers(tmp_path, method, unit):
-    draft = judged(tmp_path, [inner(409, method=method), call(500)], {"status": 201}, log="[inn] KeyError: 'rate'")
-    assert draft.verdict.affected_units == (unit,)
-
-
 @pytest.mark.parametrize(("code", "signal"), [("", "missing_route"), ('post("/stays")', "wrong_answer")])
 def test_a_declared_route_with_no_code_is_named(tmp_path, code, signal):
     routes = [{"method": "POST", "path": "/stays"}, {"method": "GET", "path": "/rooms"}]
@@ -146,50 +133,11 @@ def test_a_peers_contract_that_relabels_an_answer_is_a_mismatch(tmp_path, design
     assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("till",))
 
 
-@pytest.mark.parametrize(
-    ("earlier", "unit"),
-    [
-        ([inner(200, {"sum": 30}), call(409)], "inn"),
-        ([inner(200, {"sum": 30}), call(201, {}, {"total": 20, "levy": 0})], "inn"),
-        ([inner(200, method="DELETE"), inner(200, method="DELETE", step=2), call(201)], "inn"),
-        ([inner(200, {"sum": 20}), call(201, {}, {"total": 20, "levy": 0})], "till"),
-    ],
-    ids=["for a refused request", "with another amount", "twice", "as it should"],
-)
-def test_a_wrong_state_is_the_writers_if_it_wrote_amiss(tmp_path, earlier, unit):
-    calls = [*earlier, call(200, None, {"owed": 30}, to="till", method="GET", url="/owed")]
-    draft = judged(tmp_path, calls, {"status": 200, "body": {"owed": 20}})
-    assert (draft.verdict.affected_units, "stray_write" in draft.signals) == ((unit,), unit == "inn")
-
-
 @pytest.mark.parametrize(("condition", "unit"), [("stay.is_paid", "inn"), ("answer.status == 409", "till")])
 def test_a_missed_refusal_is_the_callers_if_its_own_code_decides_it(tmp_path, condition, unit):
     more = {APP: f'if {condition}:\n    return "paid"', "sdd/till.md": "POST /rates answers 200 or 409."}
     draft = judged(tmp_path, [inner(200), call(201)], {"status": 409, "body": {"error": "paid"}}, more=more)
     assert draft.verdict.affected_units == (unit,)
-
-
-@pytest.mark.parametrize(("listed", "unit"), [("high", "till"), ("low", "inn")])
-def test_a_peers_record_is_held_against_the_designs_list(tmp_path, listed, unit):
-    def looked_up(month, **more):
-        return inner(200, None, {"season": "low"}, method="GET", url=f"/months/{month}", **more)
-
-    more = {
-        "sdd/till.md": f"In jan it is low. In aug it is {listed}.\n\nGET /months/{{id}} answers 200.",
-        PEER: 'JAN = {"jan": "low"}\nAUG = {"aug": "low"}',
-    }
-    calls = [looked_up("jan", case="other"), looked_up("aug", step=2), call(201)]
-    assert judged(tmp_path, calls, {"status": 409}, more=more).verdict.affected_units == (unit,)
-
-
-def test_a_peer_that_forgets_a_write_is_blamed_for_what_is_computed_from_it(tmp_path):
-    calls = [
-        call(200, {"rate": 40}, to="till", url="/rates", method="PUT"),
-        inner(200, None, {"rate": 45}, method="GET", step=2),
-        call(201, {}, {"total": 90}),
-    ]
-    draft = judged(tmp_path, calls, {"status": 201, "body": {"total": 80}})
-    assert (draft.signals, draft.verdict.affected_units) == (("lost_write",), ("till",))
 
 
 def test_a_request_field_that_the_design_only_names_settles_two_contracts(tmp_path):
@@ -203,11 +151,7 @@ def test_a_request_field_that_the_design_only_names_settles_two_contracts(tmp_pa
     assert (verdict.category, verdict.affected_units) == ("contract_mismatch", ("inn",))
 
 
-@pytest.mark.parametrize(
-    ("earlier", "signal"),
-    [([inner(404, url="/rate/1", method="DELETE", case="before")], "wrong_request"), ([], "unwritten_call")],
-)
-def test_a_release_that_an_earlier_case_missed_explains_a_later_refusal(tmp_path, earlier, signal):
+def test_a_release_that_an_earlier_case_missed_explains_a_later_refusal(tmp_path):
     routes = [{"unit": "till", "method": "POST", "path": "/rates"}]
     routes.append({"unit": "till", "method": "DELETE", "path": "/rates/{id}"})
     more = {
@@ -215,9 +159,9 @@ def test_a_release_that_an_earlier_case_missed_explains_a_later_refusal(tmp_path
         "units/till/contract.json": contract(provides=routes),
         "units/inn/contract.json": contract(consumes=routes),
     }
-    calls = [*earlier, inner(409, step=len(earlier) + 1), call(409)]
+    calls = [inner(404, url="/rate/1", method="DELETE", case="before"), inner(409, step=2), call(409)]
     draft = judged(tmp_path, calls, {"status": 201}, more=more)
-    assert (draft.signals, draft.verdict.affected_units) == ((signal,), ("inn",))
+    assert (draft.signals, draft.verdict.affected_units) == (("wrong_request",), ("inn",))
 
 
 def test_with_no_trace_the_calls_are_rebuilt_from_access_lines(tmp_path):

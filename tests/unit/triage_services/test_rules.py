@@ -37,12 +37,6 @@ from unit.triage_services.inn_run import call, judged
             "The levy is the town's, and null outside it.",
         ),
         (
-            [call(201, {}, {"rooms": [1, 2]})],
-            {"status": 201, "body": {"rooms": [2, 1]}},
-            "Rooms come highest first. Pets are welcome. The porch is swept. Lists start with the lowest.",
-            "Rooms come highest first. Pets are welcome.",
-        ),
-        (
             [call(201, {"note": "brings a LLAMA"})],
             {"status": 409},
             "A note that names a llama is refused.",
@@ -89,12 +83,6 @@ REFUSED, LATE = call(None, error="connection refused"), call(None, error="timed 
         ([call(201, ts=at(0)), call(404, ts=at(2))], f"{at(3)} [run] inn got SIGKILL", "wrong_answer", ("inn",)),
         ([call(500)], "[inn] WARN cache: disk is full\n[inn] KeyError: 'room'", "exception_in_handler", ("inn",)),
         ([call(503, step=1, to="bank.example", **{"from": "inn"}), call(502)], "", "outside_service", ()),
-        (
-            [call(200, {"nights": 1}, step=1, to="till", url="/bills", **{"from": "inn"}), call(200, {"nights": 4})],
-            "",
-            "altered_input",
-            ("inn",),
-        ),
     ],
 )
 def test_the_environment_is_blamed_only_when_it_explains_the_failure(tmp_path, calls, log, signal, units):

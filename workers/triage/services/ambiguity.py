@@ -3,14 +3,11 @@
 import re
 
 from mendloop.workers.triage.project.design import Statement
-from mendloop.workers.triage.project.endpoints import Endpoint
 from mendloop.workers.triage.services.amounts import dropped_amounts, is_authors_choice
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import MISSING, is_reordering
+from mendloop.workers.triage.services.symptom import MISSING
 from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
 from mendloop.workers.triage.services.wording import (
-    FALLING,
-    RISING,
     UNDECIDED,
     UNIT_FACTORS,
     VAGUE,
@@ -95,25 +92,6 @@ def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) ->
         or (other_amount and alike >= 0.7)
         or opposed(rule.text, twin.text, apart=apart)
     )
-
-
-def opposed_orders(scene: Scene, topic: Topic) -> Finding | None:
-    """The test wants the list the other way round, and the design gives it both ways."""
-    if not any(isinstance(d.got, list) and is_reordering(d.got, d.expected) for d in scene.symptom.differences):
-        return None
-    designed = scene.designed(topic.hop)
-    routes = {e.route for e in scene.project.design.endpoints if e.unit == topic.hop.callee and _lists(e)}
-    about = [s for s in topic.binding if s.route in (None, designed and designed.route)]
-    about = about if len(routes) < 2 else [s for s in about if s in topic.rules]
-    rising, falling = ([s for s in about if re.search(way, s.text.lower())] for way in (RISING, FALLING))
-    # One sentence with both is a rule and its tie-break.
-    if rising and falling and not set(rising) & set(falling):
-        return ask_which(scene, topic, rising[0], falling[0])
-    return None
-
-
-def _lists(endpoint: Endpoint) -> bool:
-    return any(field.type == "array" for shape in endpoint.responses.values() for field in shape.values())
 
 
 def vague_rule(scene: Scene, topic: Topic) -> Finding | None:

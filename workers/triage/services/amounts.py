@@ -14,7 +14,7 @@ from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.notation import STATUS
 from mendloop.workers.triage.services.conventions import is_rounding
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
+from mendloop.workers.triage.services.topic import Topic, ask, unstated
 from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import (
     UNIT_FACTORS,
@@ -22,57 +22,12 @@ from mendloop.workers.triage.services.wording import (
     forms_of,
     gives,
     is_among,
-    measures,
     names,
     numbers,
-    overlap,
-    terms,
 )
 
 MAX_RULES = 20
 FEW = 3  # prose counts its own parts up to about here
-
-
-def rival_amounts(scene: Scene, topic: Topic) -> Finding | None:
-    """Two distant statements measure one thing differently, and the code follows one of them."""
-    design, differences = scene.project.design, scene.symptom.differences
-    used = {d.got for d in differences if isinstance(d.got, int | float)}
-    used |= {amount for step in topic.derivation.steps for amount in literals(step.text)}
-    twins = [s for s in design.statements if any(is_among(amount, used) for amount, _ in measures(s.text))]
-    twins = twins[:MAX_RULES]
-    left_out = _left_out(scene, topic) if twins else {}
-    coded = amounts_in(scene.project, topic.hop.callee) if twins else []
-    spelled_once = {n for twin in twins for n, _ in measures(twin.text) if sum(map(coded.count, forms_of(n))) == 1}
-    for rule, twin in product(topic.statements, twins):
-        for (ours, measure), (theirs, other) in product(measures(rule.text), measures(twin.text)):
-            rivals = measure == other and not gives(twin.text, ours) and not gives(rule.text, theirs)
-            if not (rivals and is_among(theirs, used) and design.are_apart(rule, twin)):
-                continue
-            # The less the code shows that the two compete for one place in it, the more alike they must read.
-            if ours in left_out[rule.unit]:
-                needed = 0 if twin.unit in (topic.hop.callee, None) and theirs in spelled_once else 0.25
-            elif any(ours == difference.expected for difference in differences):
-                needed = 0.25
-            else:
-                needed = 0.5 if any(names(rule.text, difference.name) for difference in differences) else 2
-            if overlap(terms(rule.text), terms(twin.text)) >= needed:
-                return ask_which(scene, topic, rule, twin)
-    return None
-
-
-def rival_limits(scene: Scene, topic: Topic) -> Finding | None:
-    """A limit in the unit's section is not in its code, which refuses by one from a distant statement in like words."""
-    if not scene.symptom.wrong_status:
-        return None
-    unit = topic.hop.callee
-    lacking, coded = {n for n in _left_out(scene, topic)[unit] if n > FEW}, amounts_in(scene.project, unit)
-    used = {n for n in topic.derivation.amounts if n > FEW and coded.count(n) == 1}
-    rules = [s for s in topic.binding if s.unit == unit and amounts_of(s) & lacking][:MAX_RULES]
-    for rule, twin in product(rules, (s for s in topic.binding if amounts_of(s) & used)):
-        alike = terms(rule.text) & terms(twin.text) and amounts_of(rule).isdisjoint(amounts_of(twin))
-        if alike and scene.project.design.are_apart(rule, twin):
-            return ask_which(scene, topic, rule, twin)
-    return None
 
 
 def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:

@@ -4,9 +4,8 @@ from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
 from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.symptom import shown
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
-from mendloop.workers.triage.services.wording import gives, names
+from mendloop.workers.triage.services.wording import names
 
 
 def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
@@ -62,18 +61,6 @@ def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
     return Finding("impl_bug", 0.85, cause, hop, [promised.source], (hop.callee,))
 
 
-def undue_refusal(scene: Scene, hop: Hop) -> Finding | None:
-    """A peer refuses a write that should succeed, or an id that it gave out, and its caller fails over that."""
-    issued = (v for h in scene.earlier if h.callee == hop.callee for v in fields_in(h.response).values())
-    is_due = hop.method != "GET" or _key(hop) in issued
-    refused = is_due and 400 <= (hop.status or 0) < 500 and (scene.symptom.expected.status or 500) < 400
-    if not (refused and scene.broken and scene.within(scene.broken)[-1:] == [hop]):
-        return None
-    cause = f"{hop.callee} refuses {hop} with {hop.status} where success is due, so {hop.caller} fails."
-    declared = scene.declared(hop)
-    return Finding("impl_bug", 0.65, cause, hop, [declared.source] if declared else (), (hop.callee,))
-
-
 def missing_route(scene: Scene, hop: Hop) -> Finding | None:
     """A declared route is never answered, and the unit's code spells its other routes but not this one."""
     declared, contract = scene.provided(hop), scene.project.contract_of(hop.callee)
@@ -106,23 +93,6 @@ def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
             if is_identifier and used not in map(str, fields_in(made.request).values()):
                 cause = f"{hop.caller} calls {hop} with {used} instead of the {name} that {hop.callee} gave it."
                 return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
-    return None
-
-
-def misquoted_record(scene: Scene, hop: Hop) -> Finding | None:
-    """The design lists a peer's records, and the one that it served has a word that its entry lacks."""
-    entries = _entries(scene, hop)
-    if hop is scene.top or hop not in scene.chain or hop.method != "GET" or not entries:
-        return None
-    coded = [line for line in source_lines(scene.project, hop.callee) if names(line.text, _key(hop))]
-    others = list({_key(other): other for other in scene.alike(hop) if _key(other) != _key(hop)}.values())[:20]
-    for name, value in fields_in(hop.response).items():
-        sites = [line for line in coded if isinstance(value, str) and gives(line.text, value)]
-        if not sites or any(gives(entry.text, value) for entry in entries):
-            continue
-        if any(gives(entry.text, fields_in(o.response).get(name)) for o in others for entry in _entries(scene, o)):
-            cause = f"{hop.callee} answers {hop} with {name} {shown(value)}, which is not what the design lists."
-            return Finding("impl_bug", 0.75, cause, hop, [entries[0].source], (hop.callee,), sites)
     return None
 
 

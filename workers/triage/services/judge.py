@@ -16,6 +16,7 @@ from mendloop.workers.triage.services import (
     mismatches,
     notes,
     outages,
+    own_outages,
     writes,
 )
 from mendloop.workers.triage.services.drafting import draft_of
@@ -29,6 +30,7 @@ MAX_FAILURES = 12
 CLEAR = 0.85
 
 OUTAGES = (
+    own_outages.port_bound_twice,
     outages.untraced_crash,
     outages.process_ended,
     outages.wrong_address,
@@ -49,16 +51,12 @@ DEPARTURES = (
     blame.missing_route,
     blame.foreign_identifier,
     blame.broken_promise,
-    blame.undue_refusal,
 )
-CRASHES = (outages.exception_in_handler, outages.handler_hangs, outages.lost_in_transit)
+CRASHES = (outages.exception_in_handler, own_outages.deadlock, outages.handler_hangs, outages.lost_in_transit)
 GAPS = (
     ambiguity.undeclared_status,
     ambiguity.undeclared_field,
     ambiguity.contradiction,
-    ambiguity.opposed_orders,
-    amounts.rival_amounts,
-    amounts.rival_limits,
     ambiguity.vague_rule,
     conventions.unstated_convention,
     conventions.unordered_rules,
@@ -119,14 +117,10 @@ def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
     yield from tried(DEPARTURES, scene.earlier)
     yield from tried([mismatches.route_mismatch] if has_design else (), scene.unrouted)
     yield from tried([blame.wrong_request], scene.unrouted)
-    yield from tried([bounds.crossed_bound, blame.misquoted_record], () if broken else deepest_first)
+    yield from tried([bounds.crossed_bound], () if broken else deepest_first)
     yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
-    yield from tried(
-        [writes.altered_input, writes.lost_write, amounts.departed_amount], [*deepest_first, *scene.earlier]
-    )
-    yield from tried(
-        [writes.skipped_call, writes.unwritten_call, writes.stray_write, blame.wrong_answer], [origin(scene)]
-    )
+    yield from tried([amounts.departed_amount], [*deepest_first, *scene.earlier])
+    yield from tried([writes.skipped_call, blame.wrong_answer], [origin(scene)])
 
 
 def _doubted(guess: Explained) -> Explained:

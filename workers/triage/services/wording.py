@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from mendloop.workers.triage.project.design import Statement
-from mendloop.workers.triage.project.notation import STATUS
 
 FILLER = frozenset(
     """a an and any are as at be by can does each for from get give gives has have if in into is it its must no not of
@@ -92,19 +91,6 @@ def amounts_of(statement: Statement) -> frozenset[float]:
 def _counted(head: str, ones: str) -> int:
     value = CHINESE_DIGITS.get(head[0], 1)
     return value * 10 + CHINESE_DIGITS.get(ones, 0) if ones or head.endswith("十") else value
-
-
-@lru_cache(maxsize=8_192)
-def measures(text: str) -> list[tuple[float, str]]:
-    """Each amount that is followed by what it counts, with the start of that word."""
-    text = re.sub(r"\b[a-z]+(?= [a-z])", lambda word: str(NUMBER_WORDS.get(word[0], word[0])), text)
-    text = text.replace("one day", "24 hours").replace("one hour", "60 minutes")
-    text = re.sub(r"\b(\d+) weeks\b", lambda weeks: f"{int(weeks[1]) * 7} days", text)
-    found = re.findall(r"(?<![A-Za-z\d.])(\d+(?:\.\d+)?)[ -]?(%|[a-z]{1,4}|分钟|[\u4e00-\u9fff])", text)
-    statuses = STATUS.findall(text)
-    return [
-        (float(amount), word.rstrip("s")) for amount, word in found if amount not in statuses and word not in FILLER
-    ]
 
 
 @lru_cache(maxsize=8_192)
