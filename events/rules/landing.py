@@ -64,7 +64,9 @@ def _confirmation(attempt: Attempt) -> Check | None:
 
 
 def _targets_pass(attempt: Attempt, check: Check) -> bool:
-    return {*check.passed, *attempt.let_go}.issuperset(attempt.targets)
+    """The agent's test of a crash counts only if it proved the patch. Otherwise it may not have landed."""
+    is_vouched_for = attempt.judged and attempt.judged.rule == "person_vouches"
+    return {*check.passed, *attempt.let_go}.issuperset(attempt.request.targets if is_vouched_for else attempt.targets)
 
 
 def _awaits_confirmation(bug: Bug) -> Attempt | None:
@@ -100,6 +102,9 @@ def not_confirmed(state: State, bug: Bug) -> Decision | None:
     if edited := check.result.edited:
         why = f"The patch is proven and has landed, but its tests fail with your later edits to {listing(edited)}."
         return moved(state, attempt, "landed", f"{why} It is fixed once they pass.", wait="unverified")
+    if attempt.live:
+        why = "The patch has landed, but the check of your tree does not confirm it. It is fixed once its tests pass."
+        return moved(state, attempt, "landed", why, wait="unverified")
     why = "The patch passed in a copy, but not in your tree. It is taken back, and judged there."
     return moved(state, attempt, "checking", why, go_live=True, recheck=True, take_back=True)
 

@@ -208,7 +208,8 @@ def check_in_tree(state: State, bug: Bug) -> Decision | None:
 def first_round(state: State, bug: Bug) -> Decision | None:
     """A bug that the baseline confirms goes to the agent; a contract mismatch goes to the architect first."""
     evidence = bug.evidence
-    if not _may_repair(state, bug) or not _has_baseline(state, bug) or state.check_is_due:
+    a_check_comes_first = state.check_is_due and not state.saves.unparsed
+    if not _may_repair(state, bug) or not _has_baseline(state, bug) or a_check_comes_first:
         return None
     needs_no_test = bug.consent or bug.failure.from_log
     wanted_anyway = evidence.outcome == "absent" and needs_no_test and not awaits_check_in_tree(state, bug)

@@ -1,4 +1,5 @@
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from mendloop.events.model.state import State
 from mendloop.events.rules import gate, holds, limits
 from mendloop.events.rules.trial import Trial
 from mendloop.workers.jobs.folder import JobFolder
-from support.simulation.simulator import memory_folder, simulate
+from support.simulation.simulator import Simulation, memory_folder, simulate
 from support.simulation.world import World
 
 
@@ -23,6 +24,15 @@ def scratch():
 def test_every_promise_holds_through_a_storm(first, scratch):
     for seed in range(first, first + 25):
         assert simulate(seed, scratch).stat().st_size
+
+
+def test_several_agents_are_at_work_at_once_in_some_storms(scratch):
+    def most_agents(seed):
+        with closing(Simulation(seed, scratch)) as simulation:
+            simulation.storm()
+            return simulation.most_agents
+
+    assert any(most_agents(seed) > 1 for seed in range(100))
 
 
 def without(table, rule):

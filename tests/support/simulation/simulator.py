@@ -159,6 +159,9 @@ class Simulation:
     def end_job(self, *, dies=False):
         if self.running:
             name = self.rng.choice(list(self.running))
+            is_one_of_several = self.running[name][0].kind == "repair" and self.config.repair.parallel > 1
+            if is_one_of_several and self.world.chance(0.8):
+                return  # it thinks for long enough that another may start
             order, folder, held = self.running.pop(name)
             with held:
                 if not dies:

@@ -156,7 +156,10 @@ class World:
             category = "infra_flake" if "port" in "".join(subject.tests) else self.rng.choice(CATEGORIES)
             category = "spec_ambiguous" if subject.exhausted else category
             confidence = self.rng.choice((0.3, 0.8, 0.9, 0.9, 0.9))
-            verdict = Verdict(root_cause="a cause", category=category, confidence=confidence, evidence=())
+            suspects = [test.partition(":")[0] for test in subject.tests[:1]]
+            verdict = Verdict(
+                root_cause="a cause", category=category, confidence=confidence, evidence=(), suspect_files=suspects
+            )
             return Assessment(verdict=verdict)
 
         return TriageFinished(assessments={b: assess(s) for b, s in zip(order.bugs, order.subjects, strict=True) if b})

@@ -38,6 +38,20 @@ def test_a_file_that_does_not_parse_starts_nothing_until_the_next_save():
     assert "check_save" in given.saves("whole")
 
 
+def test_fix_goes_ahead_while_another_file_does_not_parse():
+    given = watching(auto=False, mode="run-until-blocked")
+    given.saves("broken")
+    given.check("a1")
+    given.verdict()
+    given.person("pause")
+    given.check(runs=(), dropped=True)
+    given.saves("half typed")
+    given.person("resume")
+    given.check(runs=(), unparsed=["b.py"])
+    given.person("fix", "B1")
+    assert "first_round" in given.check("a1")
+
+
 def test_pause_stops_a_run_and_resume_makes_up_for_the_saves():
     given = watching()
     given.saves("edited")
