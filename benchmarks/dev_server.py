@@ -12,7 +12,7 @@ import psutil
 from _stage import MENDLOOP, PYTEST, commit_all, cpu_share, logged, megabytes, report, running, timed, wait_for, write
 
 MODULES, TEST_SECONDS, SAVES = 30, 1, 3
-FILES, FILES_PER_FOLDER, IDLE_SECONDS = 100_000, 50, 30
+FILES, FILES_PER_FOLDER, IDLE_SECONDS = 100_000, 50, 60
 CONFIG = f'check = "{PYTEST} --junitxml={{report}}"\non_save = true\n'
 SERVER = """\
 import pathlib, sys, time
@@ -53,10 +53,11 @@ def watching(root: Path) -> None:
     for number in range(1_000):
         write(root / f"node_modules/p{number}/index.js", "")
     write(root / ".gitignore", "node_modules/\n")
-    write(root / "mendloop.toml", CONFIG)
+    write(root / "mendloop.toml", 'check = "grep -q exports src/p0/f0.js"\non_save = true\n')
     commit_all(root)
     with running([*MENDLOOP, "up"], root, "ready") as up:
-        time.sleep(15)
+        wait_for(lambda: logged(root, "phase_completed"), 1)
+        time.sleep(5)
         share = cpu_share(psutil.Process(up.pid), IDLE_SECONDS)
         watches = sum(info.read_text().count("inotify wd:") for info in Path(f"/proc/{up.pid}/fdinfo").iterdir())
     folders = FILES // FILES_PER_FOLDER + 2
