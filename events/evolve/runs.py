@@ -134,7 +134,8 @@ def _note_whole_check(state: State, check: Check) -> None:
         state.green_tree = result.tree
     if not of_a_patch or request.purpose == "confirm":
         head, blobs = state.tree.head if result.tree == state.tree.content else "?", (run.blob for run in result.runs)
-        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(blobs), head, by_check=True)
+        commands = tuple(run.source for run in result.runs)
+        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(blobs), head, by_check=True, commands=commands)
         _keep(state.green_runs if result.green else state.red_runs, seen)
     if not of_a_patch:
         unseen = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}

@@ -106,6 +106,7 @@ class SeenRuns:
     blobs: tuple[str, ...]
     head: str  # as far as it is known
     by_check: bool
+    commands: tuple[str, ...] = ()  # of a check
 
 
 @dataclass(slots=True)

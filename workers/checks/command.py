@@ -192,9 +192,14 @@ def _result(command: str, code: int, run: Run | None, problem: str, output: Path
     )
 
 
+def command_id(command: str) -> str:
+    """The id under which a command fails as a whole."""
+    return f"$ {clean(command)}"
+
+
 def _failure(command: str, code: int, problem: str, console: str, root: Path) -> Failure:
     failure = read_output(command, code, console, root)
-    failure = failure.model_copy(update={"id": f"$ {clean(command)}"})
+    failure = failure.model_copy(update={"id": command_id(command)})
     if problem and not (code > 0 and failure.error_type):
         message = f"The command exited {code}, and {problem}." if code >= 0 else f"The command was killed: {problem}."
         return failure.model_copy(update={"message": f"{message}\n{failure.message}" if code > 0 else message})

@@ -11,7 +11,7 @@ from mendloop.events.model.facts import SearchFinished
 from mendloop.workers.cause.commits import Commits
 from mendloop.workers.cause.lab import Lab, OutOfBudgetError
 from mendloop.workers.cause.search import LastPass, Search
-from mendloop.workers.checks.command import run_setup
+from mendloop.workers.checks.command import command_id, run_setup
 from mendloop.workers.checks.evidence import load_run, ran_through
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.jobs.folder import JobFolder
@@ -147,6 +147,8 @@ class _Job:
     def _last_pass(self, test: Failure) -> LastPass | None:
         """A person may have saved while their own run went on, so its report is of no snapshot for certain."""
         for seen in self._order.seen:
+            if test.kind == "command" and seen.by_check and test.id not in map(command_id, seen.commands):
+                continue  # that check did not have this command yet, as in an earlier phase
             with suppress(FileNotFoundError):
                 if self._tree.store.trees(seen.snapshot) and _pass_in(test, list(map(self._load, seen.blobs))):
                     config = self._tree.versions(self._today, [CONFIG_NAME])

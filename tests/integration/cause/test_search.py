@@ -60,7 +60,7 @@ class Project:
         sought, folder = self.run_tests(), self.scratch / "job"
         folder.mkdir()
         fields = {"commands": [CHECK], "timeout_seconds": 60, "workspace": 0, "branch": "main", "proven": True}
-        order = SearchOrder(scope=Scope(), bugs=[sought], seen=self.seen, **fields | order)
+        order = SearchOrder(scope=Scope(), seen=self.seen, **fields | {"bugs": [sought]} | order)
         return search(self.layout, JobFolder(folder), order).causes
 
     def cause(self, **order):
@@ -128,6 +128,16 @@ def test_code_that_passed_and_now_fails_is_not_blamed(tmp_path, order, kind):
     (tmp_path / "busy").touch()
     project.write({"fees.py": BROKEN})
     assert project.cause(**order).kind == kind
+
+
+def test_a_command_that_an_earlier_check_did_not_have_has_never_passed(tmp_path):
+    project, command = Project(tmp_path), "cat missing.txt"
+    project.run_tests()
+    project.write({"notes.md": "a draft"})
+    run = run_command(command, root=project.root, folder=project.scratch, watch=(), timeout_seconds=60).result
+    blob = observe(project.layout, run, command).blob
+    sought = Sought(tests=[run.failures[0].id], kind="command", blob=blob, confirmations=2)
+    assert project.cause(commands=[CHECK, command], bugs=[sought]).kind == "unknown"
 
 
 def test_an_unsteady_test_blames_nothing(tmp_path):
