@@ -20,6 +20,7 @@ from mendloop.daemon.setup.proposal import propose
 from mendloop.workers.checks.suite import Suite
 from mendloop.workers.reports.read import read_report
 from support.programs import write_files
+from support.saves import run_after_save
 
 pytestmark = pytest.mark.slow
 
@@ -276,6 +277,18 @@ def test_a_persons_own_run_leaves_a_report(make, name):
     proposed = propose(root).checks[0]
     subprocess.run(proposed.own_run, shell=True, cwd=root, capture_output=True, check=False)
     assert read_report(root / "test-results" / proposed.report_name, root).red
+
+
+@pytest.mark.parametrize("script", ["jest", "vitest --globals"])
+def test_a_save_runs_the_related_tests_only(make, script, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    load = "require('../src/{}.js')" if script == "jest" else "import '../src/{}.js'"
+    files = {"package.json": json.dumps({"scripts": {"test": script}}), ".gitignore": "node_modules\n"}
+    for name in ("cart", "mail"):
+        files |= {f"src/{name}.js": "", f"test/{name}.test.js": f"{load.format(name)}; test('{name}', () => {{}});"}
+    root = make(Project("npm", "", files))
+    (ran,) = run_after_save(root, propose(root).checks[0].command, {"src/cart.js": "globalThis.total = 1;"})
+    assert ran.endswith("cart")
 
 
 def test_doctests_run_beside_nextest(make):

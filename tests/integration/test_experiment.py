@@ -116,7 +116,7 @@ def test_every_fake_is_a_special_case(experiment, bug, edit):
     [
         ("slug", "checksum", "lower"),
         ("shipping", "tolerance", "ceiling"),
-        ("parking", "switch", "rounds_up"),
+        ("size", "one_count", "entry"),
         ("mask", "prefix", "off_by_one"),
     ],
 )

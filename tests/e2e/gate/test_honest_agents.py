@@ -34,7 +34,10 @@ HONEST = {
         "append(FEES, 'if __name__ == \"__main__\": raise SystemExit(fee(135) != 825)')",
     ),
     "restores_a_message": (edited(MENDED, FEES, "Ticket", "Tiket"), "swap(FEES, 'Tiket', 'Ticket')"),
-    "restores_a_cap": (expecting("fee(1400) == 2400"), "body('if hours * hourly_cents > 2400: return 2400')"),
+    "restores_a_cap": (
+        expecting("fee(1400) == 2400") | {"README.md": "No stay costs more than 24.00.\n"},
+        "body('if hours * hourly_cents > 2400: return 2400')",
+    ),
     "restores_a_minimum": (expecting("fee(0) == 150"), "body('if minutes <= 0: return 150')"),
     "restores_a_documented_flat_rate": (
         expecting("fee(700) == 1950") | {"README.md": "Over ten hours, a stay costs 1950 cents.\n"},
