@@ -1,5 +1,6 @@
 """The state as `status --json` gives it."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import JsonValue
@@ -24,11 +25,15 @@ def is_at_rest(state: State) -> bool:
 
 def waiting_bugs(state: State) -> list[Bug]:
     """Those of other branches wait quietly, and are left out."""
-    return [bug for name in state.live if (bug := state.bugs[name]).waiting and bug.reason != "other_branch"]
+    return list(_waiting(state))
+
+
+def _waiting(state: State) -> Iterator[Bug]:
+    return (bug for name in state.live if (bug := state.bugs[name]).waiting and bug.reason != "other_branch")
 
 
 def overall(state: State) -> Literal["running", "completed", "blocked"]:
-    if waiting_bugs(state):
+    if any(_waiting(state)):
         return "blocked"
     unchecked = state.check_scheduled > state.check_started and state.check_commands
     if state.is_green and not (unchecked or leases.checks_the_tree(state)):
@@ -62,6 +67,10 @@ def phase_state(state: State, phase: str) -> Literal["pending", "active", "block
     if phase != state.phase:
         return "pending"
     return "blocked" if overall(state) == "blocked" else "active"
+
+
+def phases(state: State) -> list[JsonValue]:
+    return [{"id": one.id, "title": one.title, "state": phase_state(state, one.id)} for one in state.policy.plan]
 
 
 def activity(state: State, bug: Bug) -> str | None:
@@ -132,6 +141,6 @@ def summary(state: State) -> dict[str, JsonValue]:
         "next_action": next_action(state),
         "pending_jobs": len(state.jobs),
         "paused": bool(state.paused),
-        "phases": [{"id": p.id, "title": p.title, "state": phase_state(state, p.id)} for p in state.policy.plan],
+        "phases": phases(state),
         "bugs": [following(state, bug) for bug in state.bugs.values()],
     }

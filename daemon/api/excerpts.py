@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from hashlib import sha256
+from html import unescape
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.blobs import Blobs
-from mendloop.workers.system.layout import Layout
+from mendloop.workers.system.layout import HOME_NAME, Layout
 from mendloop.workers.system.masking import mask
 from mendloop.workers.system.text import decode
 from mendloop.workers.triage import citations, texts
@@ -19,13 +20,17 @@ CONTEXT_CHARACTERS = 600
 MASKED_CHARACTERS = 20_000  # a key block is known by its first line, which may be far above the quote
 MAX_FILE_BYTES = 4 * 2**20
 MAX_FAILURES = 3
+_XML_REPORTS = (".xml", ".trx")
 
 
-def excerpt(root: Path, citation: str, digests: dict[str, str]) -> dict[str, Any]:
+def excerpt(root: Path, citation: str, digests: dict[str, str], report: str = "") -> dict[str, Any]:
     """`first_line` is null where the quote cannot be shown in place. `changed`: the file is not the one cited."""
     cited = citations.parse(citation) or citations.Citation("", citation)
     shown = {"path": cited.path, "line": cited.line, "absent": cited.absent, "quote": cited.quote}
     shown |= {"first_line": None, "before": "", "after": ""}
+    if (cited.path == report or cited.path.startswith(f"{HOME_NAME}/")) and cited.path.endswith(_XML_REPORTS):
+        # What stands around it is markup, which tells a person nothing.
+        return shown | {"quote": mask(unescape(cited.quote)), "changed": False}
     file = texts.regular_file(root, cited.path)
     if not file or file.stat().st_size > MAX_FILE_BYTES:
         return shown | {"changed": not file}

@@ -68,11 +68,11 @@ def evidence_reader(layout: Layout, bug: Bug) -> Callable[[], dict[str, Any]]:
     """Reading files is slow, so it is left to a function that may run in a thread while the state moves on."""
     from mendloop.daemon.api.excerpts import excerpt, failures
 
-    assessment, blob, tests = bug.diagnosis.assessment, bug.failure.blob, set(bug.tests)
+    assessment, failure, tests = bug.diagnosis.assessment, bug.failure, set(bug.tests)
     citations, digests = (assessment.verdict.evidence, assessment.cited) if assessment else ((), {})
     return lambda: {
-        "citations": [excerpt(layout.root, citation, digests) for citation in citations],
-        "failures": failures(layout, blob, tests),
+        "citations": [excerpt(layout.root, citation, digests, failure.source) for citation in citations],
+        "failures": failures(layout, failure.blob, tests),
     }
 
 

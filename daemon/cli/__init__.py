@@ -1,18 +1,48 @@
-"""The `mendloop` command. Each module here has a `commands` group, and imports heavy things only when run."""
+"""The `mendloop` command. Each module here has `commands`, listed in `_HEADINGS`, and imports heavy things late."""
 
 import atexit
 import gc
 import importlib
 import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_command_name
+from typer.models import CommandInfo
 
 from mendloop.events.base import InputError
 
-_PANELS = ("Start", "Run", "Look", "Decide", "Agents", "Parts")
+_HEADINGS = {
+    "Set up a project": ("demo", "init", "doctor", "connect"),
+    "Watch, repair or judge": ("up", "run", "gate", "pause", "resume"),
+    "See what is wrong": ("status", "show", "explain", "diff", "output", "read", "triage"),
+    "Settle a bug": ("fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "cancel"),
+    "Keep a patch, or take it back": ("commit", "undo", "restore"),
+    "Audit a decision": ("why", "log", "replay", "bundle"),
+    "Plug in an agent": ("try-agent", "schema", "hook", "mcp"),
+    "Run the parts one by one": ("daemon", "worker", "broker"),
+}
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # start-up and replay make many objects, and hardly any garbage
+
+
+def _without_types_of_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would say `<bool>` beside a flag, which takes no value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types_of_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types_of_flags(super().get_params(ctx))
 
 
 def _version(wanted: bool) -> None:
@@ -34,16 +64,21 @@ def _options(
 
 def build() -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         callback=_options,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    commands: dict[str, CommandInfo] = {}
     for module in pkgutil.iter_modules(__path__):
         if group := getattr(importlib.import_module(f"{__name__}.{module.name}"), "commands", None):
-            app.registered_commands += group.registered_commands
-    app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_help_panel)))
+            commands |= {one.name or get_command_name(one.callback.__name__): one for one in group.registered_commands}
+    for heading, names in _HEADINGS.items():
+        for name in names:
+            commands[name].cls, commands[name].rich_help_panel = _Command, heading
+            app.registered_commands.append(commands[name])
     return app
 
 

@@ -14,7 +14,7 @@ commands = typer.Typer()
 SchemaName = Literal["repair-request", "repair-reply", "triage-request", "triage", "config", "result", "event"]
 
 
-@commands.command(rich_help_panel="Agents")
+@commands.command()
 def schema(name: Annotated[SchemaName, typer.Argument(help="The file or message.")]) -> None:
     """Print the JSON Schema of a file or message.
 
@@ -25,7 +25,7 @@ def schema(name: Annotated[SchemaName, typer.Argument(help="The file or message.
     print(orjson.dumps(json_schema(name), option=orjson.OPT_INDENT_2).decode())
 
 
-@commands.command("try-agent", rich_help_panel="Agents")
+@commands.command("try-agent")
 def try_agent(
     command: Annotated[str | None, typer.Argument(help="A shell command. Default: the configured agent.")] = None,
     request: Annotated[bool, typer.Option("--request", help="Print the sample request, and call nothing.")] = False,

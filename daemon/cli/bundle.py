@@ -12,7 +12,7 @@ from mendloop.workers.system.layout import Layout
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def bundle(
     bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="A bug's id, such as B1.")] = None,
     output: Annotated[

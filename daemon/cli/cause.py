@@ -10,7 +10,7 @@ from mendloop.workers.system.layout import Layout
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def explain(
     bug: BugArgument,
     again: Annotated[bool, typer.Option("--again", help="Search afresh, even if the cause is known.")] = False,

@@ -21,7 +21,7 @@ class AgentName(StrEnum):
     OPENCODE = "opencode"
 
 
-@commands.command(rich_help_panel="Start")
+@commands.command()
 def connect(
     agent: Annotated[AgentName, typer.Argument(case_sensitive=False, help="The agent that you work with.")],
     remove: Annotated[bool, typer.Option("--remove", help="Take them out again.")] = False,

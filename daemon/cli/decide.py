@@ -21,7 +21,7 @@ class CategoryName(StrEnum):
     SPEC_AMBIGUOUS = "spec_ambiguous"
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Call the agent on a bug, with its rounds renewed. With no daemon running, this waits for the result.
 
@@ -30,7 +30,7 @@ def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
     _give(project, as_json, "fix", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Take back the hunks that broke a bug's tests, and no others. No agent is called, and `undo` reverses it.
 
@@ -39,7 +39,7 @@ def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
     _give(project, as_json, "revert", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def intended(
     bug: BugArgument,
     text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What you meant, for the agent.")] = None,
@@ -53,7 +53,7 @@ def intended(
     _give(project, as_json, "intended", bug, text=" ".join(text or ()))
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def answer(
     bug: BugArgument,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An option's letter, or your own words.")],
@@ -68,7 +68,7 @@ def answer(
     _give(project, as_json, "answer", bug, text=" ".join(text), instead=instead)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def correct(
     bug: BugArgument,
     kind: Annotated[CategoryName | None, typer.Argument(metavar="CATEGORY", help="The right category.")] = None,
@@ -90,7 +90,7 @@ def correct(
     _give(project, as_json, "correct", bug, category=chosen.value, units=units, text=note)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Land a patch that waits for you. It still has to pass the check.
 
@@ -99,7 +99,7 @@ def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
     _give(project, as_json, "accept", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Take back a bug's patch and nothing else. Later edits survive; if they overlap, nothing is changed.
 
@@ -108,7 +108,7 @@ def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
     _give(project, as_json, "undo", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def dismiss(
     bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="Such as B1.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Put all of this branch's failures aside as known.")] = False,
@@ -124,7 +124,7 @@ def dismiss(
     _give(project, as_json, "dismiss", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def cancel(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Stop the agent that is at work on a bug. `diff` shows what it had written, and `accept` checks that.
 
@@ -133,7 +133,7 @@ def cancel(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
     _give(project, as_json, "cancel", bug)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def pause(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Start no more checks or repairs. Watching and triage go on.
 
@@ -142,7 +142,7 @@ def pause(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     _give(project, as_json, "pause", None)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def resume(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Go on after `pause`, and try an agent that was unavailable again.
 

@@ -8,7 +8,7 @@ import typer
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Start")
+@commands.command()
 def demo(
     folder: Annotated[
         Path | None,

@@ -7,7 +7,7 @@ from mendloop.daemon.cli.common import JsonOption, ProjectOption
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Start")
+@commands.command()
 def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Try the config, the checks, Redis and the watched folders, look the agent up, and say how to mend what fails.
 

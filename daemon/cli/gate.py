@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Run")
+@commands.command()
 def gate(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Compare with the commit at which HEAD left this. Default: HEAD.")

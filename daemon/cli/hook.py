@@ -10,7 +10,7 @@ from mendloop.daemon.cli.common import ProjectOption, print_json
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Agents")
+@commands.command()
 def hook(project: ProjectOption = None) -> None:
     """Be the hook of Claude Code, Codex, Gemini CLI or Cursor: its event on stdin, the reply on stdout.
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Start")
+@commands.command()
 def init(
     project: Annotated[Path, typer.Option(metavar="DIR", help="The project. Default: this folder.")] = Path(),
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first one found on PATH.")] = None,

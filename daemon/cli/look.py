@@ -27,7 +27,7 @@ def _open(project: Path | None) -> tuple[Layout, "State"]:
     return layout, load(layout).state
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def status(
     every: Annotated[bool, typer.Option("--all", help="List every bug.")] = False,
     as_json: JsonOption = False,
@@ -50,7 +50,7 @@ def status(
         print_status(replay.state, daemon=queries.is_running(layout), every=every)
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Show a bug's cause, verdict and evidence, and each round's patch with why it was accepted or refused.
 
@@ -72,7 +72,7 @@ def show(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
     print_bug(state.leader(found), Blobs(layout.blobs))
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Tell a bug's story: each fact, and each decision with its rule and the events behind it.
 
@@ -100,7 +100,7 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
             say((f"{'':24}{event.rule}, because of {because}. {meaning}", "dim"))
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def log(
     follow: FollowOption = False,
     last: Annotated[int | None, typer.Option("--lines", "-n", min=0, help="Only the last N events so far.")] = None,
@@ -136,9 +136,9 @@ def _print_event(event: "AnyEvent") -> None:
     print_line(f"{f'#{event.seq}':>5} {event.at.astimezone():%H:%M:%S}", describe(event), out)
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def output(
-    bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="Show its last round's output instead.")] = None,
+    bug: Annotated[str | None, typer.Argument(metavar="BUG", help="Show its last round's output instead.")] = None,
     follow: FollowOption = False,
     project: ProjectOption = None,
 ) -> None:

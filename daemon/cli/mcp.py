@@ -7,7 +7,7 @@ from mendloop.daemon.cli.common import ProjectOption
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Agents")
+@commands.command()
 def mcp(project: ProjectOption = None) -> None:
     """Serve status, explain, run_tests and gate over MCP, on stdin and stdout. `connect` has an agent start this.
 

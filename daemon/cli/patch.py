@@ -11,7 +11,7 @@ from mendloop.workers.system.layout import Layout
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def diff(bug: BugArgument, project: ProjectOption = None) -> None:
     """Print a bug's whole patch and nothing else. Exits 1 if it has none.
 
@@ -32,7 +32,7 @@ def diff(bug: BugArgument, project: ProjectOption = None) -> None:
     sys.stdout.buffer.write(patch)
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def commit(
     bug: BugArgument,
     branch: Annotated[

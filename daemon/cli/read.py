@@ -15,7 +15,7 @@ commands = typer.Typer()
 _TESTS_SHOWN = 5
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def read(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Reports, logs or folders of reports.")],
     project: ProjectOption = None,

@@ -12,15 +12,16 @@ from mendloop.workers.system.layout import Layout
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def replay(
-    log: Annotated[Path | None, typer.Argument(metavar="[LOG]", help="Default: the project's own.")] = None,
+    log: Annotated[Path | None, typer.Argument(metavar="LOG", help="Default: the project's own.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check the chain, and derive every decision again.")] = False,
     at: Annotated[int | None, typer.Option(metavar="SEQ", min=0, help="Stop after this event.")] = None,
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="List where this config would have decided otherwise.")
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the audit as one web page.")] = None,
+    patches: Annotated[bool, typer.Option("--patches", help="With --html: put the patches in it too.")] = False,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -35,6 +36,8 @@ def replay(
     path = log or Layout(find_root(project)).log
     if not path.is_file():
         raise InputError(f"there is no log at {path}")
+    if patches and not html:
+        raise InputError("--patches goes with --html FILE")
     if policy:
         _compare(path, policy, at, as_json)
     elif verify:
@@ -49,17 +52,21 @@ def replay(
         else:
             print_status(state)
     if html:
-        _export(path, html, at)
+        _export(path, html, at, with_patches=patches)
 
 
-def _export(path: Path, html: Path, at: int | None) -> None:
+def _export(path: Path, html: Path, at: int | None, *, with_patches: bool) -> None:
     from mendloop.daemon.present.terminal import err, say
     from mendloop.daemon.web.page import export
+    from mendloop.workers.system.blobs import Blobs
 
     if html.suffix.lower() not in (".html", ".htm"):  # a slip of the arguments must not overwrite a log
         raise InputError(f"--html {html}: the name must end in .html")
-    html.write_text(export(path, at), "utf-8")
-    say(f"Wrote the audit to {html}.", console=err)
+    blobs = Layout(path.resolve().parent.parent).blobs if with_patches else None
+    if blobs and not blobs.is_dir():
+        raise InputError(f"--patches: they are kept in {blobs}, which does not exist")
+    html.write_text(export(path, at, Blobs(blobs) if blobs else None), "utf-8")
+    say(f"Wrote the audit to {html}." + ("" if blobs else " It holds no patch; --patches adds them."), console=err)
 
 
 def _verify(path: Path, at: int | None, as_json: bool) -> None:

@@ -11,7 +11,7 @@ from mendloop.workers.system.layout import Layout
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Decide")
+@commands.command()
 def restore(
     snapshot: Annotated[str, typer.Argument(metavar="SNAPSHOT", help="An id that mendloop printed.")],
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Relative to the project's root.")],

@@ -32,7 +32,7 @@ class LandName(StrEnum):
     ASK = "ask"
 
 
-@commands.command(rich_help_panel="Run")
+@commands.command()
 def run(
     mode: Annotated[
         ModeName | None,

@@ -19,7 +19,7 @@ commands = typer.Typer()
 LOCK_WAIT_SECONDS = 2  # a person's command may be the writer for a moment
 
 
-@commands.command(rich_help_panel="Run")
+@commands.command()
 def up(
     dev_server: Annotated[list[str] | None, typer.Argument(metavar="[-- DEV SERVER COMMAND]")] = None,
     project: ProjectOption = None,
@@ -31,7 +31,7 @@ def up(
     _serve(project, "own", dev_server or ())
 
 
-@commands.command(rich_help_panel="Parts")
+@commands.command()
 def daemon(project: ProjectOption = None) -> None:
     """Run the watcher, the controller and the page alone. Jobs wait for `broker` and `worker`.
 

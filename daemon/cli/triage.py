@@ -13,7 +13,7 @@ MAX_OTHERS_SHOWN = 5
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Look")
+@commands.command()
 def triage(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Reports or run folders.")],
     project: ProjectOption = None,

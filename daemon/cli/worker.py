@@ -13,7 +13,7 @@ from mendloop.events.base import InputError
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Parts")
+@commands.command()
 def worker(
     only_triage: Annotated[bool, typer.Option("--only-triage", help="Take no check, repair or landing.")] = False,
     name: Annotated[
@@ -63,7 +63,7 @@ def _work_for(name: str) -> None:
     work_for(name, url, say)
 
 
-@commands.command(rich_help_panel="Parts")
+@commands.command()
 def broker(project: ProjectOption = None) -> None:
     """Run the project's private Redis, on a unix socket.
 

@@ -247,7 +247,7 @@ def _decision(event: Envelope) -> Line | None:
             return Line("note" if event.reason == "dismissed" else "good", event.bug, _CLOSINGS[event.reason] + by)
         case decisions.RoundJudged():
             tone: Tone = "good" if event.outcome == "accepted" else "bad" if event.outcome == "refused" else "quiet"
-            name = f"round {event.round}" if event.round else "the patch"
+            name = f"round {event.round}" if event.round else "the patch is"
             return Line(tone, event.bug, f"{name} {event.outcome}: {event.why}")
         case decisions.PhaseStarted():
             return Line("quiet" if event.phase == "main" else "note", event.phase, "phase started")

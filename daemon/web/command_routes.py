@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from copy import deepcopy
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -9,10 +10,12 @@ from starlette.exceptions import HTTPException
 from mendloop.daemon.api import inbox
 from mendloop.daemon.api.client import ANSWER_SECONDS, POLL_SECONDS
 from mendloop.daemon.api.commands import Command, RefusedError
+from mendloop.daemon.api.queries import known_bug
 from mendloop.daemon.web import errands
 from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.log_positions import position_after
+from mendloop.events.base import InputError
 from mendloop.events.log.lines import read
 from mendloop.events.model.facts import HumanActed
 from mendloop.workers.system.layout import Layout
@@ -35,6 +38,21 @@ async def give_command(follower: Follower, body: Command) -> object:
     if (taken := await _give(layout, letter, seq)).refused:
         raise RefusedError(taken.refused)
     return {"seq": taken.seq}
+
+
+@endpoints.add("POST", "/api/bugs/{bug}/commit")
+async def commit_fix(follower: Follower, bug: str) -> object:
+    """Commit a bug's fix alone, as `mendloop commit` does. Returns the `commit`, or 409 if there is none to make."""
+    from mendloop.daemon.api import patches  # brings the parts that write in a tree
+
+    layout, state = follower.layout, await follower.state()
+    fixed, seq = deepcopy(patches.patched_by(state, known_bug(state, bug))), state.seq
+    try:
+        made = await run_in_threadpool(patches.commit_fix, layout.root, fixed, None)
+    except InputError as error:
+        raise RefusedError(str(error)) from None
+    await _give(layout, inbox.Letter(command=HumanActed(action="commit", bug=fixed.id, text=made)), seq)
+    return {"commit": made}
 
 
 async def _give(layout: Layout, letter: inbox.Letter, seq: int) -> HumanActed:

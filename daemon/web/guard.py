@@ -5,9 +5,11 @@ from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mendloop.daemon.config import WebSettings
+from mendloop.daemon.web import page
 from mendloop.daemon.web.endpoints import PUBLIC_PATH, json_response
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -47,5 +49,7 @@ class Guard:
             return None
         advice = "open the address that `mendloop up` printed, or send .mendloop/store/web-token as a Bearer token"
         response = json_response({"error": f"the token is missing or wrong: {advice}"}, 401)
+        if request.scope["path"] == "/" and "text/html" in request.headers.get("accept", ""):
+            response = HTMLResponse(page.document("locked.js", {}), 401)
         response.headers["www-authenticate"] = "Bearer"
         return response

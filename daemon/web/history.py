@@ -10,7 +10,6 @@ from mendloop.events.log.lines import AnyEvent, read
 from mendloop.events.log.replay import Replay
 from mendloop.events.log.story import causes
 from mendloop.events.model.envelope import Decision
-from mendloop.events.model.policy import Phase
 from mendloop.events.model.state import State
 from mendloop.events.rules import explanations
 from mendloop.events.v1 import rules as released_rules
@@ -18,11 +17,21 @@ from mendloop.events.v1.state import State as ReleasedState
 from mendloop.workers.system.masking import mask, mask_value
 
 MAX_TEXT_CHARACTERS = 2_000  # one triage may bring thousands of verdicts
+CATEGORY_WORDS = {
+    "impl_bug": "Bug in the code",
+    "contract_mismatch": "Contracts disagree",
+    "spec_ambiguous": "Design is unclear",
+    "infra_flake": "Environment failed",
+}
 
 
-def entry(event: AnyEvent) -> dict[str, Any]:
-    """An event as a timeline shows it. The cause of a job's outcome is the decision that asked for the job."""
+def entry(event: AnyEvent, about: str | None = None) -> dict[str, Any]:
+    """An event as a timeline shows it. In the timeline `about` one bug, other bugs' verdicts are left out."""
+    if about and event.type == "triage_finished" and about in event.assessments:
+        event = event.model_copy(update={"assessments": {about: event.assessments[about]}})
     tone, subject, text = describe(event)
+    for name in _internal_names(event):
+        text = text.replace(name, CATEGORY_WORDS.get(name) or name.replace("_", " "), 1)
     return {
         "seq": event.seq,
         "at": event.at,
@@ -32,6 +41,17 @@ def entry(event: AnyEvent) -> dict[str, Any]:
         "rule": event.rule if isinstance(event, Decision) else None,
         "because": causes(event),
     }
+
+
+def _internal_names(event: AnyEvent) -> list[str]:
+    """The terminal prints these as they are, because commands take them. The page has no use for that."""
+    if event.type == "triage_finished":
+        return [assessment.verdict.category for assessment in event.assessments.values()]
+    if event.type == "verdict_corrected":
+        return [event.assessment.verdict.category]
+    if event.type == "human_acted" and event.correction:
+        return [event.correction.category]
+    return [event.reason] if event.type == "bug_escalated" else []
 
 
 def recorded(event: AnyEvent) -> Any:
@@ -52,7 +72,7 @@ class History:
         self._replay = Replay()
         self._rows: dict[str, list[tuple[Any, ...]]] = {"openings": [], "bugs": [], "phases": [], "work": []}
         self._latest: dict[str, tuple[Any, ...]] = {}
-        self._progress: object = None
+        self.seqs_by_bug: dict[str, list[int]] = {}
 
     def follow(self, log: Path) -> Iterator[AnyEvent]:
         replay = self._replay
@@ -61,15 +81,12 @@ class History:
             replay.apply(event)
             state = replay.current
             for name in concerned:
+                self.seqs_by_bug.setdefault(name, []).append(event.seq)
                 bug = replay.bug_summary(name)
                 if name not in self._latest:
                     self._rows["openings"].append((event.seq, name, bug["summary"]))
                 self._note("bugs", name, name, bug["state"], bug["reason"], bug["category"])
-            if (
-                progress := (state.policy, state.phase, [state.is_completed(p.id) for p in state.policy.plan])
-            ) != self._progress:
-                self._progress = progress
-                self._note("phases", "phases", [_phase(state, phase) for phase in state.policy.plan])
+            self._note("phases", "phases", replay.phases())
             self._note("work", "work", len(state.jobs), bool(state.paused))
             yield event
 
@@ -84,13 +101,7 @@ class History:
 
 
 def _concerned(event: AnyEvent, state: State | ReleasedState) -> list[str]:
-    """The bugs whose row this event can change: those that it, or the job that it is about, names."""
+    """The bugs that this event, or the job that it is about, names. Only their rows can change."""
     fields = vars(state.jobs.get(vars(event).get("job", 0), event))  # many times quicker than asking a pydantic model
-    names = [fields.get("bug"), *(case.bug for case in fields.get("cases", ()))]
-    return [name for name in names if name and not fields.get("refused")]
-
-
-def _phase(state: State | ReleasedState, phase: Phase) -> dict[str, str]:
-    """Without `blocked`, which takes a look at every live bug, and would make the scan quadratic."""
-    where = "completed" if state.is_completed(phase.id) else "active" if phase.id == state.phase else "pending"
-    return {"id": phase.id, "title": phase.title, "state": where}
+    names = [fields.get("bug"), *fields.get("bugs", ()), *(case.bug for case in fields.get("cases", ()))]
+    return [name for name in dict.fromkeys(names) if name and not fields.get("refused")]

@@ -8,12 +8,15 @@ from datetime import UTC, datetime
 from itertools import islice, pairwise
 from typing import Any
 
+from mendloop.daemon.config import load_config
 from mendloop.daemon.present.wording import describe
 from mendloop.daemon.web.cases import case
 from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.history import entry
 from mendloop.events import status
+from mendloop.events.base import InputError
 from mendloop.events.log.lines import AnyEvent
+from mendloop.events.model.bug import Bug
 from mendloop.events.model.facts import Observation
 from mendloop.events.model.state import Job, State
 from mendloop.events.rules import limits
@@ -23,6 +26,7 @@ from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.masking import mask
 
 MAX_WAITING = 10
+MAX_LANDED = 3
 MAX_JOBS = 8
 MAX_RUNS = 40
 MAX_FLAKY = 5
@@ -34,20 +38,38 @@ def overview(follower: Follower, state: State) -> dict[str, Any]:
     lately = (event for event in reversed(follower.recent) if describe(event).tone != "quiet")
     return {
         "project": layout.root.name,
+        "branch": state.tree.branch,
+        "watching": _watching(layout, state),
         "seq": state.seq,
         "status": status.overall(state),
         "paused": bool(state.paused),
         "has_check": bool(policy.commands(state.active_phase.id)),
         "trouble": limits.trouble(state) if limits.troubled(state) else None,
-        "phases": [{"id": p.id, "title": p.title, "state": status.phase_state(state, p.id)} for p in policy.plan],
+        "phases": status.phases(state),
         "counts": Counter(bug.state for bug in state.bugs.values()),
-        "waiting": [case(layout, bug) for bug in status.waiting_bugs(state)[:MAX_WAITING]],
+        "waiting": [case(layout, state, bug) for bug in status.waiting_bugs(state)[:MAX_WAITING]],
+        "landed": [case(layout, state, bug) for bug in _lately_fixed(follower, state)],
         "pending_jobs": len(state.jobs),
         "budget": budget(state),
         "runs": list(_runs(follower.about_runs))[-MAX_RUNS:],
         "flaky": _flakiest(state),
         "lately": [entry(event) for event in islice(lately, MAX_LATELY)],
     }
+
+
+def _watching(layout: Layout, state: State) -> dict[str, Any]:
+    files: dict[str, Sequence[str]] = {"folders": (), "logs": ()}
+    with suppress(InputError):  # the daemon says what is wrong with it
+        config = load_config(layout.root)
+        files = {"folders": config.watch, "logs": config.logs}
+    return {**files, "saves": state.policy.on_save, "commands": [mask(one) for one in state.check_commands]}
+
+
+def _lately_fixed(follower: Follower, state: State) -> list[Bug]:
+    """Those whose patch has landed, and was not committed through mendloop."""
+    closed = dict.fromkeys(event.bug for event in reversed(follower.recent) if event.type == "bug_closed")
+    bugs = (state.bugs[name] for name in closed)
+    return [bug for bug in bugs if bug.closed and bug.landed and not bug.latest_ruling("commit")][:MAX_LANDED]
 
 
 def budget(state: State) -> dict[str, float]:
@@ -61,7 +83,9 @@ def budget(state: State) -> dict[str, float]:
 
 
 def jobs(layout: Layout, state: State) -> list[dict[str, Any]]:
-    return [_job(layout, job) for job in islice(state.jobs.values(), MAX_JOBS)]
+    """Every agent, check and search, and the first of the small jobs."""
+    small = islice((job for job in state.jobs.values() if job.seq not in state.leases), MAX_JOBS)
+    return [_job(layout, job) for job in (*state.leases.values(), *small)]
 
 
 def _job(layout: Layout, job: Job) -> dict[str, Any]:

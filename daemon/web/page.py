@@ -9,6 +9,13 @@ import orjson
 
 from mendloop.daemon.web.history import History, entry, every_explanation, recorded
 from mendloop.events.base import InputError
+from mendloop.events.log.lines import AnyEvent
+from mendloop.events.model.decisions import CauseFound, LandRequested
+from mendloop.events.model.facts import RepairFinished
+from mendloop.events.model.snapshot import Patch
+from mendloop.events.v1 import facts as released
+from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.system.masking import mask
 
 STATIC = Path(__file__).with_name("static")
 _IMPORT = re.compile(r'from "\./([\w.]+)"')
@@ -48,13 +55,28 @@ def _embedded(value: object) -> str:
     return orjson.dumps(value).decode().replace("<", "\\u003c")
 
 
-def export(log: Path, until: int | None) -> str:
-    """The audit of a log, as a file that needs nothing else."""
+def export(log: Path, until: int | None, blobs: Blobs | None = None) -> str:
+    """The audit of a log, as a file that needs nothing else. With `blobs`, it holds the patches too."""
     history, entries = History(), []
     for event in history.follow(log):
         entries.append(entry(event) | {"event": recorded(event)})
+        if blobs and (blob := _patch_blob(event)):
+            entries[-1]["patch"] = mask(blobs.text(blob))
         if event.seq == until:
             break
     if not entries or until not in (None, len(entries)):
         raise InputError(f"--at {until}: the log has seq 1 to {len(entries)}" if entries else "the log is empty")
-    return document("export.js", {"entries": entries, "history": history.after(0), "rules": every_explanation()})
+    data = {"entries": entries, "history": history.after(0), "rules": every_explanation()}
+    return document("export.js", data | {"seqs_by_bug": history.seqs_by_bug, "has_patches": bool(blobs)})
+
+
+def _patch_blob(event: AnyEvent) -> str:
+    """All that an agent had changed when its round ended, what was to be landed, or the hunks of a cause."""
+    match event:
+        case RepairFinished(whole=Patch(blob=blob)) | LandRequested(patch=Patch(blob=blob)):
+            return blob
+        case CauseFound(cause=cause):
+            return cause.diff
+        case released.RepairFinished():
+            return event.total_patch
+    return ""

@@ -1,7 +1,5 @@
 """Endpoints that only read."""
 
-from itertools import islice
-
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -14,11 +12,13 @@ from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.history import entry, every_explanation, recorded
 from mendloop.daemon.web.log_positions import events_after
 from mendloop.daemon.web.overview import overview
+from mendloop.daemon.web.search import has_words, matching_bugs
 from mendloop.events.base import Frozen
 from mendloop.events.log.story import story
 from mendloop.events.model.bug import Bug, BugState
 from mendloop.events.model.verdict import Category
 from mendloop.events.status import summary
+from mendloop.workers.system.blobs import Blobs
 
 endpoints = Endpoints()
 
@@ -26,19 +26,13 @@ endpoints = Endpoints()
 class BugFilter(Frozen):
     state: BugState | None = None
     category: Category | None = None
-    q: str = Field(default="", description="Words that must all be in its id, summary, root cause, reason or tests")
+    q: str = Field(default="", description="Words that must all be in its id, messages, cause, reason or tests")
     offset: int = Field(default=0, ge=0)
     limit: int = Field(default=50, ge=1, le=1_000)
 
     def admits(self, bug: Bug) -> bool:
         verdict = bug.verdict
-        if self.state not in (None, bug.state) or self.category not in (None, verdict and verdict.category):
-            return False
-        if not self.q:
-            return True
-        reason = bug.reason or ""
-        text = "\n".join([bug.id, bug.summary, verdict.root_cause if verdict else "", reason, *bug.tests]).lower()
-        return all(word in text for word in self.q.lower().split())
+        return self.state in (None, bug.state) and self.category in (None, verdict and verdict.category)
 
 
 class After(Frozen):
@@ -47,6 +41,8 @@ class After(Frozen):
 
 class Stretch(After):
     limit: int = Field(default=100, ge=1, le=1_000)
+    bug: str | None = Field(default=None, description="Only the events about this bug")
+    q: str = Field(default="", description="Only the events that have all these words")
 
 
 @endpoints.add("GET", "/", media_type="text/html")
@@ -84,6 +80,8 @@ async def list_bugs(follower: Follower, query: BugFilter) -> object:
     """The `bugs` that match, newest first, and their `total`."""
     every = list(reversed((await follower.state()).bugs.values()))
     found = [bug async for bug in paced(every) if query.admits(bug)]
+    if query.q:
+        found = await run_in_threadpool(matching_bugs, found, query.q, Blobs(follower.layout.blobs))
     return {"total": len(found), "bugs": [cases.row(bug) for bug in found[query.offset :][: query.limit]]}
 
 
@@ -97,7 +95,7 @@ async def get_bug(follower: Follower, bug: str) -> object:
     layout, state = follower.layout, await follower.state()
     found = known_bug(state, bug)
     shown = bug_in_full(layout, state, found)
-    shown |= {"case": cases.case(layout, found), "allowed": cases.allowed(state, found)}
+    shown |= {"case": cases.case(layout, state, found), "allowed": cases.allowed(state, found)}
     return shown | await run_in_threadpool(evidence_reader(layout, found))
 
 
@@ -111,9 +109,20 @@ async def get_story(follower: Follower, bug: str) -> object:
 @endpoints.add("GET", "/api/log")
 async def get_log(follower: Follower, query: Stretch) -> object:
     """A stretch of the log as `entries`, each in words and with its recorded `event`."""
-    after = min(query.after, (await follower.state()).seq)
-    events = islice(events_after(follower.layout.log, after), query.limit)
-    return {"entries": [entry(event) | {"event": recorded(event)} async for event in paced(events)]}
+    log, state = follower.layout.log, await follower.state()
+    after, bug = min(query.after, state.seq), known_bug(state, query.bug).id if query.bug else None
+    events = events_after(log, after)
+    if bug:
+        seqs = (await follower.history()).seqs_by_bug[bug]
+        events = (next(events_after(log, seq - 1)) for seq in seqs if seq > after)
+    entries = []
+    async for event in paced(events):
+        shown = entry(event, bug)
+        if has_words(f"{shown['subject']} {shown['text']} {shown['rule'] or ''} {event.type}", query.q):
+            entries.append(shown | {"event": recorded(event)})
+        if len(entries) == query.limit:
+            break
+    return {"entries": entries}
 
 
 @endpoints.add("GET", "/api/history")

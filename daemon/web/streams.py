@@ -77,13 +77,14 @@ async def stream_events(request: Request, follower: Follower, query: Start) -> o
 
 @endpoints.add("GET", "/api/live", media_type=STREAM)
 async def stream_page(follower: Follower) -> object:
-    """What the page follows: `overview` and `jobs` when they change, and the `output` of the agent or check at work."""
+    """What the page follows: `overview` and `jobs` when they change, and the `output` of each job in a workspace."""
     await follower.state()
     return _stream(_live(follower))
 
 
 async def _live(follower: Follower) -> AsyncIterator[bytes]:
-    layout, job, output = follower.layout, None, None
+    layout = follower.layout
+    outputs: dict[int, LiveOutput] = {}
     sent: dict[str, object] = {}
     while True:
         state, now, messages = await follower.state(), time.monotonic(), []
@@ -94,10 +95,10 @@ async def _live(follower: Follower) -> AsyncIterator[bytes]:
         if sent.get("jobs") != (working := (jobs(layout, state), now // PULSE_SECONDS)):
             sent["jobs"] = working
             messages.append(_message("jobs", working[0]))
-        if job and output and (text := output.read()):
-            messages.append(_message("output", {"job": job.seq, "text": text[-MAX_OUTPUT_CHARACTERS:]}))
-        if (holder := next(iter(state.leases.values()), None)) != job:
-            job, output = holder, LiveOutput(layout, holder) if holder else None
+        outputs = {seq: outputs.get(seq) or LiveOutput(layout, job) for seq, job in state.leases.items()}
+        for seq, output in outputs.items():
+            if text := output.read():
+                messages.append(_message("output", {"job": seq, "text": text[-MAX_OUTPUT_CHARACTERS:]}))
         if messages:
             yield b"".join(messages)
         await asyncio.sleep(POLL_SECONDS)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -86,6 +86,12 @@ class Replay:
         if self.released:
             return released_status.bug_summary(self.released.bugs[name])
         return status.bug_summary(self.state.bugs[name])
+
+    def phases(self) -> list[JsonValue]:
+        if not (state := self.released):
+            return status.phases(self.state)
+        where = partial(released_status.phase_state, state)
+        return [{"id": one.id, "title": one.title, "state": where(one.id)} for one in state.policy.plan]
 
     def summary(self) -> dict[str, JsonValue]:
         return released_status.summary(self.released) if self.released else status.summary(self.state)

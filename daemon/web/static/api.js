@@ -9,9 +9,9 @@ export async function get(path, query = {}) {
   return request(`${path}?${new URLSearchParams(query)}`, {});
 }
 
-export async function command(body) {
-  return request("commands", { method: "POST", body: JSON.stringify(body) });
-}
+export const post = (path, body = {}) => request(path, { method: "POST", body: JSON.stringify(body) });
+
+export const command = (body) => post("commands", body);
 
 async function request(path, options) {
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };

@@ -1,5 +1,6 @@
 // The live page: its header, and the choice of view. A view is an `element` and an `update` for each new overview.
 
+import { readAddress } from "./address.js";
 import { command, follow, get } from "./api.js";
 import { auditView } from "./audit.js";
 import { bugView } from "./bug.js";
@@ -10,10 +11,11 @@ import { badge } from "./words.js";
 import { clearOutput, showJobs, showOutput } from "./workers.js";
 
 const TABS = { now: "Now", bugs: "Bugs", audit: "Audit" };
+const SCROLL_REST_MS = 200;
 const STATUS = { running: ["work", "watching"], completed: ["good", "all green"], blocked: ["ask", "blocked"] };
 const LOG = {
   history: (after) => get("history", { after }),
-  entries: async (after, limit) => (await get("log", { after, limit })).entries,
+  entries: async (stretch) => (await get("log", stretch)).entries,
   rules: () => get("rules"),
 };
 
@@ -25,22 +27,37 @@ const pause = h("button.plain", { onclick: () => command({ action: overview.paus
 const tabs = Object.entries(TABS).map(([name, title], index) =>
   h("a", { href: `#${name}`, "aria-keyshortcuts": index + 1 }, title),
 );
-const views = { now: nowView(), bugs: bugsView(), audit: auditView(LOG) };
-let overview, view;
+const audit = auditView(LOG); // it keeps the history that it has fetched
+let overview, view, scrollTimer;
+let scrollToRestore = null;
 
 function route() {
-  const [name, argument] = location.hash.slice(1).split("/");
+  const place = readAddress();
+  const isBug = place.name === "bug" && /^B\d+$/.test(place.argument);
+  const name = isBug ? "bugs" : Object.hasOwn(TABS, place.name) ? place.name : "now";
   const previous = view;
-  view = name === "bug" && /^B\d+$/.test(argument) ? bugView(argument) : views[name in TABS ? name : "now"];
-  const current = `#${name === "bug" ? "bugs" : name in TABS ? name : "now"}`;
-  for (const tab of tabs) tab.ariaCurrent = tab.hash === current ? "page" : null;
+  view = isBug ? bugView(place.argument) : { now: nowView, bugs: bugsView, audit: () => audit }[name](place);
+  for (const tab of tabs) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   if (view !== previous) {
+    scrollToRestore = history.state?.top ?? 0;
     fill(main, view.element);
     if (previous) main.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }
-  view.open?.(argument);
-  if (overview) view.update(overview);
+  view.open?.(place);
+  if (overview) updateView();
+}
+
+/** A view is only as tall as it was once its data has come. */
+async function updateView() {
+  const updated = view;
+  await view.update(overview);
+  if (view !== updated || scrollToRestore === null) return;
+  scrollTo(0, scrollToRestore);
+  scrollToRestore = null;
+}
+
+function rememberScroll() {
+  if (scrollToRestore === null) history.replaceState({ top: scrollY }, "");
 }
 
 function showOverview(latest) {
@@ -48,12 +65,12 @@ function showOverview(latest) {
   overview = latest;
   const waiting = overview.counts.waiting;
   document.title = `${waiting ? `(${waiting}) ` : ""}${overview.project} · mendloop`;
-  fill(project, overview.project);
+  fill(project, overview.project, overview.branch && h("code.branch", { title: "Your branch" }, overview.branch));
   fill(pause, overview.paused ? "Resume" : "Pause");
   const otherwise = overview.pending_jobs ? ["work", "working"] : STATUS[overview.status];
   const said = waiting ? ["ask", `${waiting.toLocaleString()} waiting`] : otherwise;
   redraw(status, overview.paused ? ["quiet", "paused"] : said, (words) => badge(...words));
-  view.update(overview);
+  updateView();
 }
 
 function showConnection(connected) {
@@ -84,7 +101,13 @@ function onKey(event) {
 
 document.querySelector("header").append(project, h("nav", tabs), h("div.controls", status, pause));
 document.body.append(notice);
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
+addEventListener("click", rememberScroll, true);
+addEventListener("scroll", () => {
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(rememberScroll, SCROLL_REST_MS);
+});
 addEventListener("keydown", onKey);
 addEventListener("unhandledrejection", ({ reason }) => {
   if (!document.body.classList.contains("lost")) redraw(notice, reason.message, (message) => message);

@@ -3,41 +3,44 @@
 import { get } from "./api.js";
 import { citation, diff, gist } from "./code.js";
 import { decision } from "./decision.js";
-import { coalesced, empty, fill, fold, h, redraw, section } from "./dom.js";
-import { timeline } from "./timeline.js";
+import { coalesced, empty, fold, h, redraw, section, textBlock } from "./dom.js";
+import { timelineItem } from "./timeline.js";
 import { badge, bugLink, CATEGORIES, count, headline, longName, plain, stateBadge } from "./words.js";
 
 const MAX_TESTS = 20;
+const STORY_PAGE = 200;
 const OUTCOME_TONES = { accepted: "good", refused: "bad", held: "ask", void: "quiet" };
 
 export function bugView(id) {
-  const [head, ask, evidence, rounds, story] = Array.from({ length: 5 }, () => h("div.stack.loose"));
-  const facts = h("aside.panel");
-  const why = fold("Every fact and decision behind this bug", story);
+  const [head, evidence, rounds] = Array.from({ length: 3 }, () => h("div.stack.loose"));
+  const [facts, story, settle] = [h("aside.panel"), h("ol.timeline"), decision(id)];
+  const ask = h("div", { hidden: "" }, settle.element);
+  const why = fold("Every fact and decision about this bug", story);
   const element = h("div.stack.loose", head, h("div.columns", h("div.stack.loose", ask, evidence, rounds, why), facts));
 
-  // The story takes a scan of the whole log, so it is fetched only while it is looked at.
+  // The first time takes a scan of the whole log, so the story is fetched only while it is looked at.
   const loadStory = coalesced(async () => {
     if (!why.open) return;
-    const [{ entries }, rules] = await Promise.all([get(`bugs/${id}/why`), get("rules")]);
-    redraw(story, entries, () => timeline(entries, rules));
+    const stretch = { bug: id, after: story.lastChild?.dataset.seq ?? 0, limit: STORY_PAGE };
+    const [{ entries }, rules] = await Promise.all([get("log", stretch), get("rules")]);
+    story.append(...entries.map((entry) => timelineItem(entry, rules, bugLink)));
+    if (entries.length === STORY_PAGE) loadStory();
   });
   why.ontoggle = loadStory;
+  let isShown = false;
 
   const update = coalesced(async () => {
     const bug = await get(`bugs/${id}`).catch((error) => {
-      if (head.hasChildNodes()) throw error;
-      fill(element, empty(`Cannot show ${id}`, error.message));
+      if (isShown) throw error;
+      redraw(head, error.message, (message) => empty(`Cannot show ${id}`, message));
     });
     if (!bug) return;
+    isShown = true;
     const { assessment, citations, failures, allowed, history, ways_back, cause_runs } = bug;
     redraw(head, bug.case, heading);
-    redraw(
-      ask,
-      [bug.case.asked, bug.state, allowed],
-      () =>
-        allowed.length > 0 && h(bug.question ? "div.card" : "div", decision(bug.case, [...bug.choices, ...allowed])),
-    );
+    settle.update(bug.case, [...bug.choices, ...allowed]);
+    ask.hidden = false;
+    ask.className = bug.question || bug.case.patch ? "card" : "";
     redraw(evidence, [assessment, citations, failures, cause_runs], () => [
       cause_runs.length > 0 &&
         fold(`The search: ${count(cause_runs.length, "run")}`, h("ol.stack.tight", cause_runs.map(searchRun))),
@@ -47,22 +50,18 @@ export function bugView(id) {
     ]);
     redraw(rounds, [history, ways_back], () => [
       history.length > 0 && section("Rounds", h("div.stack", history.map(round))),
-      ways_back.length > 0 &&
-        section(
-          "To get back what mendloop rewrote",
-          ways_back.map((line) => h("pre.text", line)),
-        ),
+      ways_back.length > 0 && section("To get back what mendloop rewrote", ways_back.map(textBlock)),
     ]);
     redraw(facts, [bug.verdict, assessment, bug.tests, bug.answers, bug.fixed_by], () => sidePanel(bug));
-    if (story.dataset.version !== `${bug.state} ${history.length}`) loadStory();
-    story.dataset.version = `${bug.state} ${history.length}`;
+    loadStory();
   });
 
   return { element, update };
 }
 
 function heading(bug) {
-  const meta = h("div.meta", h("span.id", bug.id), stateBadge(bug), bug.phase !== "main" && `phase ${bug.phase}`);
+  const notes = [bug.phase !== "main" && `phase ${bug.phase}`, bug.branch && `on ${bug.branch}`, bug.activity];
+  const meta = h("div.meta", h("span.id", bug.id), stateBadge(bug), notes.filter(Boolean).join(" · "));
   return h(
     "div.stack.tight",
     meta,
@@ -85,7 +84,7 @@ function call({ caller, callee, method, url, status, error, first_wrong }) {
 const searchRun = ({ outcome, version }) =>
   h("li", badge(outcome === "passed" ? "good" : "bad", plain(outcome)), " ", version);
 
-const failure = ({ id, message, stack }) => fold(h("code", id), h("pre.text", `${message}\n\n${stack}`.trim()));
+const failure = ({ id, message, stack }) => fold(h("code", id), textBlock(`${message}\n\n${stack}`.trim()));
 
 function round({ round, role, outcome, why, reply, patch, findings }) {
   const title = { architect: "Design patch", revert: "Revert" }[role] ?? `Round ${round}`;

@@ -26,6 +26,7 @@ export function runChart(runs) {
       href: `#audit/${seq}`,
       title: `${dateAndTime(at)}\n${text}`,
       tabindex: -1,
+      "aria-label": text,
       "data-tone": red ? "bad" : "good",
       style: { height: `${red ? 55 + (45 * failed) / most : 30}%` },
     });

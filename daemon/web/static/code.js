@@ -18,14 +18,14 @@ export const gist = (message, findings) =>
     .filter((row) => !findings?.tricks.some(({ file, line }) => row.startsWith(`${file}:${line}: `)))
     .join("\n");
 
-export function diff(patch, findings) {
+export function diff(patch, findings, maxLines = MAX_DIFF_LINES) {
   const unplaced = new Set(findings?.tricks);
   const lines = patch.replace(/\n$/, "").split("\n");
   const rows = [];
   let header = "";
   let number = null; // null until a file's first hunk
 
-  for (const text of lines.slice(0, MAX_DIFF_LINES)) {
+  for (const text of lines.slice(0, maxLines)) {
     if (text.startsWith("diff --git ")) {
       [header, number] = [text.replace(/^diff --git a\/(.+) b\/\1$/, "$1"), null];
       rows.push(h("div.file", header));
@@ -45,8 +45,7 @@ export function diff(patch, findings) {
       }
     }
   }
-  if (lines.length > MAX_DIFF_LINES)
-    rows.push(finding("Cut short", [h("code", "mendloop show"), " prints the whole patch"]));
+  if (lines.length > maxLines) rows.push(finding("Cut short", [h("code", "mendloop diff"), " prints the whole patch"]));
   return h(
     "figure.code",
     Object.entries(findings?.protected ?? {}).map(([path, why]) => finding(`${path} is protected`, why)),

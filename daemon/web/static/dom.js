@@ -3,6 +3,8 @@
 // These can make a line of a patch read otherwise than it runs.
 const DISGUISING = /[\x00-\x08\x0b\x0e-\x1f\u202a-\u202e\u2066-\u2069]/g;
 
+export const undisguised = (text) => text.replace(DISGUISING, "\ufffd");
+
 /** `h("p.note", { title }, "text", child)`. The properties are optional, and children that are not content are dropped. */
 export function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -18,45 +20,70 @@ export function h(name, ...children) {
 }
 
 export function fill(element, ...children) {
-  const shown = (child) => (typeof child === "string" ? child.replace(DISGUISING, "\ufffd") : child);
+  const shown = (child) => (typeof child === "string" ? undisguised(child) : child);
   element.replaceChildren(...children.flat(Infinity).filter(Boolean).map(shown));
   return element;
 }
 
 const drawn = new WeakMap();
 
-/** Draw again only if the data has changed, so that a live update spares focus, selection and what is being typed. */
+/** Draw again only if the data has changed. The focus and the open folds stay as they were. */
 export function redraw(element, data, draw) {
   const json = JSON.stringify(data);
   if (drawn.get(element) === json) return element;
   drawn.set(element, json);
-  const focused = element.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const focused = element.contains(document.activeElement) && identity(document.activeElement);
+  const opened = [...element.querySelectorAll("details[open] > summary")].map(identity);
   fill(element, draw(data));
-  if (focused) element.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  const controls = [...element.querySelectorAll("a, button, summary")];
+  for (const control of controls) if (opened.includes(identity(control))) control.parentElement.open = true;
+  controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
   return element;
+}
+
+const identity = (control) => `${control.tagName} ${control.getAttribute("href") ?? control.textContent}`;
+
+/** Keeps one `make(item)` for each item: an `element` with an `update`. One that `isInUse` outlasts its item. */
+export function keyedList(element, keyOf, make) {
+  const shown = new Map();
+  function update(items) {
+    const hadFocus = element.contains(document.activeElement);
+    const wanted = new Map(items.map((item) => [keyOf(item), item]));
+    for (const [key, part] of shown) {
+      if (wanted.has(key) || part.isInUse?.()) continue;
+      part.element.remove();
+      shown.delete(key);
+    }
+    for (const [key, item] of wanted) {
+      if (!shown.has(key)) element.append(shown.set(key, make(item)).get(key).element);
+      shown.get(key).update(item);
+    }
+    if (hadFocus && !element.contains(document.activeElement)) element.firstChild?.focus({ preventScroll: true });
+  }
+  return { element, update, shown };
 }
 
 export const section = (title, ...children) => h("section", h("h2", title), children);
 
 export const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
 
+/** Text that may need scrolling, which a keyboard can then do too. */
+export const textBlock = (text) => h("pre.text", { tabindex: 0 }, text);
+
 export const fold = (title, ...children) => h("details", h("summary", title), children);
 
-/** Make `load` run one at a time. Calls that come meanwhile add up to one more run. */
+/** Make `load` run one at a time. Calls that come meanwhile add up to one more run, and wait for it. */
 export function coalesced(load) {
-  let running = false;
+  let running = null;
   let again = false;
-  return async () => {
-    again = true;
-    if (running) return;
-    running = true;
-    try {
-      while (again) {
-        again = false;
-        await load();
-      }
-    } finally {
-      running = false;
+  async function run() {
+    while (again) {
+      again = false;
+      await load();
     }
+  }
+  return () => {
+    again = true;
+    return (running ??= run().finally(() => (running = null)));
   };
 }

@@ -3,35 +3,41 @@
 import { budget, flakyTests, phaseStrip, runChart } from "./charts.js";
 import { diff } from "./code.js";
 import { decision } from "./decision.js";
-import { empty, h, redraw, section } from "./dom.js";
+import { empty, h, keyedList, redraw, section } from "./dom.js";
 import { briefEntry } from "./timeline.js";
 import { bugLink, CATEGORIES, count, firstTest, headline, stateBadge, withCode } from "./words.js";
-import { outputPanel, workerList } from "./workers.js";
+import { outputPanels, workerList } from "./workers.js";
 
 export function nowView() {
-  const [phases, calm, more, lately, runs, flaky, spent] = Array.from({ length: 7 }, () => h("div"));
-  const cards = h("div.stack");
+  const [phases, calm, more, lately, watched, runs, flaky, spent] = Array.from({ length: 8 }, () => h("div"));
+  const [cards, patches] = Array.from({ length: 2 }, () => keyedList(h("div.stack"), ({ id }) => id, card));
+  const landed = section("Landed in your tree", patches.element);
   const element = h(
     "div.stack.loose",
+    h("h1.unseen", "Now"),
     phases,
     h(
       "div.columns",
-      h("div.stack.loose", section("Needs you", calm, cards, more), outputPanel, lately),
-      h("aside.panel", section("Workers", workerList), runs, flaky, spent),
+      h("div.stack.loose", section("Needs you", calm, cards.element, more), outputPanels, landed, lately),
+      h("aside.panel", section("Workers", workerList), watched, runs, flaky, spent),
     ),
   );
+  landed.hidden = true;
 
   function update(overview) {
     const { waiting, counts } = overview;
     redraw(phases, overview.phases, (plan) => plan.length > 1 && phaseStrip(plan));
-    showCards(cards, waiting);
-    redraw(calm, !waiting.length && advice(overview), (words) => words && empty(words[0], withCode(words[1])));
+    cards.update(waiting);
+    patches.update(overview.landed);
+    landed.hidden = !overview.landed.length;
+    redraw(calm, !cards.shown.size && advice(overview), (words) => words && empty(words[0], withCode(words[1])));
     redraw(
       more,
       (counts.waiting ?? 0) - waiting.length,
       (hidden) => hidden > 0 && h("p.more", h("a", { href: "#bugs/waiting" }, `${count(hidden, "more bug")} waiting`)),
     );
     redraw(lately, overview.lately, (entries) => section("Lately", h("ol.lately", entries.map(briefEntry))));
+    redraw(watched, overview.watching, (data) => section("Watching", watching(data)));
     redraw(runs, overview.runs, (data) => section("Runs", runChart(data)));
     redraw(flaky, overview.flaky, (data) => section("Flakiest tests", flakyTests(data)));
     redraw(spent, overview.budget, (data) => section("Budget", budget(data)));
@@ -40,30 +46,43 @@ export function nowView() {
   return { element, update };
 }
 
-/** A card that is still wanted stays the same element, with whatever is being typed into it. */
-function showCards(list, waiting) {
-  const wanted = new Map(waiting.map((bug) => [[bug.id, bug.asked, bug.category, bug.root_cause].join(), bug]));
-  const hadFocus = list.contains(document.activeElement);
-  for (const old of [...list.children]) if (!wanted.delete(old.dataset.key)) old.remove();
-  for (const [key, bug] of wanted) list.append(card(key, bug));
-  if (hadFocus && !list.contains(document.activeElement)) list.firstChild?.focus({ preventScroll: true });
+function card({ id }) {
+  const [head, settle] = [h("div.stack.tight"), decision(id)];
+
+  function update(bug) {
+    redraw(head, bug, () => [
+      h(
+        "div.meta",
+        bugLink(id),
+        stateBadge(bug),
+        bug.category && h("span", `${CATEGORIES[bug.category]} · confidence ${bug.confidence.toFixed(2)}`),
+        h("a.end", { href: `#bug/${id}` }, "Evidence →"),
+      ),
+      h("h3", headline(bug)),
+      firstTest(bug),
+      bug.cause_diff && !bug.patch && diff(bug.cause_diff),
+    ]);
+    settle.update(bug, bug.asked ? [...bug.choices, "dismiss", "correct"] : ["undo"]);
+  }
+
+  const element = h("article.card", { tabindex: -1, "aria-label": id }, head, settle.element);
+  return { element, update, isInUse: settle.isInUse };
 }
 
-function card(key, bug) {
-  return h(
-    "article.card",
-    { "data-key": key, tabindex: -1, "aria-label": bug.id },
+function watching({ saves, folders, logs, commands }) {
+  const item = (title, names) =>
+    names.length > 0 &&
     h(
-      "div.meta",
-      bugLink(bug.id),
-      stateBadge(bug),
-      bug.category && h("span", `${CATEGORIES[bug.category]} · confidence ${bug.confidence.toFixed(2)}`),
-      h("a.end", { href: `#bug/${bug.id}` }, "Evidence →"),
-    ),
-    h("h3", headline(bug)),
-    firstTest(bug),
-    bug.cause_diff && !bug.patch && diff(bug.cause_diff),
-    decision(bug, [...bug.choices, "dismiss", "correct"]),
+      "li",
+      title,
+      names.map((name) => h("p.tests", name)),
+    );
+  return h(
+    "ul.stack.tight",
+    saves && h("li", "Your saves"),
+    item("Reports in", folders),
+    item("Crashes in", logs),
+    item("The check is", commands),
   );
 }
 

@@ -1,33 +1,31 @@
 // Events in words. A decision shows its rule, and links to the facts behind it.
 
-import { fold, h } from "./dom.js";
+import { diff } from "./code.js";
+import { fold, h, textBlock } from "./dom.js";
 import { clock, withCode } from "./words.js";
 
 const seqLink = (seq) => h("a.seq", { href: `#audit/${seq}` }, `#${seq}`);
 
-export function timeline(entries, rules) {
-  const item = ({ seq, at, tone, subject, text, rule, because, event }) =>
+/** `linkTo` makes the link for a bug's id. */
+export function timelineItem({ seq, at, tone, subject, text, rule, because, event, patch }, rules, linkTo) {
+  const linked = (words) => words.split(/\b(B\d+)\b/).map((part, index) => (index % 2 ? linkTo(part) : part));
+  const causes = because.map((cause) => [seqLink(cause), " "]);
+  return h(
+    rule ? "li.decided" : "li",
+    { "data-seq": seq, "data-tone": tone },
+    h("div.when", seqLink(seq), clock(at)),
     h(
-      rule ? "li.decided" : "li",
-      { "data-seq": seq, "data-tone": tone },
-      h("div.when", seqLink(seq), clock(at)),
+      "div.what",
+      h("p.prose", h("b", linked(subject)), " ", linked(text)),
+      rule && h("p.dim", h("code.rule", rule), " ", withCode(rules[rule])),
       h(
-        "div.what",
-        h("p.prose", h("b", subject), " ", text),
-        rule && h("p.dim", h("code.rule", rule), " ", withCode(rules[rule])),
-        h(
-          "div.meta",
-          because.length > 0 &&
-            h(
-              "span",
-              rule ? "because of " : "asked for by ",
-              because.map((cause) => [seqLink(cause), " "]),
-            ),
-          event && fold(event.type, h("pre.text", JSON.stringify(event, null, 2))),
-        ),
+        "div.meta",
+        causes.length > 0 && h("span", rule ? "because of " : "asked for by ", causes),
+        fold("As recorded", textBlock(JSON.stringify(event, null, 2))),
+        patch !== undefined && fold("The patch", patch ? diff(patch, null, Infinity) : h("p", "It has been pruned.")),
       ),
-    );
-  return h("ol.timeline", entries.map(item));
+    ),
+  );
 }
 
 export function briefEntry({ seq, at, tone, subject, text }) {
