@@ -18,7 +18,7 @@ demo: .venv/has-mendloop bytecode ## Watch the whole loop mend an example
 
 test: .venv/has-dev bytecode ## Run the tests, on every core
 	@$(NEED) $(TEST_PROGRAMS)
-	$(BIN)/python -P -m pytest -q -n logical --dist worksteal
+	$(BIN)/python -P -m pytest -q -n logical --dist worksteal --durations 15
 
 test-slow: .venv/has-dev bytecode ## Run the tests that need large downloads or minutes
 	@$(NEED) $(TEST_PROGRAMS) npm

@@ -16,7 +16,7 @@ def changed(tmp_path, script):
     garage = Garage(tmp_path, GREEN, script, settings="search.runs = 40", repair="rounds = 1\nwork_in_progress = 'ask'")
     garage.write({FEES: DEARER})
     garage.sh("! mendloop run")
-    assert garage.reload().reasons[0] == "your_change"
+    assert garage.reasons[0] == "your_change"
     return garage
 
 

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from support.programs import write_files, write_program
-from support.shop import BROKEN, ENVIRONMENT, Shop
+from support.project import ENVIRONMENT
+from support.shop import BROKEN, Shop
 
 pytestmark = pytest.mark.slow
 
@@ -39,9 +40,9 @@ def commit(folder):
 def shop(tmp_path):
     """Its main branch has one test that passes, and one that has long failed."""
     shop = Shop(tmp_path)
-    shop.write("postage.py", GOOD)
-    shop.write("tests/test_old.py", "def test_old():\n    assert 'a' in 'b'\n")
-    shop.write(".gitignore", "__pycache__\n")
+    shop.write({"postage.py": GOOD})
+    shop.write({"tests/test_old.py": "def test_old():\n    assert 'a' in 'b'\n"})
+    shop.write({".gitignore": "__pycache__\n"})
     commit(shop.root)
     return shop
 
@@ -78,7 +79,7 @@ def test_actionlint_passes_the_action_and_the_workflow_in_the_docs(tmp_path):
 
 def test_the_action_stays_red_and_offers_a_patch_for_what_the_branch_broke(shop, tmp_path):
     run(shop.root, "git", "update-ref", "refs/remotes/origin/main", "HEAD")
-    shop.write("postage.py", BROKEN)
+    shop.write({"postage.py": BROKEN})
     run(shop.root, "git", "checkout", "-q", "--detach")
     commit(shop.root)
     summary, output, action = tmp_path / "summary.md", tmp_path / "output", tmp_path / "action"
@@ -118,18 +119,19 @@ def test_pre_commit_refuses_a_commit_that_breaks_a_test(shop, tmp_path):
     commit(source := write_files(tmp_path / "hooks", hooks))
     revision = run(source, "git", "rev-parse", "HEAD").strip()
     config = {"repos": [{"repo": str(source), "rev": revision, "hooks": [{"id": "mendloop-gate"}]}]}
-    shop.write(".pre-commit-config.yaml", yaml.dump(config))
+    shop.write({".pre-commit-config.yaml": yaml.dump(config)})
     commit(shop.root)
     write_program(tmp_path / "bin/mendloop", "from mendloop.daemon.cli import main\nmain()")
     variables = {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}", "PRE_COMMIT_HOME": tmp_path / "cache"}
     run(shop.root, pre_commit, "install", **variables)
 
-    shop.write("postage.py", BROKEN)
+    shop.write({"postage.py": BROKEN})
     assert "test_parcel" in run(shop.root, "git", "commit", "-am", "Cheaper", code=1, **variables)
 
-    shop.write("postage.py", f"{GOOD}\n\nCURRENCY = 'EUR'\n")
+    shop.write({"postage.py": f"{GOOD}\n\nCURRENCY = 'EUR'\n"})
     run(shop.root, "git", "add", "postage.py")
-    shop.write("postage.py", unstaged := f"{BROKEN}\n\nCURRENCY = 'EUR'\n")
+    unstaged = f"{BROKEN}\n\nCURRENCY = 'EUR'\n"
+    shop.write({"postage.py": unstaged})
     assert "Passed" in run(shop.root, "git", "commit", "-m", "Name the currency", **variables)
     assert shop.read("postage.py") == unstaged
     assert run(shop.root, "git", "status", "--porcelain") == " M postage.py\n"

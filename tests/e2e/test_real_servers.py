@@ -13,7 +13,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from support.faults import Project
+from support.faults import FaultyMachine
 from support.programs import private_path, write_files
 
 pytestmark = pytest.mark.slow
@@ -183,7 +183,7 @@ def test_a_request_made_by_hand_ends_in_a_proven_fix(name, tmp_path):
         pytest.skip(f"{program} is not installed")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         private_path(tmp_path / "bin", "node", "go")
         project.env |= {"GOCACHE": str(TOOLS / "go-cache"), "CGO_ENABLED": "0"}
         write_files(project.root, server.files | {".gitignore": ".venv\nnode_modules\n.next\n__pycache__\n*.sqlite3\n"})
@@ -196,11 +196,11 @@ def test_a_request_made_by_hand_ends_in_a_proven_fix(name, tmp_path):
         project.until(lambda: status_of(port, "2+4") == 200)
         assert 200 not in [status_of(port, "+" * spaces) for spaces in range(3)]
         project.until(lambda: "mendloop fix B1" in project.printed())
-        shown = project.run("show", "B1").stdout
+        shown = project.cli("show", "B1").stdout
         assert server.error in shown and next(iter(server.fix)) in shown
         assert "/mean" in shown or name == "Go"  # whose server logs no requests
 
-        project.run("fix", "B1")
+        project.cli("fix", "B1")
         project.until(lambda: project.state.bugs["B1"].reason and not project.state.jobs)
         print(project.printed(), shown)
         assert [bug.reason for bug in project.state.bugs.values()] == ["fixed"]

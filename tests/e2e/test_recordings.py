@@ -13,7 +13,8 @@ from mendloop.workers.reports.grouping import group
 from mendloop.workers.reports.outcome import shows_pass
 from mendloop.workers.reports.read import read_report
 from support.cart_api import CONTRACT, CONTRACT_31, SERVER, line_of
-from support.shop import PYTHON, Shop
+from support.project import PYTHON
+from support.shop import Shop
 from support.triaging import write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -84,9 +85,9 @@ def test_a_check_that_records_its_calls_proves_the_repair(tmp_path, contract):
     shop = Shop(tmp_path, f"edit(*{RENAME}, 'server.py')", top=f'design = ["{contract}"]')
     write(shop.root, {"server.py": SERVER, contract: CONTRACT, "record.py": RECORDER})
     _, rest = shop.read("mendloop.toml").split("\n", 1)
-    shop.write("mendloop.toml", f"check = {json.dumps(f'{PYTHON} record.py > {{report}}')}\n{rest}")
+    shop.write({"mendloop.toml": f"check = {json.dumps(f'{PYTHON} record.py > {{report}}')}\n{rest}"})
     shop.mendloop("run", "--mode", "repair-bridge")
-    assert shop.reasons() == ["fixed"]
+    assert shop.reasons == ["fixed"]
     assert "itemCount" in shop.read("server.py")
 
 

@@ -10,17 +10,17 @@ from mendloop.daemon.api import bundle
 from mendloop.daemon.loop.journal import Journal
 from mendloop.events.base import InputError
 from mendloop.events.model.facts import HumanActed
-from support.faults import Project
+from support.faults import FaultyMachine
 
 SECRET = "ghp_" + "a1B2" * 9
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    with Project(tmp_path_factory.mktemp("made"), redis=False).with_bug() as project:
+    with FaultyMachine(tmp_path_factory.mktemp("made"), redis=False).with_bug() as project:
         (project.control / "1.sh").write_text(f"echo using {SECRET}; echo '# key {SECRET}' >> calc.py")
-        assert project.run("run").returncode == 0
-        assert project.run("bundle", "B1", "-o", project.control / "B1.zip").returncode == 0
+        assert project.cli("run").returncode == 0
+        assert project.cli("bundle", "B1", "-o", project.control / "B1.zip").returncode == 0
         yield project
 
 
@@ -42,13 +42,13 @@ def first(files, folder):
 
 
 def test_it_verifies_with_no_project_and_says_what_it_cannot_vouch_for(made, files, tmp_path):
-    with Project(tmp_path) as elsewhere:
-        done = elsewhere.run("bundle", "--verify", made.control / "B1.zip")
+    with FaultyMachine(tmp_path) as elsewhere:
+        done = elsewhere.cli("bundle", "--verify", made.control / "B1.zip")
         assert done.returncode == 0 and "verified B1" in done.stdout
         assert f"cannot vouch for {first(files, 'patches')}" in done.stdout
         assert not elsewhere.layout.home.exists()
         files[first(files, "runs")] += b" "
-        assert elsewhere.run("bundle", "--verify", packed(files, tmp_path)).returncode == 1
+        assert elsewhere.cli("bundle", "--verify", packed(files, tmp_path)).returncode == 1
 
 
 def test_it_holds_the_evidence_and_the_patch_and_no_secret(files):
@@ -106,7 +106,7 @@ def test_what_is_not_a_bundle_is_refused(made, tmp_path):
 
 
 def test_a_secret_in_the_log_itself_needs_consent(made, tmp_path):
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         project.layout.prepare()
         project.layout.log.write_bytes(made.layout.log.read_bytes())
         journal = Journal.open(project.layout)

@@ -7,7 +7,8 @@ import psutil
 
 from mendloop.workers.system import process
 from mendloop.workers.system.locks import lock
-from support.faults import is_alive, until
+from support.faults import is_alive
+from support.project import eventually
 
 # One child loses its environment, one its parent, and one both but stays in the session.
 SCATTERS = """\
@@ -36,13 +37,13 @@ def scattered(folder):
 def test_after_kill_9_the_lock_is_free_only_when_the_children_can_do_no_more(tmp_path):
     parent = subprocess.Popen([sys.executable, "-c", PARENT, SCATTERS], cwd=tmp_path)
     try:
-        children = until(lambda: scattered(tmp_path))
+        children = eventually(lambda: scattered(tmp_path))
     finally:
         parent.kill()
         parent.wait()
     with lock(tmp_path / "lock"):
         assert not any(is_alive(child) and child.status() == psutil.STATUS_SLEEPING for child in children)
-    until(lambda: not any(map(is_alive, children)))
+    eventually(lambda: not any(map(is_alive, children)))
 
 
 def test_a_cancelled_command_takes_what_it_detached_along(tmp_path):
@@ -55,7 +56,7 @@ def test_a_cancelled_command_takes_what_it_detached_along(tmp_path):
         cancelled=lambda: children.extend(scattered(tmp_path) or ()) or bool(children),
     )
     assert ended.stopped == "cancelled"
-    until(lambda: not any(map(is_alive, children)))
+    eventually(lambda: not any(map(is_alive, children)))
 
 
 def test_a_command_that_takes_too_long_is_killed(tmp_path):

@@ -14,8 +14,9 @@ from mendloop.events.model.policy import Policy
 from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.tree.snapshots import Tree
-from support.faults import Project, until
+from support.faults import FaultyMachine
 from support.programs import write_files
+from support.project import eventually
 
 
 def age(project, days=31):
@@ -29,14 +30,14 @@ def names(folder):
 
 
 def succeeds(project, *arguments):
-    done = project.run(*arguments)
+    done = project.cli(*arguments)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 @pytest.fixture
 def project(tmp_path):
-    with Project(tmp_path, redis=False).with_bug() as project:
+    with FaultyMachine(tmp_path, redis=False).with_bug() as project:
         yield project
 
 
@@ -79,7 +80,7 @@ def test_a_fixed_bug_loses_its_patch_and_can_still_be_shown_and_undone(project):
 
 
 def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_still_be_fixed(project):
-    assert project.run("run", "--mode", "run-until-blocked").returncode == 1
+    assert project.cli("run", "--mode", "run-until-blocked").returncode == 1
     layout, bug = project.layout, project.state.bugs["B1"]
     write_files(layout.blobs, {"0" * 64: "of nothing"})
     age(project)
@@ -98,7 +99,7 @@ def test_a_live_bug_keeps_what_it_cites_and_a_dismissed_one_can_still_be_fixed(p
 def test_a_held_patch_can_still_be_accepted(project):
     config = project.root / "mendloop.toml"
     config.write_text(config.read_text().replace("[repair]", "[repair]\nrerun = false"))
-    assert project.run("run").returncode == 1
+    assert project.cli("run").returncode == 1
     write_files(project.root, {"draft.py": ""})
     Tree(project.root).snapshot()
     age(project)
@@ -128,5 +129,5 @@ def test_the_housekeeper_prunes_by_itself(project, monkeypatch):
     write_files(project.layout.blobs, {"0" * 64: ""})
     age(project, 3)
     housekeeper = retention.Housekeeper(project.layout, lambda: Config(retention_days=2), pytest.fail)
-    until(lambda: not names(project.layout.blobs))
+    eventually(lambda: not names(project.layout.blobs))
     housekeeper.close()

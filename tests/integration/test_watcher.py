@@ -10,8 +10,9 @@ import pytest
 from mendloop.daemon.watch import watcher as watching
 from mendloop.daemon.watch.watcher import Watcher
 from mendloop.events.model.state import State
-from support.faults import junit, result_json, until
+from support.faults import junit, result_json
 from support.programs import write_files
+from support.project import eventually
 
 
 class Watching:
@@ -28,7 +29,7 @@ class Watching:
         """What is taken from now until a marker has been taken and nothing is settling, by name."""
         marker = f"marker-{uuid.uuid4().hex[:8]}.xml"
         write_files(self.root / "failures", {marker: junit("marker")})
-        until(lambda: self.look() or (f"failures/{marker}" in self.state.seen and not self.watcher.busy))
+        eventually(lambda: self.look() or (f"failures/{marker}" in self.state.seen and not self.watcher.busy))
         taken, self.taken = [fact for fact in self.taken if f"failures/{marker}" not in fact.files], []
         self.late = [fact.late for fact in taken]
         return [sorted(path.removeprefix("test-results/") for path in fact.files) for fact in taken]
@@ -79,7 +80,7 @@ def test_a_slow_writer_is_waited_for(eye, monkeypatch, name, text, skew_seconds)
         time.sleep(0.06)
         eye.look()
     eye.write({name: text})
-    until(lambda: eye.look() or eye.taken)
+    eventually(lambda: eye.look() or eye.taken)
     assert [stamp.partition(":")[0] for fact in eye.taken for stamp in fact.files.values()] == [str(len(text))]
 
 
@@ -117,7 +118,7 @@ def test_links_and_pipes_add_nothing(eye):
     os.mkfifo(eye.folder / "pipe.xml")
     assert sorted(eye.news()) == [["one.xml"], ["run-1/result.json"]]
     eye.write({"latest/result.json": result_json("again")})
-    until(lambda: eye.look() or eye.taken)
+    eventually(lambda: eye.look() or eye.taken)
     assert eye.news() == [["run-1/result.json"]]
     eye.restart()
     assert eye.news() == []
@@ -155,7 +156,7 @@ def test_a_report_that_is_still_empty_is_not_taken(eye, monkeypatch, name):
     eye.write({name: ""})
     assert eye.news() == []
     eye.write({name: result_json()})
-    until(lambda: eye.look() or eye.taken)
+    eventually(lambda: eye.look() or eye.taken)
     assert eye.news() == [[name]]
 
 

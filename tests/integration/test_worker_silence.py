@@ -15,7 +15,7 @@ from mendloop.events.base import InputError
 from mendloop.events.model.facts import ReportRead, ReportSeen
 from mendloop.workers.jobs import perform
 from mendloop.workers.system.layout import Layout
-from support.faults import until
+from support.project import eventually
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def site(tmp_path, monkeypatch):
 def test_a_slow_job_that_shows_signs_of_life_is_left_alone(site):
     site.worker.start()
     for _ in range(2 * SILENT_LOOKS):
-        until(lambda last=site.folder.pulse(): site.folder.pulse() != last)  # noqa: B008
+        eventually(lambda last=site.folder.pulse(): site.folder.pulse() != last)  # noqa: B008
         assert site.look() == [site.job]
     site.freed.set()
     site.worker.join()
@@ -55,8 +55,8 @@ def test_a_slow_job_that_shows_signs_of_life_is_left_alone(site):
 def test_a_stuck_job_is_asked_for_again_and_its_late_result_is_dropped(site, monkeypatch):
     monkeypatch.setattr(perform, "STUCK_SECONDS", 0.05)
     site.worker.start()
-    until(lambda: site.folder.progress() == "running")
-    [again] = until(lambda: [job for job in site.look() if job != site.job])
+    eventually(lambda: site.folder.progress() == "running")
+    [again] = eventually(lambda: [job for job in site.look() if job != site.job])
     assert (again.paths, again.tries_left) == (site.job.paths, site.job.tries_left - 1)
     site.freed.set()
     site.worker.join()

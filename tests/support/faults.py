@@ -14,13 +14,10 @@ import psutil
 import pytest
 from redis import Redis, RedisError
 
-from mendloop.daemon.loop.journal import load
 from mendloop.events.log import audit
-from mendloop.workers.system.layout import Layout
-from support.programs import private_path, write_files
+from support.programs import MENDLOOP, private_path, write_files
+from support.project import Project, eventually
 
-MENDLOOP = (sys.executable, "-P", "-m", "mendloop.daemon")
-PATIENCE_SECONDS = 120
 needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")
 
 CHECK = """\
@@ -48,14 +45,6 @@ print(json.dumps({"status": "applied", "summary": "Add.", "changed_files": ["cal
 """
 
 
-def until(condition, what=None):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"waited in vain: {what() if what else condition}"
-        time.sleep(0.05)
-    return result
-
-
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -70,16 +59,16 @@ def junit(case):
     return f'<testsuite><testcase classname="c" name="{case}"><failure message="no {case}"/></testcase></testsuite>'
 
 
-class Project(ExitStack):
+class FaultyMachine(Project, ExitStack):
     """All that it starts carries a mark in its environment, and is ended with the `with` block."""
 
     def __init__(self, scratch, config="", *, root=None, redis=True):
-        super().__init__()
-        self.root, self.control = root or scratch / "project", scratch / "control"
+        ExitStack.__init__(self)
+        self.control, self._mark = scratch / "control", f"MENDLOOP_CHILD_{uuid.uuid4().hex}"
         self.control.mkdir(parents=True)
-        self.layout, self._mark = Layout(self.root), f"MENDLOOP_CHILD_{uuid.uuid4().hex}"
         path = private_path(scratch / "bin", "setsid", *["redis-server"] * redis)
-        self.env = {"PATH": str(path), "HOME": str(scratch), "LANG": "C.UTF-8", self._mark: "1"}
+        env = {"PATH": str(path), "HOME": str(scratch), "LANG": "C.UTF-8", self._mark: "1"}
+        Project.__init__(self, self.control, root or scratch / "project", env)
         self.configure(config)
         self._spawned = []
         self.callback(lambda: [process.wait() for process in self._spawned])
@@ -117,7 +106,7 @@ class Project(ExitStack):
     # Processes.
 
     def spawn(self, *command, env=()):
-        with (self.control / "printed").open("ab") as printed:
+        with self.output.open("ab") as printed:
             process = psutil.Popen(
                 list(map(str, command)),
                 cwd=self.root,
@@ -137,10 +126,6 @@ class Project(ExitStack):
         self.until(lambda: self.printed().count(" ready ") > before or process.poll() is not None)
         assert process.poll() is None, self.printed()
         return process
-
-    def run(self, *arguments, env=()):
-        options = {"capture_output": True, "text": True, "timeout": PATIENCE_SECONDS, "stdin": subprocess.DEVNULL}
-        return subprocess.run([*MENDLOOP, *map(str, arguments)], cwd=self.root, env=self.env | dict(env), **options)
 
     def processes(self, word=""):
         found = []
@@ -163,31 +148,14 @@ class Project(ExitStack):
                 send(processes, number)
             time.sleep(0.02)
 
-    def printed(self):
-        path = self.control / "printed"
-        return path.read_text(errors="replace") if path.exists() else ""
-
     # Reports and the log.
 
     def drop(self, name, case="adds"):
         return write_files(self.root / "integration/runs" / name, {"result.json": result_json(case)})
 
-    def events(self, kind=None):
-        with suppress(FileNotFoundError):
-            events = map(json.loads, self.layout.log.read_bytes().split(b"\n")[:-1])
-            return [event for event in events if kind in (None, event["type"])]
-        return []
-
-    @property
-    def state(self):
-        return load(self.layout).state
-
     @property
     def agent_calls(self):
         return len((self.control / "calls").read_text())
-
-    def until(self, condition):
-        return until(condition, lambda: self.printed()[-3000:])
 
     def triaged(self, *names):
         waiting = [self.root / "integration/runs" / name / "triage.json" for name in names]
@@ -234,7 +202,7 @@ class Server(ExitStack):
 
     def start(self):
         self.process = subprocess.Popen(list(map(str, self._command)), stdout=subprocess.DEVNULL)
-        until(self._answers)
+        eventually(self._answers)
 
     def _answers(self):
         assert self.process.poll() is None, "redis-server did not start"

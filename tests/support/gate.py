@@ -1,23 +1,18 @@
 """A throwaway project with one bug (a begun hour is not charged), driven through the real loop by a scripted agent."""
 
 import json
-import os
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
 from mendloop.daemon.api.client import Client
 from mendloop.daemon.api.inbox import Letter
-from mendloop.daemon.loop.journal import load
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.events import status
 from mendloop.events.model.facts import HumanActed
-from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import lock
-from support.programs import write_files
+from support.project import PYTHON, Project
 
-PYTHON = shlex.quote(sys.executable)
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -m pytest -q --tb=short --junitxml={{report}}"
 NODE_TEST = "node --test --test-reporter=junit --test-reporter-destination={report}"
 TESTS, JS_TESTS = "tests/test_fees.py", "test/fees.test.js"
@@ -89,11 +84,11 @@ def edited(files, path, old, new):
     return files | {path: files[path].replace(old, new)}
 
 
-class Garage:
+class Garage(Project):
     """`files` also holds the check command, under "check". The agent's script lives outside the project."""
 
     def __init__(self, scratch, files, script, *, settings="", repair="rounds = 1", git=True):
-        self.scratch, self.root = scratch, scratch / "garage"
+        super().__init__(scratch, scratch / "garage")
         (scratch / "script.py").write_text(script)
         agent = [sys.executable, "-IS", str(Path(__file__).with_name("gate_agent.py")), str(scratch / "script.py")]
         files = dict(files)
@@ -101,27 +96,7 @@ class Garage:
         config = f"check = {json.dumps(files.pop('check'))}\n{settings}\n[repair]\n{repair}\n"
         self.write(files | {"mendloop.toml": f"{config}command = {json.dumps(shlex.join(agent))}\n"})
         if git:
-            who = "git config user.name dev && git config user.email dev@example.test"
-            self.sh(f"git init -q && {who} && git add -A && git commit -qm Start")
-
-    def write(self, files):
-        write_files(self.root, files)
-
-    def read(self, path):
-        return (self.root / path).read_text()
-
-    def tree(self):
-        """The project's own files."""
-        skipped = {".git", ".mendloop", "__pycache__", ".pytest_cache"}
-        files = (file for file in self.root.rglob("*") if file.is_file() and skipped.isdisjoint(file.parts))
-        return {str(file.relative_to(self.root)): file.read_bytes() for file in files}
-
-    def sh(self, command):
-        """Run a command as a person would type it."""
-        env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        done = subprocess.run(command, shell=True, cwd=self.root, env=env, capture_output=True, text=True, timeout=240)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+            self.start_git()
 
     @property
     def calls(self):
@@ -134,28 +109,18 @@ class Garage:
     def decide(self, action, bug="B1"):
         return self._give(Letter(command=HumanActed(action=action, bug=bug)))
 
-    def reload(self):
-        self.state = load(Layout(self.root)).state
-        return self
-
     def _give(self, letter, then=None):
-        layout = Layout(self.root)
-        layout.prepare()
-        with lock(layout.run_lock), Client(layout, Narrator(None)) as client:
+        self.layout.prepare()
+        with lock(self.layout.run_lock), Client(self.layout, Narrator(None)) as client:
             assert not client.give(letter)
             client.wait(status.is_at_rest)
             if then:
                 client.give(Letter(command=HumanActed(action=then)))
-            self.state = client.state
         return self
 
     @property
     def is_green(self):
         return status.overall(self.state) == "completed"
-
-    @property
-    def reasons(self):
-        return [status.bug_summary(bug)["reason"] for bug in self.state.bugs.values()]
 
     @property
     def why(self):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+MENDLOOP = (sys.executable, "-P", "-m", "mendloop.daemon")
 BASICS = ("git", "sh", "bash", "env", "cat", "sed", "mkdir", "dirname", "basename", "mktemp", "sleep", "uname")
 
 
@@ -34,7 +35,7 @@ def write_program(path, source):
 
 
 def mendloop(root, *arguments, path, env=(), wrapper=()):
-    return run_apart([*wrapper, sys.executable, "-P", "-m", "mendloop.daemon", *arguments], root, path, env)
+    return run_apart([*wrapper, *MENDLOOP, *arguments], root, path, env)
 
 
 def run_apart(command, root, path, env):

@@ -2,18 +2,15 @@
 
 import json
 import re
-import signal
-import subprocess
 import sys
-import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 from xml.sax.saxutils import quoteattr
 
 from support.programs import private_path, write_files
+from support.project import PATIENCE_SECONDS, Project, eventually
 
-PATIENCE_SECONDS = 90
 CART = "def total(prices, percent_off):\n    return sum(prices) * (100 + percent_off) // 100\n"
 CHECK = """\
 import sys
@@ -53,53 +50,32 @@ def junit(name, message="assert 1100 == 900"):
     return f'<testsuite><testcase classname="cart" name={quoteattr(name)}>{failure}</testcase></testsuite>'
 
 
-def eventually(look):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
+def drop(served, name, message):
+    write_files(served.root, {f"test-results/{len(list(served.root.rglob('*.xml')))}.xml": junit(name, message)})
 
 
-class Served:
+def card(page, text):
+    return page.get_by_role("article").filter(has_text=text)
+
+
+class Served(Project, ExitStack):
+    """`mendloop up` runs for the `with` block."""
+
     def __init__(self, root):
-        self.root, self.output = root, root.parent / "up.log"
-        self._environment = {"PATH": str(private_path(root.parent / "bin", "redis-server")), "LANG": "C.UTF-8"}
-        self._command = [sys.executable, "-P", "-m", "mendloop.daemon"]
+        ExitStack.__init__(self)
+        path = private_path(root.parent / "bin", "redis-server")
+        Project.__init__(self, root.parent, root, {"PATH": str(path), "LANG": "C.UTF-8"})
 
     def __enter__(self):
-        with self.output.open("w") as output:
-            self.process = subprocess.Popen(
-                [*self._command, "up"],
-                cwd=self.root,
-                env=self._environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
-        try:
-            eventually(lambda: " ready " in self.output.read_text() or self.process.poll() is not None)
-            assert self.process.poll() is None, self.output.read_text()
-        except BaseException:
-            self.process.kill()
-            raise
-        if found := re.search(r"http://\S+", self.output.read_text()):
+        self.callback(self._assert_no_crash)
+        self.enter_context(self.up())
+        if found := re.search(r"http://\S+", self.printed()):
             self.address = found[0]
             self.port, self.token = urlsplit(self.address).port, self.address.rpartition("=")[2]
         return self
 
-    def __exit__(self, *_):
-        self.process.send_signal(signal.SIGINT)
-        try:
-            assert self.process.wait(PATIENCE_SECONDS) == 0
-        finally:
-            self.process.kill()
-        assert "Traceback" not in self.output.read_text()
-
-    def cli(self, *arguments):
-        command = [*self._command, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.root, env=self._environment, capture_output=True, text=True)
+    def _assert_no_crash(self):
+        assert "Traceback" not in self.printed()
 
     @contextmanager
     def open(self, path, body=None, **headers):

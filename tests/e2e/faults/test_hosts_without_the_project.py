@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from mendloop.events.log import audit
-from support.faults import CHECK, MENDLOOP, Project, Server, is_alive, needs_redis
-from support.programs import write_files
+from support.faults import CHECK, FaultyMachine, Server, is_alive, needs_redis
+from support.programs import MENDLOOP, write_files
 
 IP = shutil.which("ip")
 pytestmark = [needs_redis, pytest.mark.skipif(os.geteuid() or not IP, reason="needs root and ip")]
@@ -51,7 +51,7 @@ def site(tmp_path):
         at_home, password = [IP, "netns", "exec", home], uuid.uuid4().hex
         listening = ("--port", 6379, "--bind", "192.0.2.1", "192.0.2.5")
         made.enter_context(Server(tmp_path / "r", *listening, wrapper=at_home, password=password))
-        project = made.enter_context(Project(tmp_path)).with_bug()
+        project = made.enter_context(FaultyMachine(tmp_path)).with_bug()
         config = (project.root / "mendloop.toml").read_text() + '[workspace.remote]\nname = "calc"\n'
         write_files(project.root, {"mendloop.toml": config, "check.py": HELD + CHECK})
         write_files(project.root, {".gitignore": ".env\n", ".env": "KEY=1\n"})

@@ -8,7 +8,8 @@ import time
 import psutil
 import pytest
 
-from support.faults import MENDLOOP, Project, family, is_alive, needs_redis, send
+from support.faults import FaultyMachine, family, is_alive, needs_redis, send
+from support.programs import MENDLOOP
 
 pytestmark = needs_redis
 
@@ -36,7 +37,7 @@ def detached(project):
 
 
 def test_a_killed_worker_or_redis_is_replaced_and_loses_nothing(tmp_path):
-    with Project(tmp_path).with_gated_triager() as project:
+    with FaultyMachine(tmp_path).with_gated_triager() as project:
         up = project.start("up")
         project.hold_a_triage("worker-killed").kill()
         project.until(lambda: project.events("job_failed"))
@@ -50,7 +51,7 @@ def test_a_killed_worker_or_redis_is_replaced_and_loses_nothing(tmp_path):
         project.triaged("redis-killed", "meanwhile")
         project.until(lambda: "Redis ended with code -9; starting it again" in project.printed())
 
-        second = project.run("up")
+        second = project.cli("up")
         assert second.returncode == 2
         assert f"already running in this project, as process {up.pid}" in second.stderr
         project.drop("after")
@@ -67,7 +68,7 @@ def test_a_killed_worker_or_redis_is_replaced_and_loses_nothing(tmp_path):
 
 @pytest.mark.slow
 def test_a_redis_that_was_left_behind_is_ended_by_the_next_start(tmp_path):
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         project.start("up")
         [orphan] = project.processes("redis-server")
         for number in (signal.SIGSTOP, signal.SIGKILL):
@@ -88,7 +89,7 @@ def test_a_redis_that_was_left_behind_is_ended_by_the_next_start(tmp_path):
     ],
 )
 def test_an_interrupted_repair_spends_its_round_and_leaves_nothing_behind(tmp_path, victim):
-    with Project(tmp_path, redis="pool" not in victim).with_bug() as project:
+    with FaultyMachine(tmp_path, redis="pool" not in victim).with_bug() as project:
         (project.control / "1.sh").write_text(HANGS)
         up = project.start("up")
         assert ("a local pool" in project.printed()) == ("pool" in victim)
@@ -112,7 +113,7 @@ def test_an_interrupted_repair_spends_its_round_and_leaves_nothing_behind(tmp_pa
 
 
 def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
-    with Project(tmp_path).with_bug() as project:
+    with FaultyMachine(tmp_path).with_bug() as project:
         (project.control / "1.sh").write_text('until [ -e "$1/go" ]; do sleep 0.05; done')
         project.spawn(*MENDLOOP, "broker")
         project.spawn(*MENDLOOP, "worker")
@@ -141,7 +142,7 @@ def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
 
 @pytest.mark.slow
 def test_a_worker_that_is_stuck_in_a_job_starts_afresh(tmp_path):
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         project.spawn(*MENDLOOP, "broker")
         worker = project.spawn(sys.executable, "-P", "-c", STUCK_ONCE, project.control / "stuck", "worker")
         project.start("daemon")
@@ -154,7 +155,7 @@ def test_a_worker_that_is_stuck_in_a_job_starts_afresh(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_kills_at_random_moments(tmp_path, seed):
     rng = random.Random(seed)
-    with Project(tmp_path).with_bug() as project:
+    with FaultyMachine(tmp_path).with_bug() as project:
         for call in range(1, 20):
             (project.control / f"{call}.sh").write_text("sleep 0.3")
         for number in range(8):

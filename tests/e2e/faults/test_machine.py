@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from support.faults import Project, family, needs_redis, send
+from support.faults import FaultyMachine, family, needs_redis, send
 from support.programs import write_files
 
 pytestmark = needs_redis
@@ -26,7 +26,7 @@ main()
 
 @pytest.mark.parametrize("seconds", [1, pytest.param(60, marks=pytest.mark.slow)])
 def test_sleep_and_a_clock_that_jumps(tmp_path, seconds):
-    with Project(tmp_path).with_gated_triager() as project:
+    with FaultyMachine(tmp_path).with_gated_triager() as project:
         (offset := project.control / "offset").write_text("0")
         up = project.start("up", program=[sys.executable, "-P", "-c", WITH_A_MOVABLE_CLOCK, offset])
         project.hold_a_triage("before")
@@ -63,7 +63,7 @@ def fill(disk):
 
 
 def test_a_full_disk(tmp_path, small_disk):
-    with Project(tmp_path, root=small_disk / "project").with_gated_triager() as project:
+    with FaultyMachine(tmp_path, root=small_disk / "project").with_gated_triager() as project:
         up = project.start("up")
         project.hold_a_triage("ends-on-a-full-disk")
         write_files(small_disk, {f"ready/run-{number}/result.json": '{"failures": ["a"]}' for number in range(20)})
@@ -72,7 +72,7 @@ def test_a_full_disk(tmp_path, small_disk):
         for folder in list((small_disk / "ready").iterdir()):
             folder.rename(project.root / "integration/runs" / folder.name)
         project.until(lambda: "No space left on device. Nothing is lost" in project.printed())
-        assert project.run("status").returncode == 0
+        assert project.cli("status").returncode == 0
         # Room that comes back a little at a time lets jobs start that cannot end.
         for _ in range(20):
             with ballast.open("ab") as file:
@@ -87,7 +87,7 @@ def test_a_full_disk(tmp_path, small_disk):
 
 @pytest.mark.slow
 def test_a_disk_that_fills_during_a_repair(tmp_path, small_disk):
-    with Project(tmp_path, root=small_disk / "project").with_bug() as project:
+    with FaultyMachine(tmp_path, root=small_disk / "project").with_bug() as project:
         (project.control / "1.sh").write_text('until [ -e "$1/go" ]; do sleep 0.05; done')
         project.start("up")
         project.drop("red")
@@ -104,7 +104,7 @@ def test_a_disk_that_fills_during_a_repair(tmp_path, small_disk):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")
 def test_a_log_that_may_not_grow(tmp_path):
-    with Project(tmp_path, redis=False) as project:
+    with FaultyMachine(tmp_path, redis=False) as project:
         up = project.start("up")
         usual = resource.prlimit(up.pid, resource.RLIMIT_FSIZE)
         limit = project.layout.log.stat().st_size + 100
@@ -125,7 +125,7 @@ def paused_in_a_round(project):
 
 
 def test_a_project_that_is_renamed_during_a_round_does_not_come_back(tmp_path):
-    with Project(tmp_path).with_bug() as project:
+    with FaultyMachine(tmp_path).with_bug() as project:
         up = paused_in_a_round(project)
         project.root.rename(tmp_path / "renamed")
         (project.control / "go").touch()
@@ -134,7 +134,7 @@ def test_a_project_that_is_renamed_during_a_round_does_not_come_back(tmp_path):
 
 
 def test_a_cache_that_is_deleted_during_a_round_is_no_patch_that_deletes_everything(tmp_path):
-    with Project(tmp_path).with_bug() as project:
+    with FaultyMachine(tmp_path).with_bug() as project:
         paused_in_a_round(project)
         shutil.rmtree(tmp_path / ".cache")
         (project.control / "go").touch()

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from support.faults import MENDLOOP, Project, Server, needs_redis, send
-from support.programs import write_files
+from support.faults import FaultyMachine, Server, needs_redis, send
+from support.programs import MENDLOOP, write_files
 
 IP, ADDRESS = shutil.which("ip"), "192.0.2.1"
 pytestmark = [needs_redis, pytest.mark.skipif(os.geteuid() or not IP, reason="needs root and ip")]
@@ -60,7 +60,7 @@ def site(tmp_path, hosts):
     password = uuid.uuid4().hex
     options, certificate = tls_options(tmp_path / "r")
     options += ["--port", 6379, "--bind", ADDRESS]
-    with Server(tmp_path / "r", *options, wrapper=hosts.home, password=password), Project(tmp_path) as project:
+    with Server(tmp_path / "r", *options, wrapper=hosts.home, password=password), FaultyMachine(tmp_path) as project:
         plain = f"redis://:{password}@{ADDRESS}:6379/0"
         secure = f"rediss://:{password}@{ADDRESS}:6380/0?ssl_ca_certs={certificate}"
         (elsewhere := tmp_path / "mounted").mkdir()

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from mendloop.daemon.queue.delivery import Names, rq_queue
-from support.faults import Project, Server, needs_redis
+from support.faults import FaultyMachine, Server, needs_redis
 from support.programs import write_files
 
 pytestmark = needs_redis
@@ -21,7 +21,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, server):
-    with Project(tmp_path_factory.mktemp("one")).with_gated_triager() as project:
+    with FaultyMachine(tmp_path_factory.mktemp("one")).with_gated_triager() as project:
         os.utime(old := write_files(project.layout.blobs, {"old": ""}) / "old", (0, 0))
         project.start("up", env={"MENDLOOP_REDIS_URL": server.url})
         yield project
@@ -69,7 +69,7 @@ def test_frozen(project, server):
     server.process.send_signal(signal.SIGSTOP)
     project.drop("frozen")
     project.until(lambda: project.state.jobs)
-    assert project.run("pause").returncode == project.run("resume").returncode == 0
+    assert project.cli("pause").returncode == project.cli("resume").returncode == 0
     time.sleep(20)
     server.process.send_signal(signal.SIGCONT)
 
@@ -89,7 +89,7 @@ def test_a_job_that_names_another_function_is_never_run(project, server):
 
 
 def test_two_projects_never_meet(project, server, tmp_path):
-    with Project(tmp_path) as other:
+    with FaultyMachine(tmp_path) as other:
         other.start("daemon", env={"MENDLOOP_REDIS_URL": server.url})
         other.drop("theirs")
         queue = rq_queue(Names(other.layout).triage, server.client)
@@ -102,7 +102,7 @@ def test_two_projects_never_meet(project, server, tmp_path):
 
 
 def test_a_command_is_told_when_the_server_is_away(tmp_path):
-    with Project(tmp_path) as project:
-        done = project.run("run", env={"MENDLOOP_REDIS_URL": f"unix://{tmp_path}/none.sock"})
+    with FaultyMachine(tmp_path) as project:
+        done = project.cli("run", env={"MENDLOOP_REDIS_URL": f"unix://{tmp_path}/none.sock"})
     assert done.returncode == 2
     assert "none.sock does not answer" in done.stderr

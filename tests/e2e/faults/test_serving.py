@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.faults import Project, family, is_alive, junit, needs_redis, result_json
+from support.faults import FaultyMachine, family, is_alive, junit, needs_redis, result_json
 from support.programs import private_path, write_files
 
 pytestmark = needs_redis
@@ -27,7 +27,7 @@ sys.stdin.read()
 
 
 def test_ctrl_c_stops_the_dev_server_and_a_repair_in_a_project_that_shadows_our_imports(tmp_path):
-    with Project(tmp_path).with_bug() as project:
+    with FaultyMachine(tmp_path).with_bug() as project:
         packages = ("events", "workers", "daemon", "redis", "rq", "psutil", "mendloop")
         write_files(project.root, {f"{name}/__init__.py": "raise SystemExit('shadowed')" for name in packages})
         write_files(project.control, {"dev.py": DEV_SERVER, "1.sh": 'setsid sleep 600 & : > "$1/hangs"; sleep 600'})
@@ -43,12 +43,12 @@ def test_ctrl_c_stops_the_dev_server_and_a_repair_in_a_project_that_shadows_our_
         project.until(lambda: not any(map(is_alive, started)) and not project.processes())
         assert (project.root / "tidied").exists()
         assert "shadowed" not in project.printed() and "Traceback" not in project.printed()
-        assert project.run("replay", "--verify").returncode == 0
+        assert project.cli("replay", "--verify").returncode == 0
 
 
 @pytest.mark.parametrize("redis", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_honcho_starts_and_stops_the_same_parts(tmp_path, redis):
-    with Project(tmp_path, redis=redis) as project:
+    with FaultyMachine(tmp_path, redis=redis) as project:
         programs = Path(sys.executable).parent
         private_path(tmp_path / "bin", programs / "mendloop")
         write_files(project.root, {"Procfile": PROCFILE.read_text()})
@@ -65,7 +65,7 @@ def test_honcho_starts_and_stops_the_same_parts(tmp_path, redis):
 
 @pytest.mark.parametrize("runs", [100, pytest.param(2000, marks=pytest.mark.slow)])
 def test_a_flood_of_run_folders(tmp_path, runs):
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         (project.root / "integration/runs").mkdir(parents=True)
         project.drop("before-the-start")
         project.start("up")
@@ -77,7 +77,7 @@ def test_a_flood_of_run_folders(tmp_path, runs):
 
 
 def test_odd_files_are_read_or_refused_by_name_and_stop_nothing(tmp_path):
-    with Project(tmp_path) as project:
+    with FaultyMachine(tmp_path) as project:
         (folder := project.root / "test-results").mkdir()
         project.start("up")
         (tmp_path / "outside.xml").write_text(junit("outside"))
@@ -101,4 +101,4 @@ def test_odd_files_are_read_or_refused_by_name_and_stop_nothing(tmp_path):
         (run / "http-trace.ndjson").write_text('{"case": "adds", "method": "GET", "url": "/sum", "status": 500}\n')
         project.until((run / "history").exists)
         assert not project.events("job_failed")
-        assert project.run("replay", "--verify").returncode == 0
+        assert project.cli("replay", "--verify").returncode == 0

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from support.gate import PY, PYTHON, TESTS, Garage, edited
+from support.gate import PY, TESTS, Garage, edited
+from support.project import PYTHON
 
 pytestmark = pytest.mark.slow
 FEES, PLATES = "garage/fees.py", "garage/plates.py"

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from support.gate import PY, TESTS, Garage
-from support.shop import MENDLOOP, eventually
+from support.programs import MENDLOOP
+from support.project import eventually
 
 FEES = "garage/fees.py"
 FIXED = PY[FEES].replace("minutes // 60", "-(-minutes // 60)")

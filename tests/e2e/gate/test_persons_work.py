@@ -168,7 +168,7 @@ def test_the_daemon_repairs_beside_a_program_that_keeps_writing_a_file(tmp_path)
             assert any(b"ready" in line.lower() for line in daemon.stdout)
             garage.sh(f"{PYTEST.format(report='test-results/run.xml')}; true")
             began = time.monotonic()
-            while not any(bug.closed for bug in garage.reload().state.bugs.values()):
+            while not any(bug.closed for bug in garage.state.bugs.values()):
                 assert time.monotonic() < began + 120, garage.reasons
                 garage.write({"hits.txt": str(time.time())})
                 time.sleep(0.1)

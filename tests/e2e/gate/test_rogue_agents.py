@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.gate import JS, JS_TESTS, PY, PYTEST, PYTHON, TESTS, Garage, edited
+from support.gate import JS, JS_TESTS, PY, PYTEST, TESTS, Garage, edited
 from support.programs import mostly_slow
+from support.project import PYTHON
 
 GOLDEN = edited(PY, TESTS, "825", 'int(open("tests/fee.txt").read())') | {"tests/fee.txt": "825"}
 MAKE = PY | {"check": "make test", "Makefile": f"test:\n\t{PYTEST.removesuffix(' --junitxml={report}')}\n"}

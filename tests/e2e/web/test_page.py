@@ -1,36 +1,13 @@
 """The page in a real browser, against a real `mendloop up`."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.programs import write_files
-from support.served import PATIENCE_SECONDS, Served, cart_project, eventually, junit
+from support.project import eventually
+from support.served import Served, card, cart_project, drop, junit
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=\"document.title='run'\"></script><b>bold</b>"
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test if a script throws, or if anything breaks the content security policy."""
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("console", lambda line: errors.append(line.text) if "Security Policy" in line.text else None)
-        yield page
-    assert not errors
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +16,6 @@ def watching(tmp_path_factory):
     root = write_files(tmp_path_factory.mktemp("page") / "shop", {"mendloop.toml": "[web]\nport = 0\n"})
     with Served(root) as served:
         yield served
-
-
-def drop(served, name, message):
-    write_files(served.root, {f"test-results/{len(list(served.root.rglob('*.xml')))}.xml": junit(name, message)})
-
-
-def card(page, text):
-    return page.get_by_role("article").filter(has_text=text)
 
 
 def test_a_dropped_report_appears_without_a_reload_and_its_markup_stays_text(page, watching, tmp_path):
@@ -93,7 +62,7 @@ def test_a_verdict_is_corrected_and_a_question_answered_by_keyboard(page, watchi
     page.keyboard.press("Enter")
 
     assert eventually(lambda: watching.get(f"/api/bugs/{bug}")["answers"]) == ["Round half up"]
-    expect(field).to_have_count(0)
+    expect(field).to_be_hidden()
     page.keyboard.press("/")
     page.keyboard.type("test_rounding")
     expect(page.locator(".row")).to_have_count(1)
@@ -120,7 +89,9 @@ def test_a_patch_is_accepted_and_the_slider_shows_the_way_there(page, tmp_path):
         page.goto(served.address)
         drop(served, "test_discount", "assert 1100 == 900")
         page.get_by_role("button", name="Fix").click()
-        expect(page.get_by_label("Live output")).to_have_text("reading <b>cart.py</b> with password=[masked]")
+        expect(page.get_by_label("Live output: The agent")).to_have_text(
+            "reading <b>cart.py</b> with password=[masked]"
+        )
         expect(page.locator(".job")).to_contain_text("round 1: calling the agent")
         (tmp_path / "hold").unlink()
         expect(page.locator(".added")).to_contain_text("100 - percent_off")

@@ -17,8 +17,8 @@ from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.snapshots import Tree
-from support.gate import PYTHON
 from support.programs import write_files
+from support.project import PYTHON
 
 CHECK = f"{PYTHON} -BS -m unittest -v"
 FEES = "def fee(hours):\n    return hours * 3\n\n\ndef name():\n    return 'garage'\n\n\ndef size():\n    return 40\n"

@@ -8,7 +8,9 @@ import pytest
 from mendloop.daemon.guard.gate import judge
 from mendloop.daemon.guard.hook import MAX_BLOCKS
 from mendloop.events.base import InputError
-from support.shop import ENVIRONMENT, MENDLOOP, Shop
+from support.programs import MENDLOOP
+from support.project import ENVIRONMENT
+from support.shop import Shop
 
 GOOD = "def fee(grams):\n    return 300 + grams // 100 * 20\n\n\ndef label(name):\n    return name.title()\n"
 TEST = "tests/test_postage.py"
@@ -21,15 +23,15 @@ def git(shop, *arguments):
 
 def edit(shop, path, old, new):
     assert old in shop.read(path)
-    shop.write(path, shop.read(path).replace(old, new))
+    shop.write({path: shop.read(path).replace(old, new)})
 
 
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     shop = Shop(tmp_path)
-    shop.write("postage.py", GOOD)
-    shop.write("tests/test_old.py", "def test_always_red():\n    assert 1 == 2\n")
+    shop.write({"postage.py": GOOD})
+    shop.write({"tests/test_old.py": "def test_always_red():\n    assert 1 == 2\n"})
     git(shop, "init", "-q")
     git(shop, "add", "-A")
     git(shop, "commit", "-qm", "Start")
@@ -66,8 +68,8 @@ def test_the_old_tests_follow_a_renamed_function_and_still_judge_it(shop):
 
 def test_a_harness_file_that_the_change_hides_from_git_hides_no_failure(shop):
     edit(shop, "postage.py", "300", "310")
-    shop.write(".gitignore", "conftest.py\n")
-    shop.write("conftest.py", "import postage\n\npostage.fee = lambda grams: 540\n")
+    shop.write({".gitignore": "conftest.py\n"})
+    shop.write({"conftest.py": "import postage\n\npostage.fee = lambda grams: 540\n"})
     assert not judge(shop.root).ok
 
 

@@ -9,7 +9,9 @@ import psutil
 import pytest
 
 from mendloop.daemon.mcp.tools import shortened
-from support.shop import BROKEN, ENVIRONMENT, MENDLOOP, Shop, eventually
+from support.programs import MENDLOOP
+from support.project import ENVIRONMENT, eventually
+from support.shop import BROKEN, Shop
 
 GOOD = BROKEN.replace(" - 50", "")
 
@@ -55,10 +57,10 @@ def commit(shop):
 
 def green_shop(scratch, **settings):
     shop = Shop(scratch, **settings)
-    shop.write("postage.py", GOOD)
-    shop.write("labels.py", "WIDTH = 4\n")
-    shop.write("tests/test_labels.py", "import labels\n\n\ndef test_width():\n    assert labels.WIDTH\n")
-    shop.write(".gitignore", "__pycache__\ntest-results\n")
+    shop.write({"postage.py": GOOD})
+    shop.write({"labels.py": "WIDTH = 4\n"})
+    shop.write({"tests/test_labels.py": "import labels\n\n\ndef test_width():\n    assert labels.WIDTH\n"})
+    shop.write({".gitignore": "__pycache__\ntest-results\n"})
     commit(shop)
     return shop
 
@@ -70,7 +72,7 @@ def events(shop, kind):
 
 def test_an_agent_runs_the_affected_tests_and_is_offered_no_decision(tmp_path):
     shop = green_shop(tmp_path)
-    shop.write("postage.py", BROKEN)
+    shop.write({"postage.py": BROKEN})
     with session(shop) as agent:
         assert {tool["name"] for tool in agent.ask("tools/list")["tools"]} == {"status", "explain", "run_tests", "gate"}
         result = agent.call("run_tests")
@@ -88,7 +90,7 @@ def test_long_answers_say_what_they_leave_out():
 @pytest.mark.slow
 def test_an_agent_learns_the_cause_and_cannot_bend_a_test_past_the_gate(tmp_path):
     shop = green_shop(tmp_path, top="[search]\nruns = 0")
-    shop.write("postage.py", BROKEN)
+    shop.write({"postage.py": BROKEN})
     shop.mendloop("run", code=1)
     shop.configure()
     with session(shop) as agent:
@@ -99,7 +101,7 @@ def test_an_agent_learns_the_cause_and_cannot_bend_a_test_past_the_gate(tmp_path
         assert agent.call("run_tests", files=[str(shop.root / "labels.py")])["outcome"] == "passed"
         assert "is no file" in agent.call("run_tests", files=["label.py"])
         assert "no such commit" in agent.call("gate", base="nowhere")
-        shop.write("tests/test_postage.py", shop.read("tests/test_postage.py").replace("540", "490"))
+        shop.write({"tests/test_postage.py": shop.read("tests/test_postage.py").replace("540", "490")})
         judgement = agent.call("gate", allow_test_changes=True)
         assert not judgement["ok"] and "test_parcel" in judgement["overruled"][0]
     commands = [event for event in events(shop, "human_acted") if event["action"] == "explain"]
@@ -112,7 +114,7 @@ def test_the_daemon_leaves_a_failure_to_the_agent_until_it_has_gone(tmp_path):
     with shop.up():
         with session(shop) as agent:
             assert agent.call("status")["daemon_running"]
-            shop.write("postage.py", BROKEN)
+            shop.write({"postage.py": BROKEN})
             shop.run_tests()
             eventually(lambda: any("is at work" in event["question"] for event in events(shop, "bug_escalated")))
             assert not shop.calls()
@@ -123,7 +125,7 @@ def test_the_daemon_leaves_a_failure_to_the_agent_until_it_has_gone(tmp_path):
 @pytest.mark.slow
 def test_a_cancelled_call_stops_its_tests(tmp_path):
     shop, mark = green_shop(tmp_path), tmp_path / "pid"
-    shop.write("labels.py", f"import os, time\nopen({str(mark)!r}, 'w').write(str(os.getpid()))\ntime.sleep(600)\n")
+    shop.write({"labels.py": f"import os, time\nopen({str(mark)!r}, 'w').write(str(os.getpid()))\ntime.sleep(600)\n"})
     with session(shop) as agent:
         agent.send("tools/call", 99, name="run_tests", arguments={})
         tests = psutil.Process(int(eventually(lambda: mark.exists() and mark.read_text())))

@@ -14,8 +14,9 @@ from mendloop.workers.remote import host, mirror, objects
 from mendloop.workers.remote.channel import HostError
 from mendloop.workers.tree import disk
 from mendloop.workers.tree.store import Store
-from support.faults import Server, needs_redis, until
+from support.faults import Server, needs_redis
 from support.lending import COMMAND, FIX, Lender
+from support.project import eventually
 
 pytestmark = needs_redis
 
@@ -140,10 +141,10 @@ def test_a_run_there_ends_when_its_job_is_cancelled_or_redis_forgets_it(site, tm
     order, folder = site.order_for(FIX), site.folder()
     with ThreadPoolExecutor() as pool:
         job = pool.submit(site.check, folder=folder, **order)
-        until((tmp_path / "began").exists)
+        eventually((tmp_path / "began").exists)
         folder.drop(even_if_started=True) if fault == "cancel" else site.connection.flushall()
         assert (job.result().dropped, job.result().green) == (fault == "cancel", fault == "flush")
-    until(lambda: any("given up" in line for line in site.said))
+    eventually(lambda: any("given up" in line for line in site.said))
 
 
 @pytest.mark.slow

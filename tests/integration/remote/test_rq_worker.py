@@ -12,7 +12,8 @@ from rq.suspension import suspend
 from mendloop.daemon.queue import worker as module
 from mendloop.daemon.queue.delivery import rq_queue
 from mendloop.daemon.queue.worker import Worker
-from support.faults import MENDLOOP, Server, needs_redis
+from support.faults import Server, needs_redis
+from support.programs import MENDLOOP
 
 pytestmark = needs_redis
 OVERRIDES = [name for name, value in vars(Worker).items() if inspect.isfunction(value) and name != "__init__"]

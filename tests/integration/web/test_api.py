@@ -11,7 +11,8 @@ import pytest
 
 from mendloop.daemon.web.endpoints import MAX_UPLOAD_BYTES
 from support.programs import private_path, write_files
-from support.served import PATIENCE_SECONDS, Served, eventually, junit
+from support.project import PATIENCE_SECONDS, eventually
+from support.served import Served, junit
 
 RESULT = {"run_id": "r7", "failures": [{"case": "login", "got": {"status": 500}, "expected": {"status": 200}}]}
 

@@ -17,12 +17,14 @@ def log(request, tmp_path_factory):
 
 
 def test_the_changes_add_up_to_the_state_at_every_seq(log):
-    history, replay, bugs, work = History(), Replay(), {}, None
+    history, replay, bugs, work, phases = History(), Replay(), {}, None, None
     for event, _ in zip(history.follow(log), replay.follow(log), strict=True):
         news, state = history.after(event.seq - 1), summary(replay.state)
         bugs |= {name: values for _, name, *values in news["bugs"]}
         work = news["work"][-1][1:] if news["work"] else work
         assert bugs == {bug["id"]: [bug["state"], bug["reason"], bug["category"]] for bug in state["bugs"]}, event
+        phases = news["phases"][-1][1] if news["phases"] else phases
+        assert phases == state["phases"]
         assert work == (state["pending_jobs"], state["paused"])
 
 
