@@ -4,6 +4,8 @@ import json
 import os
 import shlex
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from mendloop.workers.repair.protocol import ProtocolError
 from support.programs import write_files
 from support.stand_in_agents import OUTPUTS, stand_in
 
+ACP_AGENT = Path(__file__).parents[1] / "support/acp_agent.py"
 pytestmark = pytest.mark.usefixtures("path")
 every_agent = pytest.mark.parametrize("name", OUTPUTS)
 
@@ -47,6 +50,12 @@ def call(tmp_path, monkeypatch):
 
 def replying(**reply):
     return "printf %s " + shlex.quote(json.dumps({"changed_files": [], **reply}))
+
+
+def test_an_acp_agent_gets_the_prompt_and_may_touch_only_the_copy(call):
+    reply = call(agent="acp", prompt_command=shlex.join([sys.executable, str(ACP_AGENT)]))
+    assert (reply.status, reply.summary) == ("applied", "allow_once reject_once reject_once")
+    assert "Fix it." in (call.root / "fees.py").read_text()
 
 
 def test_a_command_gets_the_request_and_every_variable_but_the_queue(call, monkeypatch):

@@ -83,7 +83,7 @@ async def _prompt(agent: acp.core.ClientSideConnection, task: Task, prompt: str)
             _print("error", message="the agent offers no choice of model. Pass {model} in repair.prompt_command.")
             return
         await agent.set_config_option(config_id=option.id, session_id=session.session_id, value=task.model)
-    await agent.prompt(session_id=session.session_id, prompt=[acp.text_block(prompt)])
+    await agent.prompt(session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)])
 
 
 async def _run(task: Task, prompt: str) -> int:
