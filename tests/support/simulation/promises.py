@@ -14,6 +14,7 @@ class Promises:
         self.calls, self.requests, self.consents = [], {}, set()
         self.checks, self.passes = [], {}
         self.tests, self.branches, self.meant, self.causes = {}, {}, {}, {}
+        self.closed = set()  # bugs
         self.accepted = set()  # attempts
         self.landed = set()  # the agents' texts that count: proven, or left to the person by their `dismiss`
         self.written = {}  # by attempt, the agent's texts that it has put in the tree
@@ -29,7 +30,7 @@ class Promises:
 
     def on_human_acted(self, event):
         if event.action == "dismiss" and event.bug and event.refused:
-            assert "is closed" in event.refused, "dismiss refused"
+            assert event.bug in self.closed, f"dismiss refused: {event.refused}"
         if event.refused:
             return
         if event.action in ("run", "end_run"):
@@ -140,7 +141,11 @@ class Promises:
         if event.stage == "landed" or event.disown:
             self.landed |= self.written.get(event.attempt, set())
 
+    def on_bug_resumed(self, event):
+        self.closed.discard(event.bug)
+
     def on_bug_closed(self, event):
+        self.closed.add(event.bug)
         if event.same_as:
             assert self.causes[event.bug].key == self.causes[event.same_as].key, "a bug follows another cause"
         if event.reason != "fixed":
