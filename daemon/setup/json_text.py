@@ -8,7 +8,7 @@ from typing import Any, Literal
 Dialect = Literal["strict", "comments", "comments and trailing commas"]
 Keys = tuple[str | int, ...]
 
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\]|\\.)*)"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
 _SPACE = re.compile(r"\s*")

@@ -39,7 +39,7 @@ class TomlText:
             parent = parent[str(key)]
         del parent[str(keys[-1])]
         name = r"\s*\.\s*".join(rf"""["']?{re.escape(str(key))}["']?""" for key in keys)
-        lines = r"(?:(?:[ \t]*(?:#.*)?\r?\n)*+[ \t]*+[^\[#\s].*(?:\n|\Z))*"
+        lines = r"(?:(?>(?:[ \t]*(?:#.*)?\r?\n)*)[ \t]*+[^\[#\s].*(?:\n|\Z))*"
         self._parse(re.sub(rf"(?m)(?:^\r?\n)?^[ \t]*\[\s*{name}\s*[.\]].*(?:\n|\Z){lines}", "", self.text))
         if _without_empty_tables(self.value) != _without_empty_tables(expected):
             raise ValueError(f"{'.'.join(map(str, keys))} is not a table of its own, so take it out by hand")

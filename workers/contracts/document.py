@@ -14,7 +14,7 @@ MAX_DEPTH = 100
 MAX_VALUES = 1_000_000  # with YAML's aliases spelled out
 QUOTE_CHARACTERS = 120
 
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*+:)?')
+_JSON_STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"(\s*+:)?')
 # OpenAPI asks for YAML 1.2, in which `no`, `12:30` and `2024-01-31` are text. PyYAML's own rules are those of 1.1.
 _YAML_SCALARS = {
     "null": r"~|null|Null|NULL|",

@@ -15,7 +15,7 @@ from mendloop.workers.system.masking import clean
 Element = etree._Element
 
 XML_SIGNATURE = re.compile(r"<(?<![^\s>]<)((?:\w{1,20}:)?(?:testsuites?|TestRun))(?=[\s/>]|\Z)")
-_PROLOG = re.compile(r"\s*+(?:(?:<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>]*+>)\s*+)*+", re.DOTALL)
+_PROLOG = re.compile(r"\s*+(?>(?:(?:<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>]*+>)\s*+)*)", re.DOTALL)
 _NEXT_PROLOG = re.compile(r"(</testsuites?>\s*+)<\?xml[^>]*+>")
 # Runners copy a test's output into XML unchecked, although XML forbids most control characters.
 _FORBIDDEN = re.compile(

@@ -30,7 +30,7 @@ _VOLATILE = re.compile(
     | -?\d++(?:\ ?(?:[mµn]?s)\b)?                                                              # numbers and durations
     """
 )
-_BLANKS = re.compile(r"#(?:[.:,TZ+-]{0,2}#)*+")
+_BLANKS = re.compile(r"#(?>(?:[.:,TZ+-]{0,2}#)*)")
 _VALUES = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|<[^<>]*>|\[.*\]|\{.*\}""")
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|comparisonfailure|\bwant|\bshould\b|!=|did not raise")
 _STOCK_PHRASES = """

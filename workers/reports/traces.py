@@ -33,7 +33,7 @@ _FRAMES = (
 _DEFINITION = re.compile(r"^(?:> +)?(?:async )?def (\w+)\(")
 _CALL = re.compile(r"^(?:\d+: (?P<rust>\S+)|(?P<go>[\w./-]+\.[\w.*()\[\]]+)\([^()]*\))$")
 
-_TYPE = r"(?:[A-Za-z_][\w$]*+\.)*+(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Failed|Interrupt|Exit|Timeout)"
+_TYPE = r"(?>(?:[A-Za-z_][\w$]*+\.)*)(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Failed|Interrupt|Exit|Timeout)"
 _TYPED = re.compile(rf"(?:Uncaught |Exception in thread \"[^\"]*\" |Caused by: )?({_TYPE})(?: \[\w+\])?(?::|$| : )")
 _HEADLINES = (
     re.compile(r"^(?:panic|fatal error): "),
@@ -42,7 +42,7 @@ _HEADLINES = (
     re.compile(r"(?i).*\bfail"),
 )
 _FATAL_PYTHON = "Fatal Python error: "
-_PYTEST_ERROR = re.compile(r"(?:^E   .*\n?)++", re.MULTILINE)
+_PYTEST_ERROR = re.compile(r"(?>(?:^E   .*\n?)+)", re.MULTILINE)
 _PYTEST_RAISED = re.compile(r"\.py:\d+: ([A-Z]\w+)$")
 _BANNER = re.compile(
     r"● Test suite failed to run|.* › .*─{3}$|Traceback \(most|=== [A-Z]+ |--- FAIL|FAILED:$|# |[\W_]*$"

@@ -85,14 +85,14 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         (("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<secret>[\w/-]{20,}+)", _always),
         (
             ("authorization",),
-            rf"(?i)authorization{_HEADER_IS}(?P<scheme>(?:bearer|basic|token|negotiate|ntlm|apikey) ++)?+"
+            rf"(?i)authorization{_HEADER_IS}(?>(?P<scheme>(?:bearer|basic|token|negotiate|ntlm|apikey) ++)?)"
             rf"(?P<secret>{_BARE}++)(?![(\[])",
             _is_credential,
         ),
         (("bearer ",), r"(?i)bearer (?P<secret>[\w.~+/=-]{8,}+)", _is_random),
         (
             ("cookie",),
-            rf"(?i)cookies?{_HEADER_IS}(?P<secret>[\w.-]{{1,100}}+={_BARE}++(?:; ?[\w.-]++={_BARE}*+)*+)",
+            rf"(?i)cookies?{_HEADER_IS}(?P<secret>[\w.-]{{1,100}}+={_BARE}++(?>(?:; ?[\w.-]++={_BARE}*+)*))",
             _always,
         ),
         (("eyj",), r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", _always),
@@ -118,7 +118,7 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
             _NAME_HINTS,
             rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?\]?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?|{_QUOTE} value=)"
             rf"(?P<quote>{_QUOTE})(?![,:)\]}}> ]|/>)"
-            r"(?P<secret>(?:(?!(?P=quote)|</|\"[,>}])(?:\\.|[^\n\\])){1,4000}+)(?P=quote)",
+            r"(?P<secret>(?>(?:(?!(?P=quote)|</|\"[,>}])(?:\\.|[^\n\\])){1,4000}))(?P=quote)",
             _is_literal,
         ),
         (
@@ -128,7 +128,7 @@ _RULES: list[tuple[tuple[str, ...], re.Pattern[str], Callable[[re.Match[str]], b
         ),
     ]
 ]
-_KEY_BLOCK = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)((?:[^-\"<]|-(?!----)){0,16000}+)")
+_KEY_BLOCK = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)((?>(?:[^-\"<]|-(?!----)){0,16000}))")
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{16,}+=*|(?<![\w+/\\])[A-Za-z0-9+/]++=+(?=\\n|\s*$)")
 
 

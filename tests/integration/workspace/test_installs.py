@@ -67,9 +67,12 @@ def test_the_hook_redirects_a_shared_interpreter_and_runs_its_own_hook(project, 
     packages = editable_install(project, tmp_path / "env")
     (packages / "sitecustomize.py").write_text("print('theirs')")
 
+    # Debian's Python has a hook of its own, which comes first.
+    theirs = subprocess.check_output([tmp_path / "env/bin/python", "-c", ""], text=True)
+
     workspace = project.workspace()
 
-    assert shell(workspace, f"{tmp_path}/env/bin/python {WHERE}") == f"theirs\n{workspace.root}/src/tax.py"
+    assert shell(workspace, f"{tmp_path}/env/bin/python {WHERE}") == f"{theirs}{workspace.root}/src/tax.py"
 
 
 def test_the_hook_redirects_the_finder_of_setuptools(project, shell, tmp_path):

@@ -13,8 +13,8 @@ from mendloop.workers.system.masking import clean
 
 NAME = "go-json"
 
-_FIELD = r'"(?:Time|ImportPath|Package|Test|Output|Elapsed)": ?(?:"(?:[^"\\\n]|\\.)*+"|[\d.]++), ?'
-SIGNATURE = re.compile(rf'^\{{ ?(?:{_FIELD})*+"Action": ?"', re.MULTILINE)
+_FIELD = r'"(?:Time|ImportPath|Package|Test|Output|Elapsed)": ?(?:"(?>(?:[^"\\\n]|\\.)*)"|[\d.]++), ?'
+SIGNATURE = re.compile(rf'^\{{ ?(?>(?:{_FIELD})*)"Action": ?"', re.MULTILINE)
 _BUILD_FAILED = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, outside the JSON
 _FRAMING = re.compile(r"^[ \t]*+(?:=== [A-Z]+ |--- [A-Z]+: |(?:FAIL|PASS|ok)\b|exit status ).*\n?", re.MULTILINE)
 _ENDINGS: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
