@@ -39,7 +39,10 @@ def tree_seen(state: State, event: TreeSeen) -> None:
 
 def human_acted(state: State, event: HumanActed) -> None:
     state.commands = [*state.commands, event.id][-REMEMBERED_COMMANDS:]
-    if event.refused or event.action == "commit":
+    if event.refused:
+        return
+    if event.action == "commit" and event.bug:  # it is done already, and gives the rules nothing to decide
+        state.bugs[event.bug].rulings.append(Ruling(event.seq, event.action, event.text))
         return
     state.news.command = event
     concern_all(state)
