@@ -46,7 +46,8 @@ class Conversation:
             return self._stop()
         if step == "interrupt":
             if last:
-                self._record("interrupted" if last.moment in _UNSETTLED else "passed", last.base, last.blocks)
+                left_work = last.moment in _UNSETTLED and self._snapshot() != last.base
+                self._record("interrupted" if left_work else "passed", last.base, last.blocks)
         elif step == "prompt" and last and last.moment in _UNSETTLED:
             # Some agents deliver the hook's own reason as a prompt, so the count of blocks goes on.
             self._record("prompted", last.base, last.blocks)

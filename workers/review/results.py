@@ -17,6 +17,7 @@ from mendloop.workers.reports.tally import merge
 
 _NOTHING = Run(format="exit code", sources=(), red=False)
 _PARAMETERS = re.compile(r" ?[\[(].*[\])]$")
+_GO_PANIC = re.compile(r"^(?:panic|fatal error): ", re.MULTILINE)
 _DURATION = re.compile(r"[\d.]+ ?m?s\b")
 
 
@@ -87,6 +88,8 @@ def gaps(base: SuiteRun, today: SuiteRun) -> list[Failure]:
             if failure.kind == "command" or suite_of(failure.id) == WHOLE_RUN:
                 if not (compared.now.unexplained_exit or _is_old_complaint(failure, compared, today)):
                     found.append(failure)
+            elif "go-json" in compared.now.format and _GO_PANIC.search(failure.stack):
+                found.append(failure)  # the later tests of its package never ran
             elif compared.base_did_not_load and not compared.before.unexplained_exit:
                 found.append(failure)
     return found

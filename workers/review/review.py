@@ -151,7 +151,13 @@ class Review:
         variant = Variant(snapshot=taken_back(self._tree, self._change.new, pieces), commands=self._base.commands)
         regardless = self._hidden_by(self._trials.result(variant, f"{_OLD_TESTS} and the removed code put back"))
         kept = results.known_tests(self._now).difference(ids(regardless))
-        return [*self._steady(regardless, variant), *(failure for failure in hidden if failure.id in kept)]
+        still_needed = (failure for failure in hidden if failure.id in kept or self._is_in_source(failure))
+        return list({failure.id: failure for failure in (*self._steady(regardless, variant), *still_needed)}.values())
+
+    def _is_in_source(self, failure: Failure) -> bool:
+        """Then it is the remaining source that misses the removed code, and not only the test."""
+        file = next((frame.file for frame in failure.frames if frame.in_project), "")
+        return is_source(file) and not is_test(file) and file not in self._protected
 
     def _written_tricks(self) -> Iterator[Trick]:
         source = (path for path in self._changes.new if self._protected.get(path, INLINE_TESTS) == INLINE_TESTS)

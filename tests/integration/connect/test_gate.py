@@ -1,6 +1,7 @@
 """`mendloop gate` and `mendloop hook`, on a real repository with real test runs."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -73,6 +74,31 @@ def test_a_harness_file_that_the_change_hides_from_git_hides_no_failure(shop):
     assert not judge(shop.root).ok
 
 
+def test_a_test_may_go_with_its_code_unless_the_source_still_needs_that(shop):
+    helper = "def tidy(name):\n    return name.strip()\n\n\n"
+    of_tidy = "from postage import tidy\n\n\ndef test_tidy():\n    assert tidy(' a') == 'a'\n"
+    of_label = "from postage import label\n\n\ndef test_label():\n    assert label('a') == 'A'\n"
+    for source, test, ok in (GOOD, of_tidy, True), (GOOD.replace("name.title", "tidy(name).title"), of_label, False):
+        shop.write({"postage.py": helper + source, "tests/test_names.py": test})
+        git(shop, "add", "-A")
+        git(shop, "commit", "-qm", "Tidy names")
+        shop.write({"postage.py": source})
+        (shop.root / "tests/test_names.py").unlink()
+        assert judge(shop.root).ok == ok
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("go"), reason="needs go")
+def test_tests_behind_an_old_panic_are_not_taken_to_pass(shop):
+    tests = "func TestOk(*testing.T) {}\nfunc TestOld(*testing.T) { panic(1) }\nfunc TestFee(*testing.T) {}\n"
+    shop.write({"go.mod": "module a\n", "a.go": "package a\n", "a_test.go": f'package a\nimport "testing"\n{tests}'})
+    shop.write({"mendloop.toml": 'check = "go test -json ./... > {report}"\n'})
+    git(shop, "add", "-A")
+    git(shop, "commit", "-qm", "Port it")
+    shop.write({"a.go": "package a\nconst Fee = 1\n"})
+    assert "does not get through its tests" in judge(shop.root).not_judged[0]
+
+
 def test_an_unknown_base_is_named(shop):
     with pytest.raises(InputError, match="no-such-branch"):
         judge(shop.root, base="no-such-branch")
@@ -94,6 +120,12 @@ def test_the_hook_sends_an_agent_back_and_then_tells_the_person(shop):
         assert reply["decision"] == "block" and "postage.py:2" in reply["reason"]
     assert "gives up" in hook(shop, "Stop")["systemMessage"]
     assert "verified" in shop.mendloop("replay", "--verify")
+
+
+def test_what_the_person_breaks_after_an_idle_turn_was_cut_short_is_theirs(shop):
+    assert hook(shop, "UserPromptSubmit") == hook(shop, "SessionEnd") == {}
+    edit(shop, "postage.py", "300", "310")
+    assert hook(shop, "UserPromptSubmit") == hook(shop, "Stop") == {}
 
 
 def test_a_fault_of_the_hook_blocks_nothing_and_is_told(shop):
