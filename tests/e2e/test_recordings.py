@@ -69,7 +69,7 @@ def test_no_credential_of_a_har_reaches_the_log_a_blob_or_the_agent(tmp_path):
     write(shop.root, {"server.py": SERVER, "openapi.yaml": CONTRACT, "postage.py": "fee = lambda grams: 540\n"})
     browse(shop.root, "failures/visit.har")
     shop.mendloop("run", code=1)
-    shop.mendloop("fix", "B1", code=1)
+    shop.mendloop("fix", "B1")
     kept = [file.read_bytes() for file in (shop.root / ".mendloop").rglob("*") if file.is_file()]
     prompts = json.dumps(shop.calls())
     assert "openapi.yaml" in prompts
