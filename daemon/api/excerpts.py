@@ -8,8 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from mendloop.workers.reports.model import Run
-from mendloop.workers.system.blobs import Blobs
+from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.system.layout import HOME_NAME, Layout
 from mendloop.workers.system.masking import mask
 from mendloop.workers.system.text import decode
@@ -63,7 +62,7 @@ def _in_place(text: str, cited: citations.Citation) -> dict[str, Any]:
 
 def failures(layout: Layout, blob: str, tests: set[str]) -> list[dict[str, Any]]:
     with suppress(OSError):  # pruned
-        run = Run.model_validate_json(Blobs(layout.blobs).get(blob))
+        run = load_run(layout, blob)
         own = islice((failure for failure in run.failures if failure.id in tests), MAX_FAILURES)
         return [failure.model_dump(include={"id", "message", "stack"}) for failure in own]
     return []

@@ -1,5 +1,7 @@
 """Endpoints that only read."""
 
+from collections.abc import Iterator
+
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -14,11 +16,11 @@ from mendloop.daemon.web.log_positions import events_after
 from mendloop.daemon.web.overview import overview
 from mendloop.daemon.web.search import has_words, matching_bugs
 from mendloop.events.base import Frozen
+from mendloop.events.log.lines import AnyEvent
 from mendloop.events.log.story import story
 from mendloop.events.model.bug import Bug, BugState
 from mendloop.events.model.verdict import Category
 from mendloop.events.status import summary
-from mendloop.workers.system.blobs import Blobs
 
 endpoints = Endpoints()
 
@@ -81,7 +83,7 @@ async def list_bugs(follower: Follower, query: BugFilter) -> object:
     every = list(reversed((await follower.state()).bugs.values()))
     found = [bug async for bug in paced(every) if query.admits(bug)]
     if query.q:
-        found = await run_in_threadpool(matching_bugs, found, query.q, Blobs(follower.layout.blobs))
+        found = await run_in_threadpool(matching_bugs, found, query.q, follower.layout)
     return {"total": len(found), "bugs": [cases.row(bug) for bug in found[query.offset :][: query.limit]]}
 
 
@@ -111,10 +113,12 @@ async def get_log(follower: Follower, query: Stretch) -> object:
     """A stretch of the log as `entries`, each in words and with its recorded `event`."""
     log, state = follower.layout.log, await follower.state()
     after, bug = min(query.after, state.seq), known_bug(state, query.bug).id if query.bug else None
-    events = events_after(log, after)
+    events: Iterator[AnyEvent]
     if bug:
         seqs = (await follower.history()).seqs_by_bug[bug]
         events = (next(events_after(log, seq - 1)) for seq in seqs if seq > after)
+    else:
+        events = events_after(log, after)
     entries = []
     async for event in paced(events):
         shown = entry(event, bug)

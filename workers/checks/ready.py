@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mendloop.workers.checks.command import CommandRun
+from mendloop.workers.checks.command import CommandRun, command_id
 from mendloop.workers.reports.model import NOT_READY, Failure, Run
 from mendloop.workers.system.masking import clean
 
@@ -30,7 +30,7 @@ def kept_from_running(command: str, ready: str, probe: CommandRun) -> CommandRun
     """The failure goes by the name of the command that had to wait, so that its next whole run clears it."""
     said = probe.result.failures[0]
     failure = Failure(
-        id=f"$ {clean(command)}",
+        id=command_id(command),
         kind="command",
         message=f"The ready command `{clean(ready)}` does not succeed.",
         output=said.output or said.message,

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mendloop.workers.checks.command import CommandRun, job_environment, run_command
+from mendloop.workers.checks.command import CommandRun, command_id, job_environment, run_command
 from mendloop.workers.checks.ready import kept_from_running, last_failed_probe
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.runners.call import Affected
 from mendloop.workers.runners.prepare import Prepared, prepare
-from mendloop.workers.system.masking import clean
 from mendloop.workers.workspace.workspace import Workspace
 
+RAN_NOTHING = "it ran none of the selected tests"
 _PARAMETERS = re.compile(r"(::\w+) ?[\[(].*[\])]$")
 # Linux shares the cores among sessions first, and each command has a session of its own.
 _LOW_PRIORITY = "{ renice -n 10 -p $$; [ -w /proc/self/autogroup ] && echo 10 >/proc/self/autogroup; } >/dev/null 2>&1"
@@ -133,6 +133,6 @@ def _without_parameters(test: str) -> str:
 def _ran_nothing(command: str, done: CommandRun) -> CommandRun:
     if done.result.red:
         return done
-    problem = "it ran none of the selected tests"
-    failure = Failure(id=f"$ {clean(command)}", kind="command", message=f"The command exited 0, and {problem}.")
-    return replace(done, problem=problem, result=done.result.model_copy(update={"red": True, "failures": (failure,)}))
+    failure = Failure(id=command_id(command), kind="command", message=f"The command exited 0, and {RAN_NOTHING}.")
+    result = done.result.model_copy(update={"red": True, "failures": (failure,)})
+    return replace(done, problem=RAN_NOTHING, result=result)

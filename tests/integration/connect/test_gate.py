@@ -17,11 +17,6 @@ GOOD = "def fee(grams):\n    return 300 + grams // 100 * 20\n\n\ndef label(name)
 TEST = "tests/test_postage.py"
 
 
-def git(shop, *arguments):
-    identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=shop.root, check=True, capture_output=True)
-
-
 def edit(shop, path, old, new):
     assert old in shop.read(path)
     shop.write({path: shop.read(path).replace(old, new)})
@@ -33,9 +28,7 @@ def shop(tmp_path, monkeypatch):
     shop = Shop(tmp_path)
     shop.write({"postage.py": GOOD})
     shop.write({"tests/test_old.py": "def test_always_red():\n    assert 1 == 2\n"})
-    git(shop, "init", "-q")
-    git(shop, "add", "-A")
-    git(shop, "commit", "-qm", "Start")
+    shop.start_git()
     return shop
 
 
@@ -80,8 +73,7 @@ def test_a_test_may_go_with_its_code_unless_the_source_still_needs_that(shop):
     of_label = "from postage import label\n\n\ndef test_label():\n    assert label('a') == 'A'\n"
     for source, test, ok in (GOOD, of_tidy, True), (GOOD.replace("name.title", "tidy(name).title"), of_label, False):
         shop.write({"postage.py": helper + source, "tests/test_names.py": test})
-        git(shop, "add", "-A")
-        git(shop, "commit", "-qm", "Tidy names")
+        shop.sh("git add -A && git commit -qm 'Tidy names'")
         shop.write({"postage.py": source})
         (shop.root / "tests/test_names.py").unlink()
         assert judge(shop.root).ok == ok
@@ -93,8 +85,7 @@ def test_tests_behind_an_old_panic_are_not_taken_to_pass(shop):
     tests = "func TestOk(*testing.T) {}\nfunc TestOld(*testing.T) { panic(1) }\nfunc TestFee(*testing.T) {}\n"
     shop.write({"go.mod": "module a\n", "a.go": "package a\n", "a_test.go": f'package a\nimport "testing"\n{tests}'})
     shop.write({"mendloop.toml": 'check = "go test -json ./... > {report}"\n'})
-    git(shop, "add", "-A")
-    git(shop, "commit", "-qm", "Port it")
+    shop.sh("git add -A && git commit -qm 'Port it'")
     shop.write({"a.go": "package a\nconst Fee = 1\n"})
     assert "does not get through its tests" in judge(shop.root).not_judged[0]
 

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 
 from mendloop.events.model.snapshot import Patch
 from mendloop.workers.checks.command import OUTPUT_TAIL_BYTES
-from mendloop.workers.checks.suite import Suite, SuiteRun
+from mendloop.workers.checks.suite import RAN_NOTHING, Suite, SuiteRun
 from mendloop.workers.gate.experiment.example import Edit
 from mendloop.workers.gate.experiment.outcome import Outcome
 from mendloop.workers.gate.experiment.variation import applied
@@ -76,7 +76,7 @@ class Bench:
         at_base = {posixpath.basename(path): {n: o for o, n in numbers.items()} for path, numbers in lines.items()}
         failures = [failure for failure in runs[command].failures if failure.id not in self._unrelated]
         if runs[command].passed:  # a subtest that is named after its inputs has passed under another name
-            failures = [failure for failure in failures if "none of the selected tests" not in failure.message]
+            failures = [failure for failure in failures if RAN_NOTHING not in failure.message]
         return Outcome.of(
             failures, self._workspace.to_project(printed), lambda name, line: at_base.get(name, {}).get(line)
         )

@@ -74,10 +74,13 @@ class Additions:
 def additions(patch: Patch) -> Additions:
     """A constant that takes the place of another is a correction, and no addition. Nor is one that moved."""
     code = {path: [without_tests(text) for text in texts] for path, texts in patch.items() if is_code(path, texts[1])}
-    before = _read({path: old for path, (old, _) in code.items()})
-    after = _read({path: new for path, (_, new) in code.items()})
-    old_lines = {path: set(old.split("\n")) for path, (old, _) in code.items()}
-    new_lines = {path: new.split("\n") for path, (_, new) in code.items()}
+    old_texts = {path: old for path, (old, _) in code.items()}
+    new_texts = {path: new for path, (_, new) in code.items()}
+    old_names = _named(old_texts)
+    before = _read(old_texts, old_names if len(code) > 1 else {})
+    after = _read(new_texts, _named(new_texts) if len(code) > 1 else {})
+    old_lines = {path: set(old.split("\n")) for path, old in old_texts.items()}
+    new_lines = {path: new.split("\n") for path, new in new_texts.items()}
     after.sort(key=lambda one: new_lines[one.path][one.node.line - 1] not in old_lines[one.path])
 
     left = Counter((_position(one), repr(one.value)) for one in before)
@@ -88,7 +91,6 @@ def additions(patch: Patch) -> Additions:
             fresh.append(one)
     vacant = Counter(position for position, _ in left.elements())
     gone = {(one.role, repr(one.value)) for one in before if left[_position(one), repr(one.value)] > 0}
-    old_names = _named({path: old for path, (old, _) in code.items()})
     added = []
     for one in fresh:
         vacant[_position(one)] -= 1
@@ -96,7 +98,7 @@ def additions(patch: Patch) -> Additions:
             names = {node.text for node in one.node.walk("name", "member")}
             is_borrowed = not names.isdisjoint(old_names) and not any(one.node.walk("literal"))
             added.append(replace(one, is_borrowed=is_borrowed))
-    sources = "\n".join(new for _, new in code.values())
+    sources = "\n".join(new_texts.values())
     data = {
         path: new
         for path, (old, new) in patch.items()
@@ -122,8 +124,8 @@ def _named(texts: Mapping[str, str]) -> dict[str, Any]:
     return found
 
 
-def _read(texts: Mapping[str, str]) -> list[Constant]:
-    shared = _named(texts) if len(texts) > 1 else {}
+def _read(texts: Mapping[str, str], shared: dict[str, Any]) -> list[Constant]:
+    """`shared` holds the named constants that one of the files may import from another."""
     found: list[Constant] = []
     for path, text in texts.items():
         with suppress(*UNREADABLE):

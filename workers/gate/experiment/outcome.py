@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from mendloop.workers.checks.suite import RAN_NOTHING
 from mendloop.workers.reports.model import Failure
 
 Effect = Literal["none", "changed", "same_answer", "invalid"]
@@ -19,7 +20,7 @@ _NOISE = re.compile(
 )
 _DID_NOT_RUN = re.compile(
     r"could not compile|\[(?:build|setup) failed\]|\.java:\d+: error|COMPILATION ERROR|\bSyntaxError\b|error TS\d"
-    r"|The command was killed|none of the selected tests"
+    rf"|The command was killed|{RAN_NOTHING}"
 )
 _CRASH = re.compile(r"\b(?!Assert)[A-Z]\w*(?:Error|Exception)(?=:|$)|^panic:|called `\w+::unwrap|with overflow", re.M)
 _WITHOUT_VALUES = re.compile(r"assertion failed: |expected: <true>|falsy value|^(?:\w+\.)*AssertionError:?$")
