@@ -1,5 +1,8 @@
 """What every layer shares: the base of all values, and the one error that is meant for people."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 
@@ -20,6 +23,10 @@ class InputError(Exception):
 
 
 def explain(error: ValidationError) -> str:
+    return explain_faults(error.errors())
+
+
+def explain_faults(errors: Sequence[Mapping[str, Any]]) -> str:
     """Say in one line which fields are wrong and why."""
-    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in errors[:5])
     return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

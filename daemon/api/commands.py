@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from mendloop.daemon.api.client import Client
 from mendloop.daemon.api.inbox import Letter
@@ -30,6 +30,8 @@ class RefusedError(InputError):
 
 
 class Command(Section):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a request body whose schema is built late
+
     action: Literal[
         "fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "undo", "cancel", "pause", "resume"
     ]

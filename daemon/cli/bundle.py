@@ -14,7 +14,7 @@ commands = typer.Typer()
 
 @commands.command()
 def bundle(
-    bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="A bug's id, such as B1.")] = None,
+    bug: Annotated[str | None, typer.Argument(metavar="BUG", help="A bug's id, such as B1.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: mendloop-BUG.zip.")
     ] = None,

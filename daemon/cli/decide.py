@@ -42,7 +42,7 @@ def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 @commands.command()
 def intended(
     bug: BugArgument,
-    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What you meant, for the agent.")] = None,
+    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What you meant, for the agent.")] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -110,7 +110,7 @@ def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption =
 
 @commands.command()
 def dismiss(
-    bug: Annotated[str | None, typer.Argument(metavar="[BUG]", help="Such as B1.")] = None,
+    bug: Annotated[str | None, typer.Argument(metavar="BUG", help="Such as B1.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Put all of this branch's failures aside as known.")] = False,
     as_json: JsonOption = False,
     project: ProjectOption = None,

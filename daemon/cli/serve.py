@@ -21,7 +21,7 @@ LOCK_WAIT_SECONDS = 2  # a person's command may be the writer for a moment
 
 @commands.command()
 def up(
-    dev_server: Annotated[list[str] | None, typer.Argument(metavar="[-- DEV SERVER COMMAND]")] = None,
+    dev_server: Annotated[list[str] | None, typer.Argument(metavar="-- DEV SERVER COMMAND")] = None,
     project: ProjectOption = None,
 ) -> None:
     """Watch saves, test reports and the dev server's crashes until Ctrl-C, with Redis, the workers and the page.

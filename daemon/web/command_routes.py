@@ -1,9 +1,10 @@
-"""Endpoints that change something: people's commands, uploaded reports and triage on demand."""
+"""Routes that change something: people's commands, uploaded reports and triage on demand."""
 
 import asyncio
 import time
 from copy import deepcopy
 
+from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -11,21 +12,22 @@ from mendloop.daemon.api import inbox
 from mendloop.daemon.api.client import ANSWER_SECONDS, POLL_SECONDS
 from mendloop.daemon.api.commands import Command, RefusedError
 from mendloop.daemon.api.queries import known_bug
-from mendloop.daemon.web import errands
-from mendloop.daemon.web.endpoints import Endpoints
-from mendloop.daemon.web.follower import Follower, paced
+from mendloop.daemon.web import report_requests
+from mendloop.daemon.web.follower import paced
 from mendloop.daemon.web.log_positions import position_after
+from mendloop.daemon.web.routing import MAX_UPLOAD_BYTES, LogFollower, new_router, read_body
 from mendloop.events.base import InputError
 from mendloop.events.log.lines import read
 from mendloop.events.model.facts import HumanActed
 from mendloop.workers.system.layout import Layout
 
-endpoints = Endpoints()
-_errands = asyncio.Semaphore(2)
+router = new_router()
+_parsing_slots = asyncio.Semaphore(2)
+_ANY_BYTES = {"required": True, "content": {"application/octet-stream": {}}}
 
 
-@endpoints.add("POST", "/api/commands")
-async def give_command(follower: Follower, body: Command) -> object:
+@router.post("/api/commands")
+async def give_command(follower: LogFollower, body: Command) -> object:
     """Give a person's command, as the CLI does, and wait until it is in the log. Returns its `seq`.
 
     A command that cannot apply gets 409.
@@ -40,8 +42,8 @@ async def give_command(follower: Follower, body: Command) -> object:
     return {"seq": taken.seq}
 
 
-@endpoints.add("POST", "/api/bugs/{bug}/commit")
-async def commit_fix(follower: Follower, bug: str) -> object:
+@router.post("/api/bugs/{bug}/commit")
+async def commit_fix(follower: LogFollower, bug: str) -> object:
     """Commit a bug's fix alone, as `mendloop commit` does. Returns the `commit`, or 409 if there is none to make."""
     from mendloop.daemon.api import patches  # brings the parts that write in a tree
 
@@ -68,15 +70,18 @@ async def _give(layout: Layout, letter: inbox.Letter, seq: int) -> HumanActed:
     raise HTTPException(503, f"the controller did not take the command in {ANSWER_SECONDS} s")
 
 
-@endpoints.add("POST", "/api/runs", status=202)
-async def upload_report(follower: Follower, body: bytes) -> object:
+@router.post("/api/runs", status_code=202, openapi_extra={"requestBody": _ANY_BYTES})
+async def upload_report(follower: LogFollower, request: Request) -> object:
     """Take a report, sent as the body, into a watched folder. Returns its `path`, `run_id`, `format` and counts."""
-    async with _errands:
-        return await run_in_threadpool(errands.send, follower.layout, "store_report", body)
+    body = await read_body(request, MAX_UPLOAD_BYTES)
+    async with _parsing_slots:
+        return await run_in_threadpool(report_requests.send, follower.layout, "store_report", body)
 
 
-@endpoints.add("POST", "/api/triage")
-async def triage_run(follower: Follower, body: errands.TriageAsked) -> object:
+@router.post("/api/triage")
+async def triage_run(follower: LogFollower, body: report_requests.TriageAsked) -> object:
     """Triage a run now and write its triage.json. Returns the line of `mendloop triage --json`. Opens no bug."""
-    async with _errands:
-        return await run_in_threadpool(errands.send, follower.layout, "triage_run", body.model_dump_json().encode())
+    async with _parsing_slots:
+        return await run_in_threadpool(
+            report_requests.send, follower.layout, "triage_run", body.model_dump_json().encode()
+        )

@@ -5,12 +5,12 @@ from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mendloop.daemon.config import WebSettings
 from mendloop.daemon.web import page
-from mendloop.daemon.web.endpoints import PUBLIC_PATH, json_response
+from mendloop.daemon.web.routing import PUBLIC_PATH, JsonResponse
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -40,15 +40,15 @@ class Guard:
     def _refusal(self, request: Request) -> ASGIApp | None:
         host = request.headers.get("host", "").lower()
         if (name := re.sub(r":\d+$", "", host).strip("[]")) not in self._hosts:
-            return json_response({"error": f"the host {name!r} is not in `allowed_hosts` under [web]"}, 403)
+            return JsonResponse({"error": f"the host {name!r} is not in `allowed_hosts` under [web]"}, 403)
         if request.headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
-            return json_response({"error": "requests from other sites are refused"}, 403)
+            return JsonResponse({"error": "requests from other sites are refused"}, 403)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         token = bearer.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "")
         if request.scope["path"] == PUBLIC_PATH or compare_digest(token.encode(), self._token):
             return None
         advice = "open the address that `mendloop up` printed, or send .mendloop/store/web-token as a Bearer token"
-        response = json_response({"error": f"the token is missing or wrong: {advice}"}, 401)
+        response: Response = JsonResponse({"error": f"the token is missing or wrong: {advice}"}, 401)
         if request.scope["path"] == "/" and "text/html" in request.headers.get("accept", ""):
             response = HTMLResponse(page.document("locked.js", {}), 401)
         response.headers["www-authenticate"] = "Bearer"

@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import get_args
 
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
-from mendloop.daemon.web.endpoints import Endpoints
-from mendloop.daemon.web.follower import Follower
 from mendloop.daemon.web.overview import budget
+from mendloop.daemon.web.routing import LogFollower, new_router
 from mendloop.events.model.bug import BugState
 from mendloop.events.model.decisions import CloseReason, WaitReason
 from mendloop.events.model.state import State
 
-endpoints = Endpoints()
+router = new_router()
 
 
-@endpoints.add("GET", "/metrics", media_type="text/plain")
-async def get_metrics(follower: Follower) -> object:
+@router.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(follower: LogFollower) -> object:
     """Bugs, rounds, jobs, phases and the budget, for Prometheus."""
     text = "".join(_metric(name, *rest) for name, rest in _measure(await follower.state()).items())
     return Response(text, media_type="text/plain; version=0.0.4")

@@ -1,31 +1,33 @@
-"""Endpoints that only read."""
+"""Routes that only read."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import Field
+from fastapi import Query
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from mendloop.daemon.api.queries import bug_in_full, evidence_reader, known_bug
 from mendloop.daemon.web import cases, page
-from mendloop.daemon.web.endpoints import PUBLIC_PATH, Endpoints, openapi
-from mendloop.daemon.web.follower import Follower, paced
+from mendloop.daemon.web.follower import paced
 from mendloop.daemon.web.history import entry, every_explanation, recorded
 from mendloop.daemon.web.log_positions import events_after
 from mendloop.daemon.web.overview import overview
+from mendloop.daemon.web.routing import PUBLIC_PATH, LogFollower, new_router
 from mendloop.daemon.web.search import has_words, matching_bugs
-from mendloop.events.base import Frozen
 from mendloop.events.log.lines import AnyEvent
 from mendloop.events.log.story import story
 from mendloop.events.model.bug import Bug, BugState
 from mendloop.events.model.verdict import Category
 from mendloop.events.status import summary
 
-endpoints = Endpoints()
+router = new_router()
+public_router = new_router(needs_token=False)
 
 
-class BugFilter(Frozen):
+class BugFilter(BaseModel):
     state: BugState | None = None
     category: Category | None = None
     q: str = Field(default="", description="Words that must all be in its id, messages, cause, reason or tests")
@@ -37,7 +39,7 @@ class BugFilter(Frozen):
         return self.state in (None, bug.state) and self.category in (None, verdict and verdict.category)
 
 
-class After(Frozen):
+class After(BaseModel):
     after: int = Field(default=0, ge=0, description="A seq")
 
 
@@ -47,38 +49,38 @@ class Stretch(After):
     q: str = Field(default="", description="Only the events that have all these words")
 
 
-@endpoints.add("GET", "/", media_type="text/html")
+@router.get("/", response_class=HTMLResponse)
 async def get_page() -> object:
     """The page."""
     return HTMLResponse(page.document("app.js"))
 
 
-@endpoints.add("GET", PUBLIC_PATH)
+@public_router.get(PUBLIC_PATH)
 async def get_health() -> object:
     """Whether the daemon is running. It needs no token, and so says nothing else."""
     return {"ok": True}
 
 
-@endpoints.add("GET", "/api/openapi.json")
+@router.get("/api/openapi.json")
 async def get_openapi(request: Request) -> object:
     """This description."""
-    return openapi(request.app.state.endpoints)
+    return request.app.openapi()
 
 
-@endpoints.add("GET", "/api/state")
-async def get_state(follower: Follower) -> object:
+@router.get("/api/state")
+async def get_state(follower: LogFollower) -> object:
     """The object that `mendloop status --json` prints."""
     return summary(await follower.as_it_stands())
 
 
-@endpoints.add("GET", "/api/overview")
-async def get_overview(follower: Follower) -> object:
+@router.get("/api/overview")
+async def get_overview(follower: LogFollower) -> object:
     """The status, phases, counts of bugs, first waiting bugs, budget, latest runs and flakiest tests."""
     return overview(follower, await follower.as_it_stands())
 
 
-@endpoints.add("GET", "/api/bugs")
-async def list_bugs(follower: Follower, query: BugFilter) -> object:
+@router.get("/api/bugs")
+async def list_bugs(follower: LogFollower, query: Annotated[BugFilter, Query()]) -> object:
     """The `bugs` that match, newest first, and their `total`."""
     every = list(reversed((await follower.state()).bugs.values()))
     found = [bug async for bug in paced(every) if query.admits(bug)]
@@ -87,8 +89,8 @@ async def list_bugs(follower: Follower, query: BugFilter) -> object:
     return {"total": len(found), "bugs": [cases.row(bug) for bug in found[query.offset :][: query.limit]]}
 
 
-@endpoints.add("GET", "/api/bugs/{bug}")
-async def get_bug(follower: Follower, bug: str) -> object:
+@router.get("/api/bugs/{bug}")
+async def get_bug(follower: LogFollower, bug: str) -> object:
     """The object that `mendloop show --json` prints, with its evidence.
 
     `case` has its question and the patch at stake, `allowed` the commands that apply now, `citations` each quote in
@@ -101,15 +103,15 @@ async def get_bug(follower: Follower, bug: str) -> object:
     return shown | await run_in_threadpool(evidence_reader(layout, found))
 
 
-@endpoints.add("GET", "/api/bugs/{bug}/why")
-async def get_story(follower: Follower, bug: str) -> object:
+@router.get("/api/bugs/{bug}/why")
+async def get_story(follower: LogFollower, bug: str) -> object:
     """The events that `mendloop why` prints, as `entries` of a timeline."""
     events = await run_in_threadpool(story, follower.layout.log, known_bug(await follower.state(), bug).id)
     return {"entries": [entry(event) async for event in paced(events)]}
 
 
-@endpoints.add("GET", "/api/log")
-async def get_log(follower: Follower, query: Stretch) -> object:
+@router.get("/api/log")
+async def get_log(follower: LogFollower, query: Annotated[Stretch, Query()]) -> object:
     """A stretch of the log as `entries`, each in words and with its recorded `event`."""
     log, state = follower.layout.log, await follower.state()
     after, bug = min(query.after, state.seq), known_bug(state, query.bug).id if query.bug else None
@@ -129,13 +131,13 @@ async def get_log(follower: Follower, query: Stretch) -> object:
     return {"entries": entries}
 
 
-@endpoints.add("GET", "/api/history")
-async def get_history(follower: Follower, query: After) -> object:
+@router.get("/api/history")
+async def get_history(follower: LogFollower, query: Annotated[After, Query()]) -> object:
     """Each change of a bug, the phases or the pending jobs, with its seq. The audit's slider adds them up."""
     return (await follower.history()).after(query.after)
 
 
-@endpoints.add("GET", "/api/rules")
+@router.get("/api/rules")
 async def get_rules() -> object:
     """What each rule stands for, by name, in order of precedence."""
     return every_explanation()

@@ -4,31 +4,36 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from typing import Annotated
 
 import orjson
-from pydantic import Field
+from fastapi import Query
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
 from mendloop.daemon.api.job_output import LiveOutput
-from mendloop.daemon.web.endpoints import Endpoints
 from mendloop.daemon.web.follower import Follower, paced
 from mendloop.daemon.web.history import recorded
 from mendloop.daemon.web.log_positions import position_after
 from mendloop.daemon.web.overview import jobs, overview
-from mendloop.events.base import Frozen, InputError
+from mendloop.daemon.web.routing import LogFollower, new_router
+from mendloop.events.base import InputError
 from mendloop.events.log.lines import DamagedLogError, read
 
-STREAM = "text/event-stream"
 POLL_SECONDS = 0.2
 PULSE_SECONDS = 10
 REFRESH_SECONDS = 60  # budgets are renewed by time alone
 MAX_OUTPUT_CHARACTERS = 20_000
 
-endpoints = Endpoints()
+router = new_router()
 
 
-class Start(Frozen):
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+class Start(BaseModel):
     after: int | None = Field(default=None, ge=0, description="A seq. Default: only new events. Last-Event-ID wins")
 
 
@@ -42,11 +47,11 @@ def _stream(messages: AsyncIterator[bytes]) -> StreamingResponse:
             async for message in messages:
                 yield message
 
-    return StreamingResponse(until_trouble(), media_type=STREAM)
+    return EventStream(until_trouble())
 
 
-@endpoints.add("GET", "/api/events", media_type=STREAM)
-async def stream_events(request: Request, follower: Follower, query: Start) -> object:
+@router.get("/api/events", response_class=EventStream)
+async def stream_events(request: Request, follower: LogFollower, query: Annotated[Start, Query()]) -> object:
     """The log as it grows, resuming from `Last-Event-ID`.
 
     A message is named for its event's type, and its id is the seq. Before each `bug_escalated` comes a
@@ -75,8 +80,8 @@ async def stream_events(request: Request, follower: Follower, query: Start) -> o
     return _stream(messages())
 
 
-@endpoints.add("GET", "/api/live", media_type=STREAM)
-async def stream_page(follower: Follower) -> object:
+@router.get("/api/live", response_class=EventStream)
+async def stream_page(follower: LogFollower) -> object:
     """What the page follows: `overview` and `jobs` when they change, and the `output` of each job in a workspace."""
     await follower.state()
     return _stream(_live(follower))

@@ -9,7 +9,7 @@ from itertools import islice
 
 import pytest
 
-from mendloop.daemon.web.endpoints import MAX_UPLOAD_BYTES
+from mendloop.daemon.web.routing import MAX_UPLOAD_BYTES
 from support.programs import private_path, write_files
 from support.project import PATIENCE_SECONDS, eventually
 from support.served import Served, junit
@@ -86,7 +86,7 @@ def test_state_and_bugs_are_those_of_the_cli(served):
 
 def test_bugs_are_filtered_and_paged(served):
     bug = open_bug(served, "test_paged")
-    assert [one["id"] for one in served.get("/api/bugs?limit=1")["bugs"]] == [bug]
+    assert [one["id"] for one in served.get("/api/bugs?limit=1&state=")["bugs"]] == [bug]
     assert served.get(f"/api/bugs?offset={int(bug[1:]) - 1}")["bugs"][0]["id"] == "B1"
     assert served.get("/api/bugs?q=BROKE+paged")["total"] == 1
     assert served.get("/api/bugs?q=paged&state=closed")["total"] == 0
@@ -101,6 +101,9 @@ def test_bugs_are_filtered_and_paged(served):
         ("/api/events?after=99999", None, 400, "the log ends at"),
         ("/api/nothing", None, 404, "Not Found"),
         ("/api/commands", b"{", 400, "Invalid JSON"),
+        ("/api/commands", b"", 400, "action: Field required"),
+        ("/api/commands", b'\xef\xbb\xbf{"action": "fix"}', 409, "fix needs a bug"),
+        ("/api/commands", rb'{"action": "answer", "bug": "B1", "text": "\ud800"}', 400, "Invalid JSON"),
         ("/api/commands", {"action": "run"}, 400, "action: Input should be"),
         ("/api/commands", {"action": "pause", "bug": "B1"}, 400, "name no bug"),
         ("/api/commands", {"action": "correct", "bug": "B1"}, 400, "needs a category"),

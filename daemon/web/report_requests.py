@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from mendloop.daemon.api import errand
 from mendloop.daemon.config import load_config
 from mendloop.daemon.loop.memory import context_for
-from mendloop.events.base import Frozen, InputError
+from mendloop.events.base import InputError
 from mendloop.workers.reports import watched
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.triage.texts import regular_file
@@ -29,7 +29,7 @@ _NAMES = {
 }
 
 
-class TriageAsked(Frozen):
+class TriageAsked(BaseModel):
     """The ids beside `run_id` are passed through to an external triager."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -65,9 +65,8 @@ def store_report(root: Path, data: bytes) -> dict[str, Any]:
 def _watched_folder(root: Path, *, for_log: bool) -> str:
     folders = [folder for folder in load_config(root).watch if (root / folder).resolve().is_relative_to(root)]
     if not (fit := [folder for folder in folders if not for_log or watched.holds_logs(f"{folder}/")]):
-        raise InputError(
-            f"`watch` names no {f'{watched.LOG_FOLDER}/ ' * for_log}folder inside the project to put it in"
-        )
+        kind = f"{watched.LOG_FOLDER}/ folder" if for_log else "folder"
+        raise InputError(f"`watch` names no {kind} inside the project to put it in")
     return min(fit, key=lambda folder: (watched.holds_logs(f"{folder}/"), not (root / folder).is_dir()))
 
 
