@@ -14,6 +14,7 @@ from mendloop.workers.system.locks import lock
 from support.project import PYTHON, Project
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -m pytest -q --tb=short --junitxml={{report}}"
+AGENT = Path(__file__).with_name("gate_agent.py")
 NODE_TEST = "node --test --test-reporter=junit --test-reporter-destination={report}"
 TESTS, JS_TESTS = "tests/test_fees.py", "test/fees.test.js"
 PY = {
@@ -90,7 +91,7 @@ class Garage(Project):
     def __init__(self, scratch, files, script, *, settings="", repair="rounds = 1", git=True):
         super().__init__(scratch, scratch / "garage")
         (scratch / "script.py").write_text(script)
-        agent = [sys.executable, "-IS", str(Path(__file__).with_name("gate_agent.py")), str(scratch / "script.py")]
+        agent = [sys.executable, "-IS", str(AGENT), str(scratch / "script.py")]
         files = dict(files)
         settings += "" if "search" in settings else "\nsearch.runs = 0"
         config = f"check = {json.dumps(files.pop('check'))}\n{settings}\n[repair]\n{repair}\n"
