@@ -1,4 +1,7 @@
-"""The search for one fault among the real changes between two releases of sqlparse. Downloads both."""
+"""The search for one fault among the real changes between two releases of sqlparse. Downloads both.
+
+There are seven seeded faults, searched one at a time. Four of each search's runs confirm that the test is steady.
+"""
 
 import json
 import random

@@ -1,4 +1,8 @@
-"""Beside a dev server: from a save to its bug, watching a large project, and a server that prints a lot."""
+"""Beside a dev server: from a save to its bug, watching a large project, and a server that prints a lot.
+
+The suite has 30 modules of one second each, and the figure is the median of three saves. The large project has 100,000
+files in 2,000 folders, and is watched for 60 s after its first check. The server prints 100 MB in ten seconds.
+"""
 
 import statistics
 import subprocess

@@ -1,4 +1,7 @@
-"""The hook beside `mendloop status`, and the gate beside one run of the suite, on a real library."""
+"""The hook beside `mendloop status`, and the gate beside one run of the suite, on a real library.
+
+The median of seven, on sqlparse 0.5.3. The gate already knows the base's result.
+"""
 
 import json
 import statistics

@@ -1,4 +1,7 @@
-"""Twelve checks of patches whose tests mostly wait, one at a time on each host: three hosts against one."""
+"""Twelve checks of patches whose tests mostly wait, one at a time on each host: three hosts against one.
+
+The tests wait for 5 s. Two more workers on this machine stand in for the other hosts.
+"""
 
 import os
 import sys

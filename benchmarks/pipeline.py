@@ -1,4 +1,10 @@
-"""From a dropped report to its verdict, one at a time and in a burst, beside stock watchfiles and RQ. Then at rest."""
+"""From a dropped report to its verdict, one at a time and in a burst, beside stock watchfiles and RQ. Then at rest.
+
+Run folders of a two-service project, with trace and log, are moved into a watched folder, and timed until each has its
+triage.json: the median of 40 single drops, then 1,000 at once. The references are default watchfiles handing
+`os.getpid` to a stock `rq worker`, and that worker on 1,000 such jobs. At rest is 30 s of `up` and all its children,
+with the page not opened. Memory is PSS.
+"""
 
 import os
 import statistics

@@ -1,4 +1,9 @@
-"""Replay of a million events, beside orjson and the eventsourcing library, and start-up on a long log."""
+"""Replay of a million events, beside orjson and the eventsourcing library, and start-up on a long log.
+
+The real rules write the logs. Replay parses, checks the chain and evolves; it and `orjson.loads` are the best of three.
+The eventsourcing library loads the same events from SQLite into an aggregate that only keeps the last. Start-up is the
+median of seven, from a checkpoint, with 100 bugs in both logs.
+"""
 
 import statistics
 import subprocess

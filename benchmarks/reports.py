@@ -1,6 +1,8 @@
 """Reading a large JUnit file, against junitparser loading and walking it. Needs `pip install junitparser`.
 
 python benchmarks/reports.py
+
+One case in a hundred fails. The figure is CPU time, the best of five processes.
 """
 
 import resource

@@ -1,4 +1,8 @@
-"""mendloop's own time in a repair round on sqlparse, beside that round's test commands. Downloads sqlparse."""
+"""mendloop's own time in a repair round on sqlparse, beside that round's test commands. Downloads sqlparse.
+
+The median of seven rounds on sqlparse 0.5.3. A round is from `repair_requested` to `bug_closed`, less the agent and the
+test commands.
+"""
 
 import json
 import shlex

@@ -1,4 +1,7 @@
-"""What a snapshot of 10,000 files costs beside `git add -A` of the same tree: python benchmarks/snapshots.py"""
+"""What a snapshot of 10,000 files costs beside `git add -A` of the same tree: python benchmarks/snapshots.py
+
+The files are in 500 folders. The figures are medians of 15, with nothing changed and with three files changed.
+"""
 
 import statistics
 import subprocess

@@ -1,4 +1,8 @@
-"""What a workspace costs beside `cp -a` and `git checkout` of the same project: python benchmarks/workspaces.py"""
+"""What a workspace costs beside `cp -a` and `git checkout` of the same project: python benchmarks/workspaces.py
+
+The project has 10,000 files in 500 folders, and 30,000 more in node_modules. Three files change each time, and the
+figures are medians.
+"""
 
 import os
 import shutil

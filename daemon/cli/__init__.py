@@ -20,7 +20,7 @@ _HEADINGS = {
     "See what is wrong": ("status", "show", "explain", "diff", "output", "read", "triage"),
     "Settle a bug": ("fix", "revert", "intended", "answer", "correct", "accept", "dismiss", "cancel"),
     "Keep a patch, or take it back": ("commit", "undo", "restore"),
-    "Audit a decision": ("why", "log", "replay", "bundle"),
+    "Audit a decision": ("why", "log", "replay", "bundle", "reference"),
     "Plug in an agent": ("try-agent", "schema", "hook", "mcp"),
     "Run the parts one by one": ("daemon", "worker", "broker"),
 }

@@ -30,6 +30,8 @@ class Result(BaseModel):
 
     failures: list[FailedCase]
     run_id: str = Field(default="", description="Default: the folder's name")
+    suite: str = Field(default="", description="A run closes only the bugs of its own suite")
+    cases: list[str] | None = Field(default=None, description="The cases that passed")
     ok: bool | None = Field(default=None, description="With no total, only true shows a pass")
     total: int | None = None
     passed: int | None = None

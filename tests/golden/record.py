@@ -1,4 +1,4 @@
-"""Record golden logs for a rules version that has not been released, and rewrite the table in docs/rules.md.
+"""Record golden logs for a rules version that has not been released.
 
 The logs are the few simulated ones that between them use the most rules, and short scripted ones for the rest.
 """
@@ -16,7 +16,6 @@ from mendloop.events.log.replay import Replay
 from mendloop.events.model.experiment import Experiment
 from mendloop.events.rules import RULES_VERSION, limits
 from support.given import Given, cause
-from support.rules_page import RULES_PAGE, rules_table
 from support.simulation.simulator import memory_folder, simulate
 
 SEEDS = 400
@@ -110,7 +109,6 @@ def main():
         unused, number = unused - rules_in(best), number + 1
         (path := folder / f"rules-{RULES_VERSION}-{number}.ndjson").write_bytes(best)
         path.with_suffix(".state.json").write_text(json.dumps(Replay().catch_up(path).summary()) + "\n")
-    RULES_PAGE.write_text(RULES_PAGE.read_text().partition("| Rule")[0] + rules_table())
     print(f"Recorded {number} logs.")
 
 

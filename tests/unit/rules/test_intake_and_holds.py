@@ -5,12 +5,10 @@ from mendloop.events.model.policy import Phase
 from mendloop.events.model.verdict import Correction
 from mendloop.events.rules import explanations, limits
 from support.given import Given
-from support.rules_page import RULES_PAGE, rules_table
 
 
-def test_every_rule_explains_itself_and_is_in_the_docs():
+def test_every_rule_explains_itself():
     assert all(explanations().values())
-    assert RULES_PAGE.read_text().endswith(rules_table()), "run python tests/golden/record.py"
 
 
 @pytest.mark.parametrize(
