@@ -13,7 +13,7 @@ from mendloop.workers.checks.suite import RAN_NOTHING, Suite, SuiteRun
 from mendloop.workers.gate.experiment.example import Edit
 from mendloop.workers.gate.experiment.outcome import Outcome
 from mendloop.workers.gate.experiment.variation import applied
-from mendloop.workers.reports.model import Failure
+from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.system import process
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
@@ -26,6 +26,8 @@ MAX_SECONDS = 180
 # Another input can make a test run for ever.
 RUN_SECONDS = 10
 RUN_FACTOR = 3
+
+Files = Mapping[str, Version | None]
 
 
 class Bench:
@@ -67,22 +69,27 @@ class Bench:
                 return Outcome((), frozenset(), ran=False)
             files[path] = Version(files[path].mode, applied(files[path].data, list(filter(None, own))))
         self._runs += 1
+        run, printed = self._execute(command, only, {path: files.get(path) for path in paths})
+        if not run:
+            return Outcome((), frozenset(), ran=False)
+        at_base = {posixpath.basename(path): {n: o for o, n in numbers.items()} for path, numbers in lines.items()}
+        failures = [failure for failure in run.failures if failure.id not in self._unrelated]
+        if run.passed:  # a subtest that is named after its inputs has passed under another name
+            failures = [failure for failure in failures if RAN_NOTHING not in failure.message]
+        return Outcome.of(failures, printed, lambda name, line: at_base.get(name, {}).get(line))
+
+    def _execute(self, command: str, only: Sequence[Failure], files: Files) -> tuple[Run | None, str]:
+        """The result with these files in place, unless the job was cancelled, and the end of what was printed."""
         self._suite.folder.mkdir(exist_ok=True)
-        with self._holding({path: files.get(path) for path in paths}):
+        with self._holding(files):
             runs = replace(self._suite, commands=[command], only=only).run(self._workspace).runs
         if not runs:
-            return Outcome((), frozenset(), ran=False)
+            return None, ""
         printed = clean(decode(process.tail(self._suite.folder / "output.log", OUTPUT_TAIL_BYTES)))
-        at_base = {posixpath.basename(path): {n: o for o, n in numbers.items()} for path, numbers in lines.items()}
-        failures = [failure for failure in runs[command].failures if failure.id not in self._unrelated]
-        if runs[command].passed:  # a subtest that is named after its inputs has passed under another name
-            failures = [failure for failure in failures if RAN_NOTHING not in failure.message]
-        return Outcome.of(
-            failures, self._workspace.to_project(printed), lambda name, line: at_base.get(name, {}).get(line)
-        )
+        return runs[command], self._workspace.to_project(printed)
 
     @contextmanager
-    def _holding(self, files: Mapping[str, Version | None]) -> Iterator[None]:
+    def _holding(self, files: Files) -> Iterator[None]:
         candidate = self._tree.versions(self._patch.candidate, files)
         differing = [path for path in files if files[path] != candidate.get(path)]
         try:
