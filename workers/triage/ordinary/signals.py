@@ -1,4 +1,11 @@
-"""Environment or code, and which class of failure. `SIGNALS` lists them in the order that they are tried."""
+"""The signals that tell a fault of the environment from a bug in the code, and give the class of failure.
+
+`SIGNALS` lists them in the order in which they are tried. The first that applies decides, and its name is recorded with
+the verdict. The first paragraph of each docstring is shown to users: see `triage/catalogue.py`.
+
+Signals read the error that was raised and its causes. They ignore compared values, quoted text, source lines and the
+names of tests, so `assert reason == "Connection refused"` is a bug.
+"""
 
 import re
 from collections.abc import Callable
@@ -108,7 +115,7 @@ _BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")
 
 
 def simulated_outage(raised: Raised, _code: Codebase) -> Finding | None:
-    """A test double raised the error on purpose, and the code did not cope."""
+    """A mock raised the error on purpose, and the code did not handle it. Gives `impl_bug`."""
     if any(re.search(r"(?:^|/)(?:mock\.py$|sinon|jest-mock|mockito)", f.file) for f in raised.failure.frames[:1]):
         return Finding(
             "impl_bug", 0.75, "lets an error from a test double escape instead of handling it", raised.headline
@@ -117,7 +124,7 @@ def simulated_outage(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def own_crash(raised: Raised, code: Codebase) -> Finding | None:
-    """Nothing answered because the project's own server died, as the test's output shows."""
+    """A connection failed, and the test's output shows that the project's own process crashed. Gives `impl_bug`."""
     if not raised.line_with(OBSTACLES["network"]) or raised.failure.kind == "command":
         return None
     lines = [line.strip() for line in raised.failure.output.split("\n")]
@@ -128,14 +135,19 @@ def own_crash(raised: Raised, code: Codebase) -> Finding | None:
 
 
 def fatal_crash(raised: Raised, _code: Codebase) -> Finding | None:
-    """The process brought itself down, as by a bad pointer. Nobody outside sends such a signal."""
+    """The process died of a fault such as a segmentation fault, with a frame in the project. Gives `impl_bug`.
+
+    Unlike a kill, such a signal is never sent from outside.
+    """
     if (line := raised.line_with(FATAL)) and any(frame.in_project for frame in raised.failure.frames):
         return Finding("impl_bug", 0.85, "crashes its process in the project's own code", line)
     return None
 
 
 def unanswered_question(raised: Raised, _code: Codebase) -> Finding | None:
-    """The runner or a tool waited for a person. Where a test or the project's own code asks, that is a bug."""
+    """The runner or a tool asked a question and got no answer; a question from a test or from the project's own code
+    does not count. Gives `infra_flake` with the class `blocker:question`.
+    """
     failure = raised.failure
     if failure.kind == "test" or any(frame.in_project for frame in failure.frames[:1]):
         return None
@@ -146,6 +158,9 @@ def unanswered_question(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
+    """A port, disk, lock, resource limit, permission or the network failed, or the process was killed. Gives
+    `infra_flake` with the class `blocker:<name>`.
+    """
     if _MISTAKE.match(raised.headline):
         return None
     for name, pattern in OBSTACLES.items():
@@ -157,7 +172,9 @@ def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def outage_in_message(raised: Raised, _code: Codebase) -> Finding | None:
-    """An assertion that compares no text, and whose own message passes on an error of the system."""
+    """An assertion that compares no text has an `[Errno N]` of the environment in its own message. Gives `infra_flake`
+    with the class `blocker:<name>`.
+    """
     for line in raised.failure.message.split("\n") if raised.is_assertion else ():
         relayed = _RELAYED.fullmatch(line.strip())
         if relayed and (name := next((n for n, pattern in OBSTACLES.items() if pattern.search(relayed[1])), None)):
@@ -167,7 +184,9 @@ def outage_in_message(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def timeout(raised: Raised, code: Codebase) -> Finding | None:
-    """Time ran out: on the network if the test uses one, else in the code."""
+    """Time ran out. Gives `infra_flake` with the class `blocker:timeout` if the test uses the network, and otherwise
+    `impl_bug`.
+    """
     if _MISTAKE.match(raised.headline) or not (line := raised.line_with(_TIMEOUT)):
         return None
     failure, test = raised.failure, code.test_of(raised.failure)
@@ -179,6 +198,9 @@ def timeout(raised: Raised, code: Codebase) -> Finding | None:
 
 
 def missing_import(raised: Raised, _code: Codebase) -> Finding | None:
+    """A module, an imported name or a program is not there. Gives `impl_bug` with the class
+    `missing_dependency_or_import`.
+    """
     if (line := raised.line_with(_NO_MODULE)) and not _NO_DATA_MODULE.search(line):
         behaviour = "needs a module, name or program that is not there"
         return Finding("impl_bug", 0.9, behaviour, line, "missing_dependency_or_import")
@@ -186,12 +208,14 @@ def missing_import(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def missing_file(raised: Raised, _code: Codebase) -> Finding | None:
+    """A file is not there. Gives `impl_bug` with the class `missing_file_or_artifact`."""
     if line := raised.line_with(_NO_FILE) or raised.line_with(_NO_MODULE):
         return Finding("impl_bug", 0.85, "needs a file that is not there", line, "missing_file_or_artifact")
     return None
 
 
 def missing_implementation(raised: Raised, _code: Codebase) -> Finding | None:
+    """A function is absent or is a stub. Gives `impl_bug` with the class `missing_implementation`."""
     lines = () if raised.is_assertion else raised.lines
     if line := raised.line_with(_NO_CODE) or next(filter(_NO_ATTRIBUTE.search, lines), None):
         return Finding("impl_bug", 0.9, "calls code that is absent or a stub", line, "missing_implementation")
@@ -199,19 +223,23 @@ def missing_implementation(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def named_blocker(raised: Raised, _code: Codebase) -> Finding | None:
+    """A failing command prints `blocker: <name>`. Gives `impl_bug` with the class `blocker:<name>`."""
     if raised.failure.kind == "command" and (found := _BLOCKER.search(f"{raised.headline}\n{raised.failure.output}")):
         return Finding("impl_bug", 0.7, "reports a blocker instead of passing", found[0], f"blocker:{found[1]}")
     return None
 
 
 def does_not_compile(raised: Raised, _code: Codebase) -> Finding | None:
+    """A syntax or build error kept the tests from running. Gives `impl_bug`."""
     if raised.failure.kind != "test" and (line := raised.line_with(_NO_PARSE)):
         return Finding("impl_bug", 0.9, "cannot run because the code does not compile", line)
     return None
 
 
 def runner_crash(raised: Raised, _code: Codebase) -> Finding | None:
-    """The run broke off or left no results, and nothing in its output points into the project."""
+    """The run broke off or left no results, and no frame is in the project. Gives `infra_flake` with the class
+    `blocker:runner`.
+    """
     failure = raised.failure
     if failure.kind == "test" or raised.is_assertion or any(frame.in_project for frame in failure.frames):
         return None
@@ -221,19 +249,23 @@ def runner_crash(raised: Raised, _code: Codebase) -> Finding | None:
 
 
 def wrong_result(raised: Raised, _code: Codebase) -> Finding | None:
+    """An assertion failed. Gives `impl_bug` with the class `validation_failure`."""
     if not raised.is_assertion:
         return None
     return Finding("impl_bug", 0.8, "gets another result than it expects", raised.headline, "validation_failure")
 
 
 def crash(raised: Raised, _code: Codebase) -> Finding | None:
+    """Any other error was raised. Gives `impl_bug`."""
     if not (raised.failure.error_type or raised.failure.frames):
         return None
     return Finding("impl_bug", 0.8, "meets an error instead of a result", raised.headline)
 
 
 def bare_failure(raised: Raised, _code: Codebase) -> Finding:
-    """A test is the specification even when it is terse. So is a check command, if only just."""
+    """Nothing is known but that a test or command failed. Gives `impl_bug`, with a confidence of only 0.5 for a command
+    that printed nothing.
+    """
     failure = raised.failure
     if failure.kind != "command" or failure.stack.strip() or failure.output.strip():
         return Finding(

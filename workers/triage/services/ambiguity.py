@@ -21,7 +21,9 @@ from mendloop.workers.triage.services.wording import (
 
 
 def undeclared_status(scene: Scene, topic: Topic) -> Finding | None:
-    """The test expects a status or error code that neither the design nor the contract gives this endpoint."""
+    """The test expects a status or error code that neither the design nor the contract gives this endpoint. Gives
+    `spec_ambiguous`.
+    """
     expected, top = scene.symptom.expected, scene.top
     if not scene.symptom.wrong_status or expected.status is None:
         return None
@@ -55,7 +57,7 @@ def _is_general_rule(scene: Scene, topic: Topic, status: int) -> bool:
 
 
 def undeclared_field(scene: Scene, topic: Topic) -> Finding | None:
-    """The test expects a field that the answer lacks and that nobody promised."""
+    """The test expects a field that the answer lacks and that nobody declared. Gives `spec_ambiguous`."""
     declared = [e for e in (scene.designed(scene.top), scene.provided(scene.top)) if e]
     for name in (difference.name for difference in scene.symptom.differences if difference.got is MISSING):
         stated = any(names(s.text, name) or terms(name) <= terms(s.text) for s in topic.statements)
@@ -65,7 +67,7 @@ def undeclared_field(scene: Scene, topic: Topic) -> Finding | None:
 
 
 def contradiction(scene: Scene, topic: Topic) -> Finding | None:
-    """A rule on this matter has a twin that says something else."""
+    """The design's rule on this matter conflicts with another of its rules. Gives `spec_ambiguous`."""
     prose = {s: place for place, s in enumerate(topic.statements) if not s.is_listing}
     for rule in (rule for rule in topic.rules[:8] if rule in prose):
         for twin in prose:
@@ -95,7 +97,9 @@ def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) ->
 
 
 def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
-    """A rule on this matter hedges, or is marked as undecided, and none gives the figure that the test expects."""
+    """The design's rule on this matter hedges ("several", "TBD", "酌情"), and none gives the figure that the test
+    expects. Gives `spec_ambiguous`.
+    """
     expected = [d.expected for d in scene.symptom.differences if d.expected not in (0, 1)]
     if any(gives(rule.text, value) for rule in topic.rules for value in expected if not isinstance(value, str)):
         return None
@@ -121,7 +125,9 @@ def _leaves_it_open(scene: Scene, topic: Topic, hedge: Statement) -> bool:
 
 
 def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:
-    """The expected value comes from nowhere, and the code sets its own by name or no rule covers the field."""
+    """The expected value is neither in the design nor in the case's calls, and the code sets its own value or no rule
+    covers the field. Gives `spec_ambiguous`.
+    """
     if not scene.symptom.differences:
         return None
     difference = scene.symptom.differences[0]

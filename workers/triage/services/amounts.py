@@ -31,7 +31,9 @@ FEW = 3  # prose counts its own parts up to about here
 
 
 def chosen_amount(scene: Scene, topic: Topic) -> Finding | None:
-    """The answer rests on a number that the design never gives, and that replaces none that it does give."""
+    """The answer rests on a number in the code that the design never gives, and that replaces none that it does give.
+    Gives `spec_ambiguous`.
+    """
     chosen, differences = unstated(scene, topic), scene.symptom.differences
     if not chosen or any(is_rounding(scene, topic, difference) for difference in differences):
         return None
@@ -67,7 +69,9 @@ def is_authors_choice(scene: Scene, topic: Topic, unit: str) -> bool:
 
 
 def departed_amount(scene: Scene, hop: Hop) -> Finding | None:
-    """A call that the failure builds on answers with a number from the code, where the design has another."""
+    """A peer answers with a number from its code where the design has another, and its caller worked from that. Gives
+    `impl_bug` in the peer.
+    """
     answered = {name: value for name, value in fields_in(hop.response).items() if type(value) in (int, float)}
     if hop is scene.top or scene.broken or not answered:
         return None

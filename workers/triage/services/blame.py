@@ -9,7 +9,9 @@ from mendloop.workers.triage.services.wording import names
 
 
 def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
-    """A unit calls a route that nobody declares, or is refused because it misnames or mistypes a field."""
+    """A unit calls a route that nobody declares, or is refused because it misnames or mistypes a field. Gives
+    `impl_bug` in the caller.
+    """
     if hop.caller not in scene.project.units or (hop.status or 0) < 400:
         return None
     declared, sent = scene.declared(hop), fields_in(hop.request)
@@ -31,7 +33,7 @@ def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
-    """An inner answer has a status, field or type that its own contract rules out."""
+    """One unit's answer to another has a status, field or type that its own contract rules out. Gives `impl_bug`."""
     promised, seen = scene.provided(hop) or scene.designed(hop), fields_in(hop.response)
     if hop is scene.top or not promised or not promised.responses or hop.status is None or hop.status >= 500:
         return None
@@ -62,7 +64,9 @@ def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def missing_route(scene: Scene, hop: Hop) -> Finding | None:
-    """A declared route is never answered, and the unit's code spells its other routes but not this one."""
+    """A declared route is never answered, and the unit's code spells its other routes but not this one. Gives
+    `impl_bug`.
+    """
     declared, contract = scene.provided(hop), scene.project.contract_of(hop.callee)
     if not declared or not contract or hop.status not in NO_SUCH_ROUTE:
         return None
@@ -77,7 +81,9 @@ def missing_route(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
-    """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out."""
+    """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out. Gives
+    `impl_bug` in the caller.
+    """
     declared = scene.declared(hop)
     if hop.caller not in scene.project.units or not declared or "*" not in (parts := declared.route[1].split("/")):
         return None
@@ -107,7 +113,9 @@ def _key(hop: Hop) -> str:
 
 
 def wrong_answer(scene: Scene, hop: Hop) -> Finding:
-    """Nothing else explains the failure, so the unit where the wrong answer began is at fault."""
+    """No other signal applies. Gives `impl_bug` in the deepest unit whose answer was already wrong or alone decided its
+    caller's, with a question if a lone test wants a value that no rule gives and the code has all the design's numbers.
+    """
     got, expected = scene.symptom.contrast
     cause = f"{hop.callee} answers {hop} with {got} instead of {expected}."
     if hop is not scene.top:

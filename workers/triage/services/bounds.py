@@ -24,9 +24,8 @@ WITH_BELOW = _LIMIT.format(
 
 
 def crossed_bound(scene: Scene, hop: Hop) -> Finding | None:
-    """This case meets a limit exactly, and the code puts that value on the other side than the design does.
-
-    If the design puts it on both sides, that is the fault.
+    """The case meets a limit exactly, and the code puts that value on the other side of it than the design does, as
+    with `>` for "or more". Gives `impl_bug`, or `spec_ambiguous` if the design has it both ways.
     """
     calls = (*scene.chain, *scene.earlier)
     met = [value for call in calls for value in (fields_in(call.request) | fields_in(call.response)).values()]

@@ -47,7 +47,9 @@ PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:p
 
 
 def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
-    """The test and the code differ only on a convention that the design never mentions."""
+    """The test and the code differ only on order, letter case, white space, rounding, touching ranges, a default, an
+    empty answer, a tie or which of several is taken, and the design is silent on it. Gives `spec_ambiguous`.
+    """
     # Whoever took the input may be the one that was told how to treat it.
     units = {None, *(hop.callee for hop in (*scene.chain, *scene.earlier))}
     involved = [s for s in scene.project.design.statements if s.unit in units]
@@ -63,7 +65,9 @@ def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
 
 
 def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
-    """An optional input switches a second rule on or off, and the design does not say which rule comes first."""
+    """An optional input switches a second rule on or off, and the design does not say which rule comes first. Gives
+    `spec_ambiguous`.
+    """
     top = scene.top
     sent, answered = fields_in(top.request), _amounts(top.response)
     gaps = [abs(d.got - d.expected) for d in scene.symptom.differences if _is_amount(d.got) and _is_amount(d.expected)]

@@ -1,6 +1,10 @@
-"""From the failures of one bug to a draft verdict. `_findings` lists every signal, in the order that they are tried."""
+"""From the failures of one bug in a multi-service run to a draft verdict.
 
-from collections.abc import Callable, Iterator, Sequence
+`STAGES` lists every signal in the order in which it is tried, and the first that applies decides. The first paragraph
+of each signal's docstring is shown to users: see `triage/catalogue.py`.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -23,11 +27,15 @@ from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.origin import origin, was_misled
 from mendloop.workers.triage.services.scene import UNSURE, Finding, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
-from mendloop.workers.triage.services.topic import topic_of
+from mendloop.workers.triage.services.topic import Topic, topic_of
+from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import gives
 
-MAX_FAILURES = 12
-CLEAR = 0.85
+MAX_FAILURES = 12  # of the bug, and as many of the whole run
+CLEAR_CONFIDENCE = 0.85
+
+# A signal is given the scene and one subject, which is a call or, for those in `GAPS`, the topic.
+Signal = Callable[..., Finding | None]
 
 OUTAGES = (
     own_outages.port_bound_twice,
@@ -39,6 +47,7 @@ OUTAGES = (
     outages.environment_in_handler,
     outages.outside_service,
 )
+INTERFERENCE = (outages.port_squatted, outages.killed_between_steps)
 MISMATCHES = (
     mismatches.route_mismatch,
     mismatches.status_mismatch,
@@ -66,6 +75,41 @@ GAPS = (
 )
 
 
+def _broken_call(scene: Scene) -> list[Hop]:
+    return [scene.broken] if scene.broken else []
+
+
+def _deepest_first(scene: Scene) -> list[Hop]:
+    return scene.chain[::-1]
+
+
+def _topic(scene: Scene) -> list[Topic]:
+    """A gap in the design needs a design, and cannot explain a call that got a 5xx or no answer."""
+    return [topic_of(scene)] if scene.project.has_design and not scene.broken else []
+
+
+# Each stage has some signals and the subjects to try them on. All are tried on one subject before the next.
+STAGES: tuple[tuple[Sequence[Signal], Callable[[Scene], Sequence[Hop | Topic]]], ...] = (
+    (OUTAGES, _broken_call),
+    (INTERFERENCE, _deepest_first),
+    (MISMATCHES, _deepest_first),
+    (DEPARTURES, _deepest_first),
+    (CRASHES, _broken_call),
+    # The failing step itself shows no fault, so look for one in the steps and cases before it.
+    ((*OUTAGES, *MISMATCHES, *DEPARTURES, *CRASHES), lambda scene: scene.swallowed),
+    (MISMATCHES, lambda scene: scene.earlier),
+    (DEPARTURES, lambda scene: scene.earlier),
+    ([mismatches.route_mismatch], lambda scene: scene.unrouted),
+    ([blame.wrong_request], lambda scene: scene.unrouted),
+    # No call broke a contract, so it is the value in the answer that is disputed.
+    ([bounds.crossed_bound], lambda scene: [] if scene.broken else _deepest_first(scene)),
+    (GAPS, _topic),
+    ([amounts.departed_amount], lambda scene: [*_deepest_first(scene), *scene.earlier]),
+    ([writes.skipped_call, blame.wrong_answer], lambda scene: [origin(scene)]),
+)
+SIGNALS = tuple(dict.fromkeys(signal for signals, _ in STAGES for signal in signals))
+
+
 @dataclass(frozen=True)
 class Explained:
     scene: Scene
@@ -76,7 +120,8 @@ class Explained:
 def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | None:
     """None when no failure can be tied to an HTTP call of this project."""
     own = failures[:MAX_FAILURES]
-    symptoms = [symptom_of(f) for f in (*own, *[f for f in run.failures[:MAX_FAILURES] if f not in own])]
+    others = [failure for failure in run.failures[:MAX_FAILURES] if failure not in own]
+    symptoms = [symptom_of(failure) for failure in (*own, *others)]
     if run.folder is None and not project.has_design:
         return None
     records = read_records(project, run, symptoms)
@@ -84,47 +129,35 @@ def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | No
     ours = [_explain(scene) for scene in scenes if scene.symptom.failure in own]
     if not ours:
         return None
-    best = max(ours, key=lambda explained: explained.finding.confidence >= CLEAR)
+    # The first clear explanation wins, else the first of all.
+    best = max(ours, key=lambda explained: explained.finding.confidence >= CLEAR_CONFIDENCE)
     if best.signal == blame.wrong_answer.__name__:
         best = _corroborated(best, [_explain(scene) for scene in scenes if scene is not best.scene])
-        best = _doubted(best) if len(scenes) == 1 and project.has_design else best
-    alike = [e for e in ours if e.finding.category == best.finding.category and e.finding.confidence >= CLEAR]
+        if len(scenes) == 1 and project.has_design:
+            best = _unsure_if_unsupported(best)
+    alike = [
+        e for e in ours if e.finding.category == best.finding.category and e.finding.confidence >= CLEAR_CONFIDENCE
+    ]
     units = tuple(dict.fromkeys(unit for explained in (best, *alike) for unit in explained.finding.units))
     signals = tuple(dict.fromkeys(explained.signal for explained in (best, *alike)))
     return draft_of(run, best.scene, replace(best.finding, units=units), signals)
 
 
 def _explain(scene: Scene) -> Explained:
-    return next(Explained(scene, signal, finding) for signal, finding in _findings(scene) if finding)
+    for signals, subjects_of in STAGES:
+        usable = [signal for signal in signals if scene.project.has_design or signal not in MISMATCHES]
+        for subject, signal in product(subjects_of(scene), usable):
+            if finding := signal(scene, subject):
+                return Explained(scene, signal.__name__, finding)
+    raise AssertionError("the last signal always applies")
 
 
-def _findings(scene: Scene) -> Iterator[tuple[str, Finding | None]]:
-    def tried(
-        signals: Sequence[Callable[..., Finding | None]], subjects: Sequence[object]
-    ) -> Iterator[tuple[str, Finding | None]]:
-        return ((signal.__name__, signal(scene, subject)) for subject, signal in product(subjects, signals))
+def _unsure_if_unsupported(guess: Explained) -> Explained:
+    """Lower the confidence, so that a person is asked, unless something in the design supports the test.
 
-    has_design = scene.project.has_design
-    broken, deepest_first = [scene.broken] if scene.broken else [], scene.chain[::-1]
-    yield from tried(OUTAGES, broken)
-    yield from tried([outages.port_squatted, outages.killed_between_steps], deepest_first)
-    yield from tried(MISMATCHES, deepest_first if has_design else ())
-    yield from tried(DEPARTURES, deepest_first)
-    yield from tried(CRASHES, broken)
-    # The step itself shows no fault, so look for one that an earlier step swallowed.
-    yield from tried((*OUTAGES, *(MISMATCHES if has_design else ()), *DEPARTURES, *CRASHES), scene.swallowed)
-    yield from tried(MISMATCHES, scene.earlier if has_design else ())
-    yield from tried(DEPARTURES, scene.earlier)
-    yield from tried([mismatches.route_mismatch] if has_design else (), scene.unrouted)
-    yield from tried([blame.wrong_request], scene.unrouted)
-    yield from tried([bounds.crossed_bound], () if broken else deepest_first)
-    yield from tried(GAPS, [topic_of(scene)] if has_design and not broken else ())
-    yield from tried([amounts.departed_amount], [*deepest_first, *scene.earlier])
-    yield from tried([writes.skipped_call, blame.wrong_answer], [origin(scene)])
-
-
-def _doubted(guess: Explained) -> Explained:
-    """A lone test that wants another value is often a gap in the design, unless something there sides with it."""
+    On the projects that the signals were developed on, about a third of the lone tests that wanted a value which no
+    rule gave had found a gap in the design.
+    """
     scene, topic = guess.scene, topic_of(guess.scene)
     stated = (gives(rule.text, difference.expected) for rule in topic.rules for difference in scene.symptom.differences)
     if not scene.symptom.differences or any(stated) or amounts.dropped_amounts(scene, topic):
@@ -134,9 +167,10 @@ def _doubted(guess: Explained) -> Explained:
 
 
 def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
-    """If another test of the run finds fault with an answer like one that this relies on, that is the likelier cause.
+    """If another test of the run finds fault with an inner call that this failure relies on, prefer its explanation.
 
-    Another status is another matter, and often only the state that this failure left behind.
+    The two calls must have the same status. With another status, the other test often fails only because of the state
+    that this failure left behind.
     """
     scene = guess.scene
     inner = (hop for hop in scene.chain if hop.callee != scene.top.callee and hop is not guess.finding.hop)

@@ -25,7 +25,7 @@ class Point:
 
 
 def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
-    """A call finds no route, and a contract spells it otherwise than the design."""
+    """A call finds no route, and a contract spells that route otherwise than the design. Gives `contract_mismatch`."""
     provider = scene.project.units.get(hop.callee)
     if hop.status not in NO_SUCH_ROUTE or not provider or not provider.contract or scene.provided(hop):
         return None
@@ -49,19 +49,30 @@ def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def status_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    """A contract departs from the design on a status that the failure touches. Gives `contract_mismatch` for every unit
+    that shares the error.
+    """
     return _disputed(scene, hop, _status_points(scene, hop))
 
 
 def field_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    """A contract departs from the design on a field of the answer that the failure touches. Gives `contract_mismatch`
+    for every unit that shares the error.
+    """
     return _disputed(scene, hop, _field_points(scene, hop))
 
 
 def request_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+    """A contract departs from the design on a field of the request that the failure touches. Gives `contract_mismatch`
+    for every unit that shares the error.
+    """
     return _disputed(scene, hop, _request_points(scene, hop))
 
 
 def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
-    """The two sides of a call differ, and the design does not say which is right."""
+    """The contracts of the two sides of a call differ, and the design does not say which is right. Gives
+    `contract_mismatch` with a question.
+    """
     provided, consumed = scene.provided(hop), dict(scene.consumers(hop)).get(hop.caller)
     if not provided or not consumed or hop.status is None or hop.status not in provided.responses:
         return None

@@ -18,7 +18,7 @@ GUESS = re.compile(
 
 
 def author_guessed(scene: Scene, topic: Topic) -> Finding | None:
-    """The unit's author noted that the design left this very matter open."""
+    """The unit's `coder.log` says that the design left this matter open. Gives `spec_ambiguous`."""
     for note in notes_on(scene, topic.hop.callee):
         if GUESS.search(note.text):
             got, expected = scene.symptom.contrast

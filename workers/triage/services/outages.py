@@ -24,7 +24,7 @@ GATEWAY_STATUSES = (502, 503, 504)
 
 
 def untraced_crash(scene: Scene, hop: Hop) -> Finding | None:
-    """The callee could not reach a peer, in a call that the trace lacks, and that peer had crashed."""
+    """The callee could not reach a peer that had crashed, in a call that the trace lacks. Gives `impl_bug`."""
     lines = scene.lines_during(hop) or scene.lines_of(hop.callee)
     if scene.within(hop) or not (hop.status in GATEWAY_STATUSES or any(line.says(NETWORK) for line in lines)):
         return None
@@ -39,7 +39,9 @@ def untraced_crash(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def process_ended(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit was gone. Its last words tell a crash of its own from a taken port or a kill."""
+    """The unit's process was gone when it was called. Gives `infra_flake` if it was killed or stopped by its
+    environment, and `impl_bug` if it crashed or quit by itself.
+    """
     if hop.status is not None or TIMEOUT.search(hop.error):
         return None
     last_words = _last_words(scene, hop)
@@ -64,7 +66,9 @@ def process_ended(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def port_squatted(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit found its port taken and no call to it ever succeeded, so some other server gave the answer."""
+    """The unit found its port taken and no call to it ever succeeded, so another server gave the answer. Gives
+    `infra_flake`.
+    """
     taken = next((line for line in scene.lines_of(hop.callee) if line.says(OBSTACLES["port_taken"])), None)
     if (
         not taken
@@ -77,7 +81,9 @@ def port_squatted(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit was killed and started again in the middle of the case, and so forgot the earlier steps."""
+    """The unit was killed and started again in the middle of the case, and so forgot the earlier steps. Gives
+    `infra_flake`.
+    """
     first = next((h for h in reversed(scene.earlier) if h.callee == hop.callee), None)
     if not first:
         return None
@@ -89,7 +95,10 @@ def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit listens, but not where it was called. Whoever differs from the rest is wrong."""
+    """The unit listens on another port than the one that was called. Gives `impl_bug`.
+
+    The caller is blamed, unless it is the test or the log shows that the callee was launched with the called port.
+    """
     lines = scene.lines_of(hop.callee)
     ready = next((line for line in lines if line.says(READY) and PORT.search(line.text)), None)
     called = hop.url_part("address").rpartition(":")[2]
@@ -105,7 +114,7 @@ def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def not_started(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit had neither answered anyone nor said that it was ready."""
+    """The unit was called before it had answered anyone or said that it was ready. Gives `infra_flake`."""
     lines, hops = scene.lines_of(hop.callee), scene.records.hops
     if hop.status is not None or hop.callee not in scene.project.units or hop not in hops:
         return None
@@ -119,6 +128,7 @@ def not_started(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def process_frozen(scene: Scene, hop: Hop) -> Finding | None:
+    """A call got no answer, and the log says that the unit was suspended. Gives `infra_flake`."""
     frozen = next(
         (line for line in scene.lines_of(hop.callee) if line.says(FROZEN) and hop.path not in line.text), None
     )
@@ -129,7 +139,7 @@ def process_frozen(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def environment_in_handler(scene: Scene, hop: Hop) -> Finding | None:
-    """The error behind this very call is the machine's or an outside service's."""
+    """This call's own error is a full disk, a lost connection or the like. Gives `infra_flake`."""
     lines = scene.lines_during(hop)
     error = first_error(lines)
     if blocked := _environment(error, lines):
@@ -143,6 +153,7 @@ def environment_in_handler(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def outside_service(scene: Scene, hop: Hop) -> Finding | None:
+    """A unit called a service outside the project, and got a 5xx or no answer. Gives `infra_flake`."""
     if hop.callee in scene.project.units or hop.caller not in scene.project.units:
         return None
     cause = f"{hop.callee}, which is no unit of this project, failed {hop} with {hop.status or hop.error}."
@@ -150,6 +161,7 @@ def outside_service(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
+    """The unit logged an error while it handled the call. Gives `impl_bug`."""
     lines = scene.lines_during(hop)
     error = first_error(lines)
     # A write to a caller that has given up is a result of a timeout, not its cause.
@@ -163,7 +175,9 @@ def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
-    """Some routes time out again and again while the unit serves others, or just one does and its code waits."""
+    """A route times out again and again while the unit serves others, or it is the only one that times out and its code
+    waits. Gives `impl_bug`.
+    """
     if hop.status is not None or not TIMEOUT.search(hop.error):
         return None
     calls = [(scene.declared(h) or str(h), h.status) for h in scene.records.hops if h.callee == hop.callee]
@@ -181,7 +195,7 @@ def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
 
 
 def lost_in_transit(scene: Scene, hop: Hop) -> Finding | None:
-    """No answer, or a gateway's, and the unit shows no fault of its own."""
+    """The call got no answer, or a gateway's error, and the unit shows no fault of its own. Gives `infra_flake`."""
     if hop.status not in (None, *GATEWAY_STATUSES) or (scene.within(hop) and hop.status is not None):
         return None
     cause = (

@@ -19,7 +19,7 @@ _MAX_SITES = 20
 
 
 def port_bound_twice(scene: Scene, hop: Hop) -> Finding | None:
-    """The unit found its port taken, and its source opens that port in two places."""
+    """The unit found its port taken, and its source opens that port in two places. Gives `impl_bug`."""
     taken = next((line for line in scene.lines_of(hop.callee) if line.says(OBSTACLES["port_taken"])), None)
     if hop.status is not None or not taken or hop.callee not in scene.project.units:
         return None
@@ -45,7 +45,9 @@ def _ports_opened(site: Quote, lines: Sequence[Quote]) -> set[str]:
 
 
 def deadlock(scene: Scene, hop: Hop) -> Finding | None:
-    """The call timed out, its route never worked again, and the unit's source waits for a lock that it holds."""
+    """The call timed out, its route never worked again, and the unit's Python source takes a lock that it holds or
+    never released. Gives `impl_bug`.
+    """
     hops = scene.records.hops
     if hop.status is not None or not TIMEOUT.search(hop.error) or hop.callee not in scene.project.units:
         return None

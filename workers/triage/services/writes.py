@@ -5,7 +5,9 @@ from mendloop.workers.triage.services.trace import Hop
 
 
 def skipped_call(scene: Scene, reader: Hop) -> Finding | None:
-    """The state that the test reads is stale, and a unit used earlier never makes the write that it declares."""
+    """The state that the test reads is stale, because a unit never made a write that its contract declares. Gives
+    `impl_bug`.
+    """
     for step in (hop for hop in scene.earlier if hop.method != "GET" and hop.callee != reader.callee):
         unit = scene.project.units.get(step.callee)
         made = [hop for hop in scene.records.hops if hop.caller == step.callee]
