@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mendloop.workers.contracts.api import Api, Operation
 from mendloop.workers.contracts.calls import Call
+from mendloop.workers.contracts.discovery import usable_contracts
 from mendloop.workers.contracts.error_pages import error_in
-from mendloop.workers.contracts.finding import usable_contracts
 from mendloop.workers.contracts.outcome import Departure, Outcome
 from mendloop.workers.contracts.redaction import Redactor, path_of, request_of
 from mendloop.workers.contracts.routing import calls_of_the_api

@@ -16,13 +16,14 @@ from mendloop.workers.triage.rulings import question
 from mendloop.workers.triage.services.scene import UNSURE
 
 GATEWAY_STATUSES = (502, 504)
-MAX_FAILURES_SAID = 3
+MAX_FAILURES_DESCRIBED = 3
 
 
 def judge(inquiry: Inquiry, failures: Sequence[Failure]) -> Draft | None:
     """None unless the failures are of recorded calls."""
     breaches = {failure.message: (failure, failure.breach) for failure in reversed(failures) if failure.breach}
-    if not (shown := list(reversed(breaches.values()))[:MAX_FAILURES_SAID]):
+    shown = list(reversed(breaches.values()))[:MAX_FAILURES_DESCRIBED]
+    if not shown:
         return None
     failure, breach = shown[0]
     cause = " ".join(f"{other.message.rstrip('.')}." for other, _ in shown)
@@ -41,11 +42,13 @@ def judge(inquiry: Inquiry, failures: Sequence[Failure]) -> Draft | None:
     sites = _sites(inquiry, shown)
     asked = _question(breach)
     owners = (inquiry.project.unit_of(quote.file) for quote in (*sites, *rules))
+    unit = next(filter(None, owners), None) or list(inquiry.project.units)[-1]
+    confidence = 0.85 if breach.kind == "server_error" else 0.9
     verdict = Verdict(
         root_cause=cause + (f" It is handled in {sites[0].file}." if sites else ""),
         category="impl_bug",
-        affected_units=(next(filter(None, owners), None) or next(reversed(list(inquiry.project.units))),),
-        confidence=UNSURE if asked else 0.85 if breach.kind == "server_error" else 0.9,
+        affected_units=(unit,),
+        confidence=UNSURE if asked else confidence,
         evidence=(*_cited(inquiry, [*rules, *sites]), *evidence),
         l3_question=asked,
         suspect_files=tuple(dict.fromkeys(site.file for site in sites)),
@@ -58,14 +61,16 @@ def _sites(inquiry: Inquiry, shown: Sequence[tuple[Failure, Breach]]) -> list[Qu
     code, sites = inquiry.codebase, []
     for failure, breach in shown:
         for frame in [frame for frame in failure.frames if frame.in_project and frame.line][:2]:
-            text = "".join(code.outline(frame.file).lines[(frame.line or 1) - 1 : frame.line])
-            sites.append(Quote(frame.file, text, frame.line))
+            sites.append(Quote(frame.file, code.line_at(frame), frame.line))
         sites += handler_of(code, breach.method, breach.path, breach.operation_id)
     return sites
 
 
 def _question(breach: Breach) -> str | None:
-    """Contracts often leave refusals out, and a bad request has two sides that could be mended."""
+    """The question for a person, where the contract is as likely to be wrong as the code.
+
+    Contracts often leave out error statuses, and a forbidden request can be mended in the client or in the server.
+    """
     route = f"{breach.method} {breach.path}"
     if breach.kind == "request":
         options = ["The server must refuse it", "The client must not send it", "The contract must allow it"]

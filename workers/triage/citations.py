@@ -1,4 +1,8 @@
-"""Citations: `path: quote`, `path:line: quote` and `path: no match for "text"`, made and verified."""
+"""Make and verify citations: `path: quote`, `path:line: quote` and `path: no match for "text"`.
+
+The path names a regular file inside the project. Matching ignores letter case, runs of white space and one pair of
+quotation marks around the quote. A quote is the file's own text, escaped as it is there, and stops short of any secret.
+"""
 
 import json
 import re
@@ -38,7 +42,7 @@ def parse(citation: str) -> Citation | None:
     return Citation(path, quote[1:-1] if enclosed else quote, int(line) if line else None)
 
 
-def miss(root: Path, citation: str) -> str:
+def why_unverified(root: Path, citation: str) -> str:
     """Why a citation does not verify. Empty when it does."""
     if not (cited := parse(citation)):
         return 'not of the form `path: quote`, `path:line: quote` or `path: no match for "text"`'
@@ -54,12 +58,14 @@ def miss(root: Path, citation: str) -> str:
         return f"the file cannot be read: {error.strerror}"
     if cited.absent:
         return "the file does contain that text" if found else ""
-    return "" if found else f"the quote is not {'in the file' if cited.line is None else 'on that line'}"
+    if found:
+        return ""
+    return "the quote is not in the file" if cited.line is None else "the quote is not on that line"
 
 
 def extract_evidence(root: Path, evidence: Sequence[str]) -> dict[str, Any]:
     """Verify citations, with a reason for each miss."""
-    reasons = ((citation, miss(root, citation)) for citation in evidence)
+    reasons = ((citation, why_unverified(root, citation)) for citation in evidence)
     results = [{"citation": citation, "ok": not reason, "reason": reason} for citation, reason in reasons]
     failed = [result for result in results if not result["ok"]]
     return {"ok": bool(results) and not failed, "results": results, "failed": failed}
@@ -77,17 +83,18 @@ def cite(root: Path, path: str, quote: str, line: int | None = None, *, offset: 
     parts = list(dict.fromkeys(_parts(quote)))
     for place in [f"{path}:{line}", path] if line else [path]:
         for part in parts:
-            if not miss(root, citation := f"{place}: {part}") and mask(citation) == citation:
+            if not why_unverified(root, citation := f"{place}: {part}") and mask(citation) == citation:
                 return citation
     return None
 
 
 def cite_absence(root: Path, path: str, text: str) -> str | None:
     citation = f'{path}: no match for "{" ".join(text.split())}"'
-    return citation if text.strip() and not miss(root, citation) and mask(citation) == citation else None
+    return citation if text.strip() and not why_unverified(root, citation) and mask(citation) == citation else None
 
 
 def digests(root: Path, evidence: Sequence[str]) -> dict[str, str]:
+    """The digest of each cited file, which the log keeps to show what the verdict was based on."""
     found = {}
     for cited in filter(None, map(parse, evidence)):
         with suppress(OSError):
@@ -97,7 +104,11 @@ def digests(root: Path, evidence: Sequence[str]) -> dict[str, str]:
 
 
 def _parts(quote: str) -> Iterator[str]:
-    """Spellings of the whole quote, then of its lines and its pieces around secrets, then what no format escapes."""
+    """Texts that could stand for the quote in a file, best first.
+
+    These are the whole quote, then its lines and its pieces between secrets, each as plain text, XML and JSON would
+    spell it. Last come the runs of characters that no format escapes.
+    """
     safe = mask(quote[: 20 * MAX_QUOTE_CHARACTERS])
     pieces = [piece for line in safe.splitlines() for piece in line.split(MASK)]
     whole = [] if MASK in safe else [_trimmed(safe)]

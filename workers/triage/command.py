@@ -43,9 +43,10 @@ def request_for(inquiry: Inquiry, subject: Subject) -> dict[str, Any]:
 
 
 def ask_command(inquiry: Inquiry, subject: Subject) -> Draft:
-    """Nothing tells a triager's edit from a person's, so a changed tree costs the attempt and is never put back.
+    """Run the command, and refuse its verdict if a file changed meanwhile (rule 6 of the self-check).
 
-    While a repair or check holds the tree, edits are expected and are that job's to answer for.
+    The command's edit cannot be told from a person's save, so a change costs the attempt and is never put back. While a
+    check, landing or undo holds the tree, changes are expected: the verdict stands, with the signal `tree_was_busy`.
     """
     request = orjson.dumps(request_for(inquiry, subject), option=orjson.OPT_APPEND_NEWLINE)
     tree, lock = Tree(inquiry.root, inquiry.context.scope), Layout(inquiry.root).tree_lock

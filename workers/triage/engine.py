@@ -13,7 +13,7 @@ from mendloop.workers.triage import builtin, rulings
 from mendloop.workers.triage.citations import digests
 from mendloop.workers.triage.command import ask_command
 from mendloop.workers.triage.draft import Draft
-from mendloop.workers.triage.evidence import cite_failure, settled
+from mendloop.workers.triage.evidence import as_recorded, cite_failure
 from mendloop.workers.triage.inquiry import Inquiry
 from mendloop.workers.triage.record import record
 from mendloop.workers.triage.request import Context, Subject, Triaged
@@ -61,8 +61,10 @@ def _is_sure(verdict: Verdict, confidence: float) -> bool:
 
 def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
     # Where a ruling will replace the verdict, the built-in triager supplies the evidence at no cost.
-    ruled = subject.correction or subject.exhausted
-    assessment = _built_in(inquiry, subject) if ruled or rank >= MAX_BUGS_REPLACED else _consult(inquiry, subject)
+    if subject.correction or subject.exhausted or rank >= MAX_BUGS_REPLACED:
+        assessment = _built_in(inquiry, subject)
+    else:
+        assessment = _ask_configured_triager(inquiry, subject)
     verdict = assessment.verdict
     if subject.exhausted:
         verdict = rulings.exhausted(verdict, subject)
@@ -85,7 +87,7 @@ def _assess(inquiry: Inquiry, subject: Subject, rank: int) -> Assessment:
     )
 
 
-def _consult(inquiry: Inquiry, subject: Subject) -> Assessment:
+def _ask_configured_triager(inquiry: Inquiry, subject: Subject) -> Assessment:
     settings = inquiry.context.settings
     if not (settings.command or settings.model) or inquiry.run.format == NOT_READY:
         return _built_in(inquiry, subject)
@@ -95,21 +97,21 @@ def _consult(inquiry: Inquiry, subject: Subject) -> Assessment:
             return own
     if settings.command:
         return _checked(inquiry, subject, "command", lambda asked: ask_command(inquiry, asked))
-    spent: list[int] = []
-    assessment = _checked(inquiry, subject, "model", lambda asked: _ask_model(inquiry, asked, spent))
-    return assessment.model_copy(update={"tokens_used": sum(spent)})
+    tokens_spent: list[int] = []
+    assessment = _checked(inquiry, subject, "model", lambda asked: _ask_model(inquiry, asked, tokens_spent))
+    return assessment.model_copy(update={"tokens_used": sum(tokens_spent)})
 
 
 def _built_in(inquiry: Inquiry, subject: Subject) -> Assessment:
     return _checked(inquiry, subject, "built-in", lambda _: builtin.judge(inquiry, inquiry.failures(subject)))
 
 
-def _ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
+def _ask_model(inquiry: Inquiry, subject: Subject, tokens_spent: list[int]) -> Draft:
     try:
         from mendloop.workers.triage.model import ask_model
     except ImportError as error:
         raise RefusedError(f"triage.model needs `pip install '.[model]'` in a clone of mendloop ({error})") from error
-    return ask_model(inquiry, subject, spent)
+    return ask_model(inquiry, subject, tokens_spent)
 
 
 def _checked(inquiry: Inquiry, subject: Subject, name: str, triager: Callable[[Subject], Draft]) -> Assessment:
@@ -117,7 +119,7 @@ def _checked(inquiry: Inquiry, subject: Subject, name: str, triager: Callable[[S
     for _ in range(ATTEMPTS):
         try:
             draft = triager(subject)
-            evidence = (settled(inquiry.root, inquiry.run, citation) for citation in draft.verdict.evidence)
+            evidence = (as_recorded(inquiry.root, inquiry.run, citation) for citation in draft.verdict.evidence)
             verdict = draft.verdict.model_copy(update={"evidence": tuple(dict.fromkeys(filter(None, evidence)))})
             if not (reasons := refusals(verdict, inquiry.project)):
                 return Assessment(verdict=verdict, triager=name, signals=draft.signals, calls=draft.calls)

@@ -53,6 +53,6 @@ class Inquiry:
         return find_similar_bug(self.history, *signatures, subject.fingerprint)
 
     def failures(self, subject: Subject) -> tuple[Failure, ...]:
-        """The subject's failures. A red run that lists none stands for one itself."""
+        """The subject's failures, else all the run's. For a red run that lists none, one is made up from the report."""
         listed = tuple(self._failures[test] for test in subject.tests if test in self._failures)
         return listed or self.run.failures or (Failure(id=self.report or "run", kind="command", source=self.report),)

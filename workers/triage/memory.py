@@ -18,6 +18,7 @@ from mendloop.workers.triage.texts import regular_file
 MAX_SIMILAR = 3
 MAX_HISTORY_BYTES = 2_000_000
 MIN_RESEMBLANCE = 0.4
+# For each field of `PastBug`, the keys under which a line of bugs.ndjson may have it.
 _KEYS = {
     "id": ("id", "bug_id"),
     "fingerprint": ("fingerprint",),
@@ -35,7 +36,7 @@ def find_similar_bug(history: Sequence[PastBug], *signatures: str) -> tuple[Past
 
     def resemblance(bug: PastBug) -> float:
         if bug.fingerprint and bug.fingerprint in signatures:
-            return 2
+            return 2  # above any likeness of words, which is a Dice coefficient and so at most 1
         texts = (_words(bug.summary), _words(bug.root_cause))
         return max(2 * len(a & b) / (len(a) + len(b) or 1) for a in spellings for b in texts)
 

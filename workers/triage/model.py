@@ -25,8 +25,11 @@ MAX_REQUESTS = 25
 pydantic_ai.BANNER_ENABLED = False
 
 
-def ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
-    """One attempt, in a conversation of its own. Its tokens are added to `spent` however it ends."""
+def ask_model(inquiry: Inquiry, subject: Subject, tokens_spent: list[int]) -> Draft:
+    """One attempt, in a conversation of its own. Its tokens are added to `tokens_spent` however it ends.
+
+    The token limit is checked between requests, so the last request can pass it.
+    """
     settings = inquiry.context.settings
     tools = Tools(inquiry, inquiry.failures(subject))
     offered: list[Callable[..., Any]] = [
@@ -45,7 +48,7 @@ def ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
         retries={"tools": 2, "output": 0},  # the engine owns the one retry of a verdict
     )
     usage = RunUsage()
-    limits = UsageLimits(request_limit=MAX_REQUESTS, total_tokens_limit=max(settings.max_tokens - sum(spent), 0))
+    limits = UsageLimits(request_limit=MAX_REQUESTS, total_tokens_limit=max(settings.max_tokens - sum(tokens_spent), 0))
 
     async def converse() -> Verdict:
         async with asyncio.timeout(settings.timeout_seconds), agent:
@@ -59,7 +62,7 @@ def ask_model(inquiry: Inquiry, subject: Subject, spent: list[int]) -> Draft:
         cause = explain(error.__cause__) if isinstance(error.__cause__, ValidationError) else error.message
         raise RefusedError(f"the answer is not a verdict: {cause}") from None
     finally:
-        spent.append(usage.total_tokens)
+        tokens_spent.append(usage.total_tokens)
 
 
 def _prompt(inquiry: Inquiry, subject: Subject) -> str:

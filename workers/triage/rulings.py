@@ -33,6 +33,7 @@ def with_options(text: str) -> str:
 
 
 def corrected(verdict: Verdict, correction: Correction, project: Project) -> Verdict:
+    """The verdict with a person's correction applied, and its other fields made to suit the new category."""
     category = correction.category
     units: tuple[str, ...] = ()
     if category in ("impl_bug", "contract_mismatch"):
@@ -48,6 +49,7 @@ def corrected(verdict: Verdict, correction: Correction, project: Project) -> Ver
         patch = earlier if earlier and earlier.target_section in sections else None
         patch = patch or DesignPatch(target_section=section, text=cause)
     asking = category == "spec_ambiguous"
+    is_no_longer_flake = verdict.category == "infra_flake" and category != "infra_flake"
     return verdict.model_copy(
         update={
             "category": category,
@@ -56,13 +58,14 @@ def corrected(verdict: Verdict, correction: Correction, project: Project) -> Ver
             "confidence": ASKING_CONFIDENCE if asking else 1.0,
             "proposed_sdd_patch": patch,
             "l3_question": verdict.l3_question if asking else None,
-            "failure_class": "" if verdict.category == "infra_flake" != category else verdict.failure_class,
+            "failure_class": "" if is_no_longer_flake else verdict.failure_class,
             "design_settles": True,
         }
     )
 
 
 def exhausted(verdict: Verdict, subject: Subject) -> Verdict:
+    """The verdict as a question for a person, because the bug's rounds are spent or it came back twice."""
     spent = subject.exhausted == "rounds_spent"
     fate = "Every repair round was spent without a fix" if spent else "This bug has come back twice after a fix"
     tried = ". ".join(attempt.rstrip(". ") for attempt in subject.tried)

@@ -1,4 +1,9 @@
-"""What every verdict must pass, whoever made it. Rule 1 is the `Verdict` model; rule 6 is in command.py."""
+"""The self-check that every verdict must pass before it is recorded, whoever made it.
+
+It must fit the `Verdict` model (rule 1), name a behaviour (2), have citations that verify (3), have a patch exactly for
+`contract_mismatch` (4), and have a confidence and units that suit its category (5). That the triager changed no file
+(6) is checked in command.py, since the other triagers have no way to write.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +15,7 @@ from mendloop.workers.triage.project.model import Project
 MIN_CAUSE_CHARACTERS = 20
 AMBIGUITY_CEILING = 0.6
 MAX_CITATIONS = 50
+# Words that say only that something failed. A root cause needs at least two words besides these.
 _FILLER = re.compile(
     r"\b(?:the|an?|this|that|some|something|it|there|is|was|were|are|has|have|had|did|does|not|no|and|of|in|to|for|with"
     r"|because|due|during|again|as|one|more|several|all|unit|integration|tests?|cases?|suite|run|check|build|assertion"

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from mendloop.workers.contracts.api import Api
-from mendloop.workers.contracts.finding import contracts_of
+from mendloop.workers.contracts.discovery import contracts_of
 from mendloop.workers.triage.project.files import SOURCE_SUFFIXES, walk
 from mendloop.workers.triage.project.load import load_project
 from mendloop.workers.triage.project.model import Project

@@ -1,4 +1,7 @@
-"""The text of a cited file. A huge one is seen only through windows: its ends, and where a triager has read."""
+"""The text of a cited file.
+
+A huge file is searched only in windows: its head, its tail, and the places that the built-in triager has quoted.
+"""
 
 import hashlib
 import os
@@ -16,8 +19,9 @@ MAX_WHOLE_BYTES = 10 * 1024 * 1024
 MAX_WHOLE_REPORT_BYTES = 200_000_000  # a report has been parsed whole already
 REPORT_SUFFIXES = (".xml", ".json", ".trx", ".tap")
 WINDOW_BYTES = 256 * 1024
+MAX_VISITED = 64
 
-_visited: deque[tuple[Path, int]] = deque(maxlen=64)
+_visited: deque[tuple[Path, int]] = deque(maxlen=MAX_VISITED)
 
 
 def folded(text: str) -> str:
@@ -81,7 +85,10 @@ def visit(file: Path, offset: int) -> None:
 
 
 def windows(file: Path) -> list[Window]:
-    """The whole file; or, of a huge one, the head, the tail and the places visited. A recording shows nothing."""
+    """The whole file; or, of a huge one, the head, the tail and the places visited.
+
+    A recording of HTTP calls is shown as empty, because it holds secrets in forms that masking does not know.
+    """
     stat = file.stat()
     version = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     if _is_recording(file, version):
@@ -113,7 +120,7 @@ def _whole(file: Path, _version: tuple[int, ...]) -> Window:
     return Window(file.read_bytes())
 
 
-@lru_cache(maxsize=66)
+@lru_cache(maxsize=MAX_VISITED + 2)  # the head and the tail too
 def _around(file: Path, _version: tuple[int, ...], offset: int) -> Window:
     with file.open("rb") as stream:
         if stream.seek(max(0, offset - WINDOW_BYTES)):

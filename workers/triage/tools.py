@@ -1,4 +1,8 @@
-"""What a model may call. Each tool only reads, stays inside the project and masks what it returns."""
+"""What a model may call. Each tool only reads, stays inside the project and masks what it returns.
+
+The docstrings of the public methods are the descriptions that the model is given, and all that a tool returns goes to
+the model's provider.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,8 +39,12 @@ class Tools:
         """The built-in triager's opinion of this bug, or, if `context` is given, of that error text alone."""
         if context.strip():
             failure = read_output("the command", 1, clean(context), self.inquiry.root)
-            signal, finding = explain(raised_by(failure), self.inquiry.codebase)
-            return {"category": finding.category, "confidence": finding.confidence, "hints": [signal, finding.quote]}
+            signal, diagnosis = explain(raised_by(failure), self.inquiry.codebase)
+            return {
+                "category": diagnosis.category,
+                "confidence": diagnosis.confidence,
+                "hints": [signal, diagnosis.quote],
+            }
         draft = builtin.judge(self.inquiry, self.failures)
         verdict = draft.verdict
         hints = [verdict.root_cause, *draft.signals, *verdict.evidence, *verdict.suspect_files]
@@ -70,7 +78,10 @@ class Tools:
         return "\n".join(islice(matches, MAX_MATCHES)) or "No match."
 
     def _lines(self, path: str, holding: str = "") -> Iterator[str]:
-        """Masked lines after their numbers. Hidden files such as .env are where secrets without a shape are kept."""
+        """A file's masked lines, each after its number. Nothing if the file lacks the text `holding`.
+
+        Hidden files such as .env are never shown, because they hold secrets that masking would not recognise.
+        """
         root = self.inquiry.root
         if not (file := texts.regular_file(root, path)):
             return

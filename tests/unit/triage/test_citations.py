@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mendloop.workers.triage import texts
-from mendloop.workers.triage.citations import cite, cite_absence, digests, extract_evidence, miss
+from mendloop.workers.triage.citations import cite, cite_absence, digests, extract_evidence, why_unverified
 from support.triaging import write
 
 NOTES = "first line\r\nThe  Total is\r\n  wrong here\r\n"
@@ -30,7 +30,7 @@ NOTES = "first line\r\nThe  Total is\r\n  wrong here\r\n"
     ],
 )
 def test_a_citation_verifies_or_says_why_not(tmp_path, encoding, citation, reason):
-    found = miss(write(tmp_path, {"a.txt": NOTES.encode(encoding)}), citation)
+    found = why_unverified(write(tmp_path, {"a.txt": NOTES.encode(encoding)}), citation)
     assert reason in found and bool(found) == bool(reason)
 
 
@@ -79,7 +79,7 @@ def test_what_is_untrue_is_not_cited(tmp_path):
 def test_any_text_of_a_file_can_be_cited_truly(tmp_path_factory, quote):
     root = write(tmp_path_factory.mktemp("cite"), {"a": f"plain start {quote} plain end"})
     citation = cite(root, "a", f"start {quote}")
-    assert citation and not miss(root, citation)
+    assert citation and not why_unverified(root, citation)
 
 
 def test_a_huge_file_is_read_only_at_its_ends_and_where_a_triager_was(tmp_path):

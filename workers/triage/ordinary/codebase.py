@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 
-from mendloop.workers.reports.model import Failure, Run
+from mendloop.workers.reports.model import Failure, Frame, Run
 from mendloop.workers.tree.git import GitError
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.triage.ordinary.blocks import NAME, Block, words_of
@@ -24,8 +24,11 @@ _TEST = re.compile(
     r"|(?:[._-](?:test|spec)|[a-z](?:Tests?|IT|Spec))\.\w+$"
 )
 _BOOKKEEPING = re.compile(r"(?:^|/)\.(?:git(?:hub|ignore|attributes|modules|keep)?|vscode|editorconfig)(?:/|$)")
-_ENTRY_POINTS = (re.compile(r"/(?:__init__|index|mod|lib)$"), re.compile(r"/(?:src|lib)/(?:index|lib)$"))
+# Endings that an import leaves out of a file's path.
+_FOLDER_ENTRY_POINT = re.compile(r"/(?:__init__|index|mod|lib)$")
+_PACKAGE_ENTRY_POINT = re.compile(r"/(?:src|lib)/(?:index|lib)$")
 _PACKAGE_IS_FOLDER = (".go", ".java", ".kt", ".scala")
+# Files can import each other when their suffixes map to the same one here.
 _FAMILIES = {".mjs": ".js", ".cjs": ".js", ".jsx": ".js", ".ts": ".js", ".tsx": ".js", ".kt": ".java"}
 
 
@@ -37,7 +40,7 @@ def is_test(file: str) -> bool:
 @lru_cache(maxsize=10_000)
 def topic_of(file: str) -> frozenset[str]:
     """What a file is about, by its name: the same for `cart.py`, `cart/index.ts` and `test_cart.py`."""
-    module = _ENTRY_POINTS[0].sub("", "/" + posixpath.splitext(file)[0])
+    module = _FOLDER_ENTRY_POINT.sub("", "/" + posixpath.splitext(file)[0])
     return words_of(posixpath.basename(module)) - {"test", "spec", "src"}
 
 
@@ -47,7 +50,7 @@ def _family(file: str) -> str:
 
 
 def _fit(block: Block, test_id: str, on_stack: list[Block]) -> tuple[bool, bool, bool, int]:
-    """Orders the blocks that could be a test."""
+    """A sort key for the blocks that could be the test with this id. The greatest fits best."""
     is_last = bool(block.title) or test_id.partition("[")[0].endswith(block.name)
     return is_last, block in on_stack, block.owner in test_id, len(block.name)
 
@@ -86,14 +89,22 @@ class Codebase:
         for file in self.files:
             stem = "/" + posixpath.splitext(file)[0]
             folder = [posixpath.dirname(stem)] if file.endswith(_PACKAGE_IS_FOLDER) else []
-            for name in dict.fromkeys((stem, *(entry.sub("", stem) or "/" for entry in _ENTRY_POINTS), *folder)):
+            shortened = (ending.sub("", stem) or "/" for ending in (_FOLDER_ENTRY_POINT, _PACKAGE_ENTRY_POINT))
+            for name in dict.fromkeys((stem, *shortened, *folder)):
                 parts = name.split("/")
                 for start in range(len(parts)):
                     modules["/".join(parts[start:])].append(file)
         return dict(modules)
 
+    def line_at(self, frame: Frame) -> str:
+        """The source line that a frame points to. Empty if the file has no such line."""
+        return "".join(self.outline(frame.file).lines[(frame.line or 1) - 1 : frame.line])
+
     def module(self, name: str, importer: str) -> list[str]:
-        """The project's files that an import names. Crates, modules and aliases put words before the path."""
+        """The project's files that an import names.
+
+        Rust crates, Go modules and path aliases put words of their own before the path, so parts of the name are tried.
+        """
         stem, suffix = posixpath.splitext(name)
         name = stem if suffix in SOURCE_SUFFIXES else name
         if name.startswith("."):

@@ -45,13 +45,13 @@ class Coverage:
     def _read(self, database: sqlite3.Connection) -> dict[str, Lines]:
         contexts = database.execute("select id, context from context")
         tests = {number: _key(context.rpartition("|")[0]) for number, context in contexts}
-        if not any(tests.values()):
+        if not any(tests.values()):  # coverage that does not tell tests apart is no clue
             return {}
         paths = ProjectPaths(self._root)
         files = {number: paths.locate(path) for number, path in database.execute("select id, path from file")}
         rows = [(*ids, int.from_bytes(bits, "little")) for *ids, bits in database.execute(_LINES, [MAX_ROWS])]
         rows += [(*ids, 1 << line) for *ids, line in database.execute(_ARCS, [MAX_LINE, MAX_ROWS])]
-        if len(rows) >= MAX_ROWS:  # a part of the record would clear lines that did run
+        if len(rows) >= MAX_ROWS:  # with only part of the record, lines that did run would seem not to have
             return {}
         by_test: dict[str, Lines] = defaultdict(lambda: defaultdict(int))
         for test, file, bits in rows:

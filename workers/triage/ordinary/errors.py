@@ -47,7 +47,7 @@ class Raised:
         return (self.headline, *self.causes)
 
     def line_with(self, pattern: re.Pattern[str]) -> str | None:
-        """The first error that says so in its own words, not inside quotation marks."""
+        """The first error line that matches outside quotation marks. None for an assertion, which compares values."""
         own = () if self.is_assertion else self.lines
         return next((line for line in own if pattern.search(_QUOTED.sub("''", line))), None)
 
@@ -56,8 +56,8 @@ def raised_by(failure: Failure) -> Raised:
     message, stack = _lines(failure.message), _lines(failure.stack)
     typed = [line for line in stack if _TYPED.match(line)]
     if failure.kind == "command" and not typed and not failure.error_type:
-        said = [line for line in stack or _lines(failure.output) if not _CHATTER.match(line)]
-        complaints = [line for line in said[-15:] if _COMPLAINT.search(line) or _ASSERTION.search(line)]
+        printed = [line for line in stack or _lines(failure.output) if not _CHATTER.match(line)]
+        complaints = [line for line in printed[-15:] if _COMPLAINT.search(line) or _ASSERTION.search(line)]
         message = [*complaints[::-1], *message]
     elif typed and not (message and any(message[0] in line for line in stack)) and failure.kind != "test":
         message = typed[-1:]

@@ -1,4 +1,7 @@
-"""The code that answers a route. Frameworks let a path be spelled in pieces, so the line with the most of it wins."""
+"""Find the code that answers a route.
+
+Frameworks let a path be declared in pieces, so the declaration that spells most of the path wins.
+"""
 
 import posixpath
 import re
@@ -47,7 +50,7 @@ def handler_of(code: Codebase, method: str, path: str, operation_id: str = "") -
     """The handler, then the line that routes to it if that is in another file. Empty if none is found."""
     wanted = _segments(path)
     scored = [
-        (score + _is_named_for(code, declaration, operation_id), declaration)
+        (score + _name_bonus(code, declaration, operation_id), declaration)
         for routes in _routes_of(code)
         for declaration in routes.declarations
         if (score := _fit(declaration, routes.words, method, wanted))
@@ -63,6 +66,7 @@ def _segments(path: str) -> list[str]:
 
 
 def _fit(declaration: _Declaration, words: frozenset[str], method: str, wanted: Sequence[str]) -> float:
+    """How well a declaration fits the wanted method and path segments. It is 0 if it cannot be that route's."""
     own = declaration.segments
     if declaration.methods and method not in declaration.methods:
         return 0
@@ -76,11 +80,15 @@ def _fit(declaration: _Declaration, words: frozenset[str], method: str, wanted: 
     if not fixed and before and before[-1].removesuffix("s") not in words:
         return 0
     nearby = sum(segment.removesuffix("s") in words for segment in before)
-    return 1 + fixed + len(own) + nearby + bool(declaration.methods) - (len(wanted) - end) / 2
+    method_bonus = 1 if declaration.methods else 0
+    unmatched_tail = len(wanted) - end
+    return 1 + fixed + len(own) + nearby + method_bonus - unmatched_tail / 2
 
 
-def _is_named_for(code: Codebase, declaration: _Declaration, operation_id: str) -> float:
-    """Generated contracts start an operation's id with the name of its function."""
+def _name_bonus(code: Codebase, declaration: _Declaration, operation_id: str) -> float:
+    """Extra score if the function below the declaration starts the operation's id, as it does in generated
+    contracts.
+    """
     line = declaration.source.line or 1
     below = (block for block in code.outline(declaration.source.file).blocks if line <= block.first_line <= line + 3)
     return 2 if any(block.name and f"{operation_id}_".startswith(f"{block.name}_") for block in below) else 0

@@ -5,49 +5,49 @@ from collections.abc import Sequence
 from mendloop.events.model.verdict import Verdict
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.triage.citations import cite
-from mendloop.workers.triage.draft import Draft
+from mendloop.workers.triage.draft import BROKEN_FILE_PENALTY, Draft
 from mendloop.workers.triage.evidence import cite_failure
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
 from mendloop.workers.triage.ordinary.errors import raised_by
-from mendloop.workers.triage.ordinary.signals import explain
+from mendloop.workers.triage.ordinary.signals import Diagnosis, explain
 from mendloop.workers.triage.ordinary.suspects import rank
 from mendloop.workers.triage.ordinary.trail import Trail
+from mendloop.workers.triage.ordinary.usage import sample_of
 from mendloop.workers.triage.project.model import Project
-
-MAX_SAMPLED_FAILURES = 40
-BROKEN_FILE_PENALTY = 0.15
 
 
 def judge(project: Project, code: Codebase, failures: Sequence[Failure]) -> Draft:
-    errors = [raised_by(failure) for failure in failures[:: len(failures) // MAX_SAMPLED_FAILURES + 1]]
-    # A rerun clears no bug in which even one failure is the code's, so such a failure speaks for the rest.
-    error, signal, finding = max(
-        ((error, *explain(error, code)) for error in errors),
-        key=lambda found: (found[2].category == "impl_bug" and found[2].confidence > 0.6, found[2].confidence),
-    )
-    files, clues = rank(Trail(code, errors)) if finding.category == "impl_bug" else ([], [])
-    cause = _sentence(error.failure, finding.behaviour, finding.quote)
-    confidence = finding.confidence
+    errors = [raised_by(failure) for failure in sample_of(failures)]
+    explained = [(error, *explain(error, code)) for error in errors]
+    error, signal, diagnosis = max(explained, key=lambda entry: _precedence(entry[-1]))
+    files, clues = rank(Trail(code, errors)) if diagnosis.category == "impl_bug" else ([], [])
+    cause = _sentence(error.failure, diagnosis.behaviour, diagnosis.quote)
+    confidence = diagnosis.confidence
     if project.problems:
         cause += f" Could not read {'; '.join(project.problems[:3])}."
         confidence -= BROKEN_FILE_PENALTY
     verdict = Verdict(
         root_cause=cause,
-        category=finding.category,
-        affected_units=_units(project, error.failure, files) if finding.category == "impl_bug" else (),
+        category=diagnosis.category,
+        affected_units=_units(project, error.failure, files) if diagnosis.category == "impl_bug" else (),
         confidence=round(confidence, 2),
-        evidence=(_cite_error(code, error.failure, finding.quote), *_cite_source(code, error.failure)),
-        failure_class=finding.failure_class,
+        evidence=(_cite_error(code, error.failure, diagnosis.quote), *_cite_source(code, error.failure)),
+        failure_class=diagnosis.failure_class,
         suspect_files=tuple(files),
     )
     return Draft(verdict, (signal, *clues))
 
 
+def _precedence(diagnosis: Diagnosis) -> tuple[bool, float]:
+    """A rerun cannot clear a bug if even one of its failures is clearly the code's, so such a failure decides."""
+    return diagnosis.category == "impl_bug" and diagnosis.confidence > 0.6, diagnosis.confidence
+
+
 def _sentence(failure: Failure, behaviour: str, quote: str) -> str:
     _, _, details = failure.message.partition("\n")
-    said = f"{quote} {details}" if quote.endswith(":") else quote
+    error = f"{quote} {details}" if quote.endswith(":") else quote
     subject = "The program" if failure.id.startswith("log: ") else failure.id[:150]
-    return " ".join(f"{subject} {behaviour}: {said[:300]}".split()).rstrip(":.") + "."
+    return " ".join(f"{subject} {behaviour}: {error[:300]}".split()).rstrip(":.") + "."
 
 
 def _units(project: Project, failure: Failure, files: Sequence[str]) -> tuple[str, ...]:
@@ -62,7 +62,7 @@ def _units(project: Project, failure: Failure, files: Sequence[str]) -> tuple[st
 
 
 def _cite_error(code: Codebase, failure: Failure, quote: str) -> str:
-    """Some formats keep an error's type apart from its message."""
+    """Cite the error. If the report keeps its type apart from its message, only the message can be quoted."""
     spelled = any(quote in text for text in (failure.message, failure.stack, failure.output))
     return cite_failure(code.root, code.run, failure, quote if spelled else quote.partition(": ")[2])
 
@@ -71,7 +71,7 @@ def _cite_source(code: Codebase, failure: Failure) -> list[str]:
     """The line that raised, and the line of the test that led there."""
     frames = [frame for frame in failure.frames if frame.in_project and frame.line]
     citations = []
-    for frame in dict.fromkeys([*frames[:1], *[frame for frame in frames if is_test(frame.file)][:1]]):
-        text = "".join(code.outline(frame.file).lines[(frame.line or 1) - 1 : frame.line])
-        citations.append(cite(code.root, frame.file, text, frame.line))
+    in_tests = [frame for frame in frames if is_test(frame.file)]
+    for frame in dict.fromkeys([*frames[:1], *in_tests[:1]]):
+        citations.append(cite(code.root, frame.file, code.line_at(frame), frame.line))
     return list(filter(None, citations))

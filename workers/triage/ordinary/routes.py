@@ -35,7 +35,8 @@ def with_contract(draft: Draft, inquiry: Inquiry, failure: Failure) -> Draft:
     asserted = f"{''.join(lines[-1:]) if failure.frames else ''}\n{failure.message[:500]}"
     status, rules = _rules(operation, asserted)
     sites = handler_of(code, operation.method, operation.path, operation.id)
-    # Where the project's own code raised, that place stays the first to look at. The runner's script is no such code.
+    # If the project's own code raised, that place stays the first to look at. Frames outside the test's own belong
+    # to the script that ran it, and are left out.
     inner = takewhile(lambda frame: not is_test(frame.file), (frame for frame in failure.frames if frame.in_project))
     files = tuple(dict.fromkeys([*(frame.file for frame in inner), *(site.file for site in sites)]))
     citations = (cite(inquiry.root, quote.file, quote.text, quote.line) for quote in (*rules, *sites))
@@ -55,7 +56,9 @@ def _lines_of_test(code: Codebase, failure: Failure) -> list[str]:
     if not (test := code.test_of(failure)):
         return []
     inside = (
-        f.line for f in failure.frames if f.file == test.file and test.first_line <= (f.line or 0) <= test.last_line
+        frame.line
+        for frame in failure.frames
+        if frame.file == test.file and test.first_line <= (frame.line or 0) <= test.last_line
     )
     lines = code.outline(test.file).lines[test.first_line - 1 : next(inside, test.last_line)]
     return re.sub(r"(?<=[({,])\n\s*", " ", "\n".join(lines)).split("\n")

@@ -18,7 +18,7 @@ from mendloop.workers.triage.ordinary.errors import Raised
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     category: Category
     confidence: float
     behaviour: str
@@ -31,6 +31,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
+# The ways in which an environment fails, by the name that follows `blocker:` in the failure class.
 OBSTACLES = {
     "port_taken": _any_of(
         r"\bEADDRINUSE|address (?:already )?in use|AddrInUse|port .{0,12}(?:in use|allocated)|端口.{0,8}占用"
@@ -63,10 +64,12 @@ OBSTACLES = {
         r"worker '' crashed|forked VM terminated|worker (?:process )?(?:exited|terminated) unexpectedly",
     ),
 }
+# Types of error that mean a mistake in the code, whatever their message goes on to say.
 _MISTAKE = re.compile(
     r"(?:[\w$]+\.)*(?:Type|Key|Index|Name|Attribute|Value|Reference|Range|Syntax|Import|ModuleNotFound|NotImplemented"
     r"|NullPointer|IllegalArgument|ClassCast|FileNotFound)(?:Error|Exception)\b(?!: fetch failed|.*Too many open)"
 )
+# A line that passes on an `[Errno N]`, and is neither part of a diff nor a comparison.
 _RELAYED = re.compile(r"""(?![-+?]|.*(?:[=!]=|(?i:expect|want|should)))[^'"]*(\[Errno \d+\][^'"]*).*""")
 _TIMEOUT = _any_of(r"time[d ]*out\b|TimeoutE|deadline exceeded|超时")
 _WAITS_ON_OTHERS = _any_of(
@@ -114,50 +117,54 @@ _LAST_LINES = 5
 _BLOCKER = _any_of(r"\bblockers?\W{1,5}([a-z][\w.-]*\w)")
 
 
-def simulated_outage(raised: Raised, _code: Codebase) -> Finding | None:
+def simulated_outage(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A mock raised the error on purpose, and the code did not handle it. Gives `impl_bug`."""
-    if any(re.search(r"(?:^|/)(?:mock\.py$|sinon|jest-mock|mockito)", f.file) for f in raised.failure.frames[:1]):
-        return Finding(
+    if any(
+        re.search(r"(?:^|/)(?:mock\.py$|sinon|jest-mock|mockito)", frame.file) for frame in raised.failure.frames[:1]
+    ):
+        return Diagnosis(
             "impl_bug", 0.75, "lets an error from a test double escape instead of handling it", raised.headline
         )
     return None
 
 
-def own_crash(raised: Raised, code: Codebase) -> Finding | None:
+def own_crash(raised: Raised, code: Codebase) -> Diagnosis | None:
     """A connection failed, and the test's output shows that the project's own process crashed. Gives `impl_bug`."""
     if not raised.line_with(OBSTACLES["network"]) or raised.failure.kind == "command":
         return None
     lines = [line.strip() for line in raised.failure.output.split("\n")]
     crash = next((line for line in lines if _MISTAKE.match(line) or line.startswith("panic: ")), None)
     if crash and any(file in raised.failure.output for file in code.files if not is_test(file)):
-        return Finding("impl_bug", 0.75, "gets no answer because the project's own process crashed", crash)
+        return Diagnosis("impl_bug", 0.75, "gets no answer because the project's own process crashed", crash)
     return None
 
 
-def fatal_crash(raised: Raised, _code: Codebase) -> Finding | None:
+def fatal_crash(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """The process died of a fault such as a segmentation fault, with a frame in the project. Gives `impl_bug`.
 
     Unlike a kill, such a signal is never sent from outside.
     """
     if (line := raised.line_with(FATAL)) and any(frame.in_project for frame in raised.failure.frames):
-        return Finding("impl_bug", 0.85, "crashes its process in the project's own code", line)
+        return Diagnosis("impl_bug", 0.85, "crashes its process in the project's own code", line)
     return None
 
 
-def unanswered_question(raised: Raised, _code: Codebase) -> Finding | None:
+def unanswered_question(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """The runner or a tool asked a question and got no answer; a question from a test or from the project's own code
     does not count. Gives `infra_flake` with the class `blocker:question`.
     """
     failure = raised.failure
     if failure.kind == "test" or any(frame.in_project for frame in failure.frames[:1]):
         return None
-    said = (*raised.lines, *failure.output.split("\n")[-_LAST_LINES:])
-    if line := next(filter(_NO_ANSWER.search, said), None):
-        return Finding("infra_flake", 0.85, "asked a question that nobody can answer", line.strip(), "blocker:question")
+    lines = (*raised.lines, *failure.output.split("\n")[-_LAST_LINES:])
+    if line := next(filter(_NO_ANSWER.search, lines), None):
+        return Diagnosis(
+            "infra_flake", 0.85, "asked a question that nobody can answer", line.strip(), "blocker:question"
+        )
     return None
 
 
-def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
+def environment_error(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A port, disk, lock, resource limit, permission or the network failed, or the process was killed. Gives
     `infra_flake` with the class `blocker:<name>`.
     """
@@ -165,25 +172,30 @@ def environment_error(raised: Raised, _code: Codebase) -> Finding | None:
         return None
     for name, pattern in OBSTACLES.items():
         if line := raised.line_with(pattern):
-            confidence = 0.65 if name == "permission" else 0.9 if line == raised.headline else 0.8
+            confidence = 0.9 if line == raised.headline else 0.8
+            if name == "permission":  # the code may just as well have chosen a wrong path
+                confidence = 0.65
             behaviour = f"was stopped by its environment ({name.replace('_', ' ')}), not by a wrong result"
-            return Finding("infra_flake", confidence, behaviour, line, f"blocker:{name}")
+            return Diagnosis("infra_flake", confidence, behaviour, line, f"blocker:{name}")
     return None
 
 
-def outage_in_message(raised: Raised, _code: Codebase) -> Finding | None:
+def outage_in_message(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """An assertion that compares no text has an `[Errno N]` of the environment in its own message. Gives `infra_flake`
     with the class `blocker:<name>`.
     """
-    for line in raised.failure.message.split("\n") if raised.is_assertion else ():
+    if not raised.is_assertion:
+        return None
+    for line in raised.failure.message.split("\n"):
         relayed = _RELAYED.fullmatch(line.strip())
-        if relayed and (name := next((n for n, pattern in OBSTACLES.items() if pattern.search(relayed[1])), None)):
-            behaviour = "passes on an error of its environment instead of a result"
-            return Finding("infra_flake", 0.6, behaviour, line.strip(), f"blocker:{name}")
+        for name, pattern in OBSTACLES.items():
+            if relayed and pattern.search(relayed[1]):
+                behaviour = "passes on an error of its environment instead of a result"
+                return Diagnosis("infra_flake", 0.6, behaviour, line.strip(), f"blocker:{name}")
     return None
 
 
-def timeout(raised: Raised, code: Codebase) -> Finding | None:
+def timeout(raised: Raised, code: Codebase) -> Diagnosis | None:
     """Time ran out. Gives `infra_flake` with the class `blocker:timeout` if the test uses the network, and otherwise
     `impl_bug`.
     """
@@ -193,88 +205,91 @@ def timeout(raised: Raised, code: Codebase) -> Finding | None:
     outline = code.outline(test.file if test else failure.file or "")
     foreign = [frame.file for frame in failure.frames[:3] if not frame.in_project]
     if _WAITS_ON_OTHERS.search("\n".join([*foreign, *outline.imports, test.text if test else ""])):
-        return Finding("infra_flake", 0.65, "timed out waiting for another process to answer", line, "blocker:timeout")
-    return Finding("impl_bug", 0.55, "runs out of time instead of finishing, with no sign of a network", line)
+        return Diagnosis(
+            "infra_flake", 0.65, "timed out waiting for another process to answer", line, "blocker:timeout"
+        )
+    return Diagnosis("impl_bug", 0.55, "runs out of time instead of finishing, with no sign of a network", line)
 
 
-def missing_import(raised: Raised, _code: Codebase) -> Finding | None:
+def missing_import(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A module, an imported name or a program is not there. Gives `impl_bug` with the class
     `missing_dependency_or_import`.
     """
     if (line := raised.line_with(_NO_MODULE)) and not _NO_DATA_MODULE.search(line):
         behaviour = "needs a module, name or program that is not there"
-        return Finding("impl_bug", 0.9, behaviour, line, "missing_dependency_or_import")
+        return Diagnosis("impl_bug", 0.9, behaviour, line, "missing_dependency_or_import")
     return None
 
 
-def missing_file(raised: Raised, _code: Codebase) -> Finding | None:
+def missing_file(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A file is not there. Gives `impl_bug` with the class `missing_file_or_artifact`."""
     if line := raised.line_with(_NO_FILE) or raised.line_with(_NO_MODULE):
-        return Finding("impl_bug", 0.85, "needs a file that is not there", line, "missing_file_or_artifact")
+        return Diagnosis("impl_bug", 0.85, "needs a file that is not there", line, "missing_file_or_artifact")
     return None
 
 
-def missing_implementation(raised: Raised, _code: Codebase) -> Finding | None:
+def missing_implementation(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A function is absent or is a stub. Gives `impl_bug` with the class `missing_implementation`."""
     lines = () if raised.is_assertion else raised.lines
     if line := raised.line_with(_NO_CODE) or next(filter(_NO_ATTRIBUTE.search, lines), None):
-        return Finding("impl_bug", 0.9, "calls code that is absent or a stub", line, "missing_implementation")
+        return Diagnosis("impl_bug", 0.9, "calls code that is absent or a stub", line, "missing_implementation")
     return None
 
 
-def named_blocker(raised: Raised, _code: Codebase) -> Finding | None:
+def named_blocker(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A failing command prints `blocker: <name>`. Gives `impl_bug` with the class `blocker:<name>`."""
     if raised.failure.kind == "command" and (found := _BLOCKER.search(f"{raised.headline}\n{raised.failure.output}")):
-        return Finding("impl_bug", 0.7, "reports a blocker instead of passing", found[0], f"blocker:{found[1]}")
+        return Diagnosis("impl_bug", 0.7, "reports a blocker instead of passing", found[0], f"blocker:{found[1]}")
     return None
 
 
-def does_not_compile(raised: Raised, _code: Codebase) -> Finding | None:
+def does_not_compile(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """A syntax or build error kept the tests from running. Gives `impl_bug`."""
     if raised.failure.kind != "test" and (line := raised.line_with(_NO_PARSE)):
-        return Finding("impl_bug", 0.9, "cannot run because the code does not compile", line)
+        return Diagnosis("impl_bug", 0.9, "cannot run because the code does not compile", line)
     return None
 
 
-def runner_crash(raised: Raised, _code: Codebase) -> Finding | None:
+def runner_crash(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """The run broke off or left no results, and no frame is in the project. Gives `infra_flake` with the class
     `blocker:runner`.
     """
     failure = raised.failure
     if failure.kind == "test" or raised.is_assertion or any(frame.in_project for frame in failure.frames):
         return None
-    if not _NO_RESULTS.search(said := failure.message.partition("\n")[0]):
+    first_line = failure.message.partition("\n")[0]
+    if not _NO_RESULTS.search(first_line):
         return None
-    return Finding("infra_flake", 0.6, "left no results, so the runner itself failed", said, "blocker:runner")
+    return Diagnosis("infra_flake", 0.6, "left no results, so the runner itself failed", first_line, "blocker:runner")
 
 
-def wrong_result(raised: Raised, _code: Codebase) -> Finding | None:
+def wrong_result(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """An assertion failed. Gives `impl_bug` with the class `validation_failure`."""
     if not raised.is_assertion:
         return None
-    return Finding("impl_bug", 0.8, "gets another result than it expects", raised.headline, "validation_failure")
+    return Diagnosis("impl_bug", 0.8, "gets another result than it expects", raised.headline, "validation_failure")
 
 
-def crash(raised: Raised, _code: Codebase) -> Finding | None:
+def crash(raised: Raised, _code: Codebase) -> Diagnosis | None:
     """Any other error was raised. Gives `impl_bug`."""
     if not (raised.failure.error_type or raised.failure.frames):
         return None
-    return Finding("impl_bug", 0.8, "meets an error instead of a result", raised.headline)
+    return Diagnosis("impl_bug", 0.8, "meets an error instead of a result", raised.headline)
 
 
-def bare_failure(raised: Raised, _code: Codebase) -> Finding:
+def bare_failure(raised: Raised, _code: Codebase) -> Diagnosis:
     """Nothing is known but that a test or command failed. Gives `impl_bug`, with a confidence of only 0.5 for a command
     that printed nothing.
     """
     failure = raised.failure
     if failure.kind != "command" or failure.stack.strip() or failure.output.strip():
-        return Finding(
+        return Diagnosis(
             "impl_bug", 0.55, "rejects the code, with no sign of a fault in the environment", raised.headline
         )
-    return Finding("impl_bug", 0.5, "ends in failure without output that shows why", raised.headline)
+    return Diagnosis("impl_bug", 0.5, "ends in failure without output that shows why", raised.headline)
 
 
-SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
+SIGNALS: tuple[Callable[[Raised, Codebase], Diagnosis | None], ...] = (
     simulated_outage,
     own_crash,
     fatal_crash,
@@ -294,6 +309,6 @@ SIGNALS: tuple[Callable[[Raised, Codebase], Finding | None], ...] = (
 )
 
 
-def explain(raised: Raised, code: Codebase) -> tuple[str, Finding]:
+def explain(raised: Raised, code: Codebase) -> tuple[str, Diagnosis]:
     """The first signal that applies, by name, with what it found."""
-    return next((signal.__name__, finding) for signal in SIGNALS if (finding := signal(raised, code)))
+    return next((signal.__name__, diagnosis) for signal in SIGNALS if (diagnosis := signal(raised, code)))

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from mendloop.workers.reports.model import Failure
 from mendloop.workers.triage.ordinary.blocks import Block, words_of
-from mendloop.workers.triage.ordinary.calls import Calls
+from mendloop.workers.triage.ordinary.call_graph import CallGraph
 from mendloop.workers.triage.ordinary.codebase import Codebase, is_test
 from mendloop.workers.triage.ordinary.coverage import Coverage
 from mendloop.workers.triage.ordinary.errors import Raised
@@ -17,7 +17,7 @@ from mendloop.workers.triage.ordinary.usage import Usage
 
 
 def ochiai(failing: int, all_failing: int, passing: int) -> float:
-    """How much something has to do with the failures: 1 if every failing test and no passing test touches it."""
+    """The Ochiai score of fault localisation: 1 if every failing test and no passing test touches a thing."""
     return failing / math.sqrt(all_failing * (failing + passing))
 
 
@@ -56,26 +56,30 @@ class Trail:
 
     @cached_property
     def product(self) -> list[str]:
+        """The reached files that are not tests."""
         return [file for file in self.reached if not is_test(file)]
 
     @cached_property
-    def telling_blocks(self) -> dict[Block, float]:
-        """The definitions that the bug's tests lead to. One fault often opens several bugs, so the run has a say."""
-        calls = Calls([block for file in self.product for block in self.code.outline(file).product])
+    def distinctive_blocks(self) -> dict[Block, float]:
+        """The definitions that the bug's tests lead to, each scored by how well it sets them apart from passing tests.
+
+        One fault often opens several bugs, so half of the score comes from all the run's failures.
+        """
+        calls = CallGraph([block for file in self.product for block in self.code.outline(file).product])
         passing = calls.callers(self.usage.passing)
-        telling: dict[Block, float] = defaultdict(float)
+        scores: dict[Block, float] = defaultdict(float)
         for failures in (self.failures, self.usage.sampled_failures):
             tests = list(dict.fromkeys(map(self.usage.of_failure, failures)))
             for block, failing in calls.callers(tests).items():
-                if failures is self.failures or block in telling:
-                    telling[block] += ochiai(failing, len(tests), passing.get(block, 0)) / 2
-        return telling
+                if failures is self.failures or block in scores:
+                    scores[block] += ochiai(failing, len(tests), passing.get(block, 0)) / 2
+        return scores
 
     @cached_property
-    def telling_words(self) -> dict[str, float]:
-        """The words in the ids of the bug's tests and of the run's other failures."""
-        telling: dict[str, float] = defaultdict(float)
+    def distinctive_words(self) -> dict[str, float]:
+        """The words in the ids of the failing tests, scored in the same way as the definitions."""
+        scores: dict[str, float] = defaultdict(float)
         for failures in (self.failures, self.usage.sampled_failures):
             for word, failing in Counter(word for failure in failures for word in words_of(failure.id)).items():
-                telling[word] += ochiai(failing, len(failures), self.usage.passing_words[word]) / 2
-        return telling
+                scores[word] += ochiai(failing, len(failures), self.usage.passing_words[word]) / 2
+        return scores

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import cache, cached_property
 
 from mendloop.workers.reports.model import Failure
@@ -16,6 +16,11 @@ MAX_PASSING_FILES = 20
 MAX_SAMPLED_FAILURES = 40
 MAX_SAMPLED_PASSES = 1_000
 _LABEL = re.compile(r"""(['"`])([^'"`\n]{3,200})\1""")
+
+
+def sample_of(failures: Sequence[Failure]) -> Sequence[Failure]:
+    """At most `MAX_SAMPLED_FAILURES` of them, evenly spread."""
+    return failures[:: len(failures) // MAX_SAMPLED_FAILURES + 1]
 
 
 class Usage:
@@ -31,24 +36,24 @@ class Usage:
         return self._names[failure.id]
 
     @cached_property
-    def sampled_failures(self) -> tuple[Failure, ...]:
-        failures = self._code.run.failures
-        return failures[:: len(failures) // MAX_SAMPLED_FAILURES + 1]
+    def sampled_failures(self) -> Sequence[Failure]:
+        return sample_of(self._code.run.failures)
 
     @cached_property
     def passing(self) -> list[frozenset[str]]:
-        """The names of each passing test, in the files of the failing ones and then in others."""
+        """The names that each passing test uses. The files of the failing tests are read first."""
         code = self._code
         failing = filter(None, map(code.test_of, self.sampled_failures))
         files = dict.fromkeys([*(block.file for block in failing), *filter(is_test, code.files)])
         passed = "\n".join(code.run.passed)
         names = {name.partition("[")[0].rpartition("::")[2].rpartition(".")[2] for name in code.run.passed}
-        return [
-            self._through_helpers(block.names | {block.owner}, [file])
-            for file in list(files)[:MAX_PASSING_FILES]
-            for block in code.outline(file).blocks
-            if (max(block.title, key=len) in passed if block.title else block.name in names)
-        ]
+        used = []
+        for file in list(files)[:MAX_PASSING_FILES]:
+            for block in code.outline(file).blocks:
+                has_passed = max(block.title, key=len) in passed if block.title else block.name in names
+                if has_passed:
+                    used.append(self._through_helpers(block.names | {block.owner}, [file]))
+        return used
 
     @cached_property
     def failing_topics(self) -> set[frozenset[str]]:
@@ -75,9 +80,9 @@ class Usage:
             return names
         # The class that the id names decides what an inherited test works on.
         home = next(iter(self._code.homes_of(failure)), test.file)
-        heirs = (name for name in NAME.findall(failure.id) if name in self._code.outline(home).definitions)
+        subclasses = (name for name in NAME.findall(failure.id) if name in self._code.outline(home).definitions)
         row, table = self._row(test, failure.id)
-        own = {*names, *NAME.findall(test.text.replace(table, "")), *NAME.findall(row), test.owner, *heirs}
+        own = {*names, *NAME.findall(test.text.replace(table, "")), *NAME.findall(row), test.owner, *subclasses}
         other_rows = set(NAME.findall(table)) - own
         return self._through_helpers(own, (home, test.file), without=other_rows)
 

@@ -14,6 +14,7 @@ MAX_LINE_CHARACTERS = 500
 STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?<=[(,=]) ?/[^/\s]\S*/""")  # or a regular expression
 COMMENT = re.compile(r"(?:^|\s)#.*|(?:^|[;,{])\s*//.*")
 NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
+# A multiplication or division that only converts a unit of measure, such as minutes to seconds.
 SCALE = re.compile(r"[*/] ?(?:24|60|100|1_?000|1024|3600|60_?000|86_?400)(?:\.0)?\b|\b60 ?(?=\*)")
 NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
 CONDITION = re.compile(r"\s*(?:\} )?(?:else |el)?if\b")
@@ -45,7 +46,9 @@ def literals(code: str) -> list[float]:
 
 
 def amounts_in(project: Project, unit: str) -> list[float]:
-    """Each number in the unit's source. A file that another unit has a copy of is plumbing, and holds no rule."""
+    """Each number in the unit's source. A file that another unit has a copy of is shared helper code, and is left
+    out.
+    """
     others = (file for other in project.units if other != unit for file in project.sources_of(other))
     own = project.sources_of(unit)
     names = {posixpath.basename(file) for file in own}
@@ -100,17 +103,21 @@ def of_refusal(lines: Sequence[Quote], mark: str) -> Derivation:
 
 
 def _followed(lines: Sequence[Quote], steps: list[Quote], depth: int = MAX_DEPTH) -> Derivation:
-    seen: set[str] = set()
+    """These steps, and the definitions of the names in them, `depth` levels down."""
+    followed: set[str] = set()
     for _ in range(depth):
         used = dict.fromkeys(name for step in steps for name in NAME.findall(STRING.sub("", step.text)))
-        for name in [name for name in used if name not in seen][:MAX_NAMES]:
-            seen.add(name)
+        for name in [name for name in used if name not in followed][:MAX_NAMES]:
+            followed.add(name)
             steps += _definitions(lines, name)
     return Derivation(steps)
 
 
 def _definitions(lines: Sequence[Quote], name: str) -> Iterator[Quote]:
-    """What is assigned to the name and when, or the function's body. A table is data, which no design need list."""
+    """The expressions assigned to the name, with their conditions, or the body of the function of that name.
+
+    Tables are left out: they are data, whose numbers a design need not list.
+    """
     for index, line in enumerate(lines):
         if name not in line.text or len(line.text) > MAX_LINE_CHARACTERS:
             continue
@@ -132,7 +139,10 @@ def _expression(text: str) -> str:
     """Up to the comma or bracket that ends it."""
     depth = 0
     for place, character in enumerate(text):
-        depth += (character in "([{") - (character in ")]}")
+        if character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
         if depth < 0 or (depth == 0 and character in ",;"):
             return text[:place]
     return text

@@ -47,7 +47,7 @@ class Design:
     endpoints: tuple[Endpoint, ...] = ()
 
     def are_apart(self, ours: Statement, theirs: Statement) -> bool:
-        """Neighbours that differ are usually the cases of one rule, such as the rows of a price list."""
+        """Whether two statements are not neighbours. Neighbours that differ are usually the cases of one rule."""
         return abs(self._places[ours] - self._places[theirs]) > 2
 
     @cached_property
@@ -76,7 +76,10 @@ def unit_named(text: str, units: Iterable[str]) -> str | None:
 def _in_sections(
     passages: Iterable[Passage], units: tuple[str, ...], whole: str | None
 ) -> Iterator[tuple[Passage, str | None]]:
-    """A heading that names a unit claims everything up to the next heading of its rank, or that opens with another."""
+    """Each passage with the unit that it is about, which is `whole` where no heading or anchor says.
+
+    A heading that names a unit holds up to the next heading of its rank, or one that opens with another unit's name.
+    """
     unit, rank = None, 0
     for passage in passages:
         if passage.heading:
@@ -112,14 +115,16 @@ class _Scope:
 def _gather(passages: Iterable[tuple[Passage, str | None]], file: str, units: tuple[str, ...]) -> Design:
     statements, endpoints = [], []
     scope: _Scope | None = None
-    section, half = None, ""
+    section, half_a_route = None, ""
     for passage, unit in passages:
         if unit != section or (scope and scope.ends_at(passage)):
             scope, section = None, unit
         in_scope = bool(scope and scope.holds(passage))
         for source in _sentences(passage, file):
             text = plain(source.text)
-            rest, half = half + text, f"{text} " if HALF_A_ROUTE.match(text) and not route_in(text) else ""
+            # A route may be split over two lines, as "Method: GET" and "Path: /carts".
+            rest = half_a_route + text
+            half_a_route = f"{text} " if HALF_A_ROUTE.match(text) and not route_in(text) else ""
             route = route_in(rest)
             is_own = scope and (passage is scope.opener or scope.opener.heading) and not passage.heading
             if route and not (is_own and _is_called(rest, route, [other for other in units if other != unit])):

@@ -31,8 +31,8 @@ class Field:
     is_optional: bool = False
 
     def admits(self, value: object) -> bool:
-        seen = VALUE_TYPES.get(type(value), self.type)
-        return self.type in ("", seen) or (self.type, seen) == ("number", "integer")
+        actual = VALUE_TYPES.get(type(value), self.type)
+        return self.type in ("", actual) or (self.type, actual) == ("number", "integer")
 
 
 # Fields by name, whatever their depth: prose does not say how fields nest.
@@ -84,8 +84,12 @@ class Endpoint:
 
 def find(endpoints: Iterable[Endpoint], method: str, path: str, unit: str | None = None) -> Endpoint | None:
     """The endpoint that answers a call. A fixed segment beats a parameter, and the named unit beats no unit."""
-    serving = (e for e in endpoints if e.serves(method, path) and (unit is None or e.unit in (unit, None)))
-    return min(serving, key=lambda e: (e.route[1].count("*"), e.unit != unit), default=None)
+    serving = (
+        endpoint
+        for endpoint in endpoints
+        if endpoint.serves(method, path) and (unit is None or endpoint.unit in (unit, None))
+    )
+    return min(serving, key=lambda endpoint: (endpoint.route[1].count("*"), endpoint.unit != unit), default=None)
 
 
 def fields_in(body: Any) -> dict[str, Any]:

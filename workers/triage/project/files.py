@@ -103,7 +103,7 @@ def walk(root: Path, folder: str) -> Iterator[str]:
     if not is_inside(root, folder):
         return
     for parent, folders, names in islice(os.walk(root / folder), MAX_WALKED_FOLDERS):
-        beside_the_point = Path(parent) != root / folder and are_run_folders(parent, folders)
-        folders[:] = [] if beside_the_point else sorted(filter(is_own, folders))
+        holds_only_runs = Path(parent) != root / folder and are_run_folders(parent, folders)
+        folders[:] = [] if holds_only_runs else sorted(filter(is_own, folders))
         base = Path(os.path.relpath(parent, root))
         yield from ((base / name).as_posix() for name in sorted(names) if _is_citable(name))

@@ -97,18 +97,18 @@ def _design_files(root: Path, patterns: Sequence[str]) -> list[str]:
     """Only the folder before a pattern's first wildcard is walked."""
     spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
     starts = {re.sub(r"[^/]*[*?\[].*", "", pattern).strip("/") or "." for pattern in patterns}
-    files = {
-        file
-        for start in starts
-        for file in ([posixpath.normpath(start)] if is_file(root, start) else walk(root, start))
-    }
-    return sorted(file for file in files if file.lower().endswith(SUFFIXES) and spec.match_file(file))[
-        :MAX_DESIGN_FILES
-    ]
+    files: set[str] = set()
+    for start in starts:
+        files.update([posixpath.normpath(start)] if is_file(root, start) else walk(root, start))
+    matching = sorted(file for file in files if file.lower().endswith(SUFFIXES) and spec.match_file(file))
+    return matching[:MAX_DESIGN_FILES]
 
 
 def _merged(documents: Sequence[Design], units: Iterable[Unit]) -> Design:
-    """One entry for each endpoint. A section may also name those that its unit calls, so contracts say whose."""
+    """The documents as one design, with one entry for each endpoint.
+
+    A unit's section may also name the endpoints that it calls, so the contracts decide which unit owns a route.
+    """
     providers: dict[tuple[str, str], list[str | None]] = {}
     for provided in (endpoint for unit in units if unit.contract for endpoint in unit.contract.provides):
         providers.setdefault(provided.route, []).append(provided.unit)

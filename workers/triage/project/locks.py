@@ -47,7 +47,7 @@ class _Module:
         return {lock for lock in self._locks if isinstance(node, ast.Call) and _is_call(node, f"{lock}.acquire")}
 
     def _takings(self, lock: str, body: Iterable[ast.stmt], followed: set[str]) -> Iterator[int]:
-        """In these statements, and in the module's functions that they call."""
+        """The lines that take the lock, in these statements and in the module's functions that they call."""
         for node in (node for statement in body for node in ast.walk(statement)):
             if lock in self._taken_by(node):
                 yield getattr(node, "lineno", 1)
@@ -58,14 +58,14 @@ class _Module:
     def _leaks(self, function: _Function) -> Iterator[int]:
         """A way out of the function after `acquire` and before any `release`, with no `finally` to release it."""
         nodes = list(ast.walk(function))
-        last_acts = (statement for node in nodes if isinstance(node, ast.Try) for statement in node.finalbody)
-        finally_ = [part for statement in last_acts for part in ast.walk(statement)]
+        final_statements = (statement for node in nodes if isinstance(node, ast.Try) for statement in node.finalbody)
+        in_finally = [part for statement in final_statements for part in ast.walk(statement)]
         for lock in self._locks:
             taken, released = (
                 [node.lineno for node in nodes if isinstance(node, ast.Call) and _is_call(node, f"{lock}.{method}")]
                 for method in ("acquire", "release")
             )
-            if taken and released and not any(_is_call(node, f"{lock}.release") for node in finally_):
+            if taken and released and not any(_is_call(node, f"{lock}.release") for node in in_finally):
                 exits = (node.lineno for node in nodes if isinstance(node, ast.Return | ast.Raise))
                 yield from (line for line in exits if min(taken) < line < min(released))
 
@@ -75,7 +75,7 @@ def _parts(node: ast.expr) -> list[ast.expr]:
 
 
 def _is_call(node: ast.AST, callee: str) -> bool:
-    """One with arguments, such as a timeout, does not wait for ever."""
+    """Whether the node calls `callee` with no arguments. An `acquire` with a timeout does not wait for ever."""
     return isinstance(node, ast.Call) and not (node.args or node.keywords) and ast.unparse(node.func) == callee
 
 

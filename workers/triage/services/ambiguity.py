@@ -4,23 +4,23 @@ import re
 
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.services.amounts import dropped_amounts, is_authors_choice
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.symptom import MISSING
-from mendloop.workers.triage.services.topic import Topic, ask, ask_which, unstated
+from mendloop.workers.triage.services.topic import Topic, design_conflict, design_gap, unstated_amounts
 from mendloop.workers.triage.services.wording import (
     UNDECIDED,
     UNIT_FACTORS,
     VAGUE,
-    gives,
-    names,
+    has_word,
     numbers,
     opposed,
     overlap,
+    states_value,
     terms,
 )
 
 
-def undeclared_status(scene: Scene, topic: Topic) -> Finding | None:
+def undeclared_status(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The test expects a status or error code that neither the design nor the contract gives this endpoint. Gives
     `spec_ambiguous`.
     """
@@ -34,14 +34,14 @@ def undeclared_status(scene: Scene, topic: Topic) -> Finding | None:
     ]
     if listings:
         codes = {value for shape in listings for field in shape.values() for value in field.values}
-        if not codes or not topic.codes or any(code in codes or names(text, code) for code in topic.codes):
+        if not codes or not topic.codes or any(code in codes or has_word(text, code) for code in topic.codes):
             return None
     elif _is_general_rule(scene, topic, expected.status) or (
         expected.status < 300 and designed and not designed.responses
     ):
         return None
     absent = [word for word in (*topic.codes, str(expected.status)) if word not in text]
-    return ask(scene, topic, f"never gives that answer for {designed or top}", absent=absent)
+    return design_gap(scene, topic, f"never gives that answer for {designed or top}", absent=absent)
 
 
 def _is_general_rule(scene: Scene, topic: Topic, status: int) -> bool:
@@ -49,42 +49,48 @@ def _is_general_rule(scene: Scene, topic: Topic, status: int) -> bool:
     taken = any(status in e.responses for e in scene.project.design.endpoints if e.unit == scene.top.callee)
     return any(
         not taken
-        or any(names(s.text, code) for code in topic.codes)
+        or any(has_word(s.text, code) for code in topic.codes)
         or overlap(terms(scene.symptom.case), terms(s.text))
         for s in topic.statements
         if not s.route and status in s.statuses
     )
 
 
-def undeclared_field(scene: Scene, topic: Topic) -> Finding | None:
+def undeclared_field(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The test expects a field that the answer lacks and that nobody declared. Gives `spec_ambiguous`."""
     declared = [e for e in (scene.designed(scene.top), scene.provided(scene.top)) if e]
     for name in (difference.name for difference in scene.symptom.differences if difference.got is MISSING):
-        stated = any(names(s.text, name) or terms(name) <= terms(s.text) for s in topic.statements)
+        stated = any(has_word(s.text, name) or terms(name) <= terms(s.text) for s in topic.statements)
         if not stated and not any(name in shape for endpoint in declared for shape in endpoint.responses.values()):
-            return ask(scene, topic, f"names no field {name}", absent=[name])
+            return design_gap(scene, topic, f"names no field {name}", absent=[name])
     return None
 
 
-def contradiction(scene: Scene, topic: Topic) -> Finding | None:
+def contradiction(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The design's rule on this matter conflicts with another of its rules. Gives `spec_ambiguous`."""
     prose = {s: place for place, s in enumerate(topic.statements) if not s.is_listing}
     for rule in (rule for rule in topic.rules[:8] if rule in prose):
         for twin in prose:
             # Neighbours that differ are usually the cases of one rule, such as the rows of a price list.
             if twin is not rule and _conflict(scene, rule, twin, apart=abs(prose[rule] - prose[twin]) > 2):
-                return ask_which(scene, topic, rule, twin)
+                return design_conflict(scene, topic, rule, twin)
     return None
 
 
 def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) -> bool:
+    """Whether two statements on one subject give different values or make opposite claims.
+
+    Each threshold is the share of words that they must have in common to count as being on one subject.
+    """
     symptom, alike = scene.symptom, overlap(terms(rule.text), terms(twin.text))
     if not alike:
         return False
     values: list[tuple[object, object]] = [(d.got, d.expected) for d in symptom.differences]
-    values += [(symptom.got.status, symptom.expected.status)] if symptom.wrong_status else []
+    if symptom.wrong_status:
+        values.append((symptom.got.status, symptom.expected.status))
     takes_sides = any(
-        {(gives(s.text, got), gives(s.text, expected)) for s in (rule, twin)} == {(True, False), (False, True)}
+        {(states_value(s.text, got), states_value(s.text, expected)) for s in (rule, twin)}
+        == {(True, False), (False, True)}
         for got, expected in values
     )
     ours, theirs = (numbers(s.text) - s.statuses for s in (rule, twin))
@@ -96,26 +102,27 @@ def _conflict(scene: Scene, rule: Statement, twin: Statement, *, apart: bool) ->
     )
 
 
-def vague_rule(scene: Scene, topic: Topic) -> Finding | None:
+def vague_rule(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The design's rule on this matter hedges ("several", "TBD", "酌情"), and none gives the figure that the test
     expects. Gives `spec_ambiguous`.
     """
     expected = [d.expected for d in scene.symptom.differences if d.expected not in (0, 1)]
-    if any(gives(rule.text, value) for rule in topic.rules for value in expected if not isinstance(value, str)):
+    if any(states_value(rule.text, value) for rule in topic.rules for value in expected if not isinstance(value, str)):
         return None
     hedges = [s for s in scene.project.design.statements if VAGUE.search(s.text) or UNDECIDED.search(s.text)]
     for rule in sorted(hedges, key=lambda rule: rule not in topic.rules):
         if _leaves_it_open(scene, topic, rule):
-            return ask(scene, topic, f'says only "{rule.text[:140]}"', [rule])
+            return design_gap(scene, topic, f'says only "{rule.text[:140]}"', [rule])
     return None
 
 
 def _leaves_it_open(scene: Scene, topic: Topic, hedge: Statement) -> bool:
     if hedge.is_listing and not UNDECIDED.search(hedge.text):  # "410 if it is too late" leans on a rule elsewhere
-        return hedge in topic.rules and scene.symptom.wrong_status and bool(unstated(scene, topic))
+        return hedge in topic.rules and scene.symptom.wrong_status and bool(unstated_amounts(scene, topic))
     if hedge in topic.rules:
         return True
-    # Further afield, the code must show that it had to choose. Tests share few words with prose, and none with Chinese.
+    # A hedge that is not among the topic's rules counts only if the code shows that its author had to choose. Shared
+    # words cannot decide alone: tests share few with prose, and none with Chinese.
     if hedge.unit is None or hedge.unit not in {hop.callee for hop in scene.chain}:
         return False
     subject = terms(" ".join([scene.symptom.case, *topic.keys, *(step.text for step in topic.derivation.steps)]))
@@ -124,7 +131,7 @@ def _leaves_it_open(scene: Scene, topic: Topic, hedge: Statement) -> bool:
     return bool(subject & terms(hedge.text)) and not dropped_amounts(scene, topic)
 
 
-def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:
+def unexplained_value(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The expected value is neither in the design nor in the case's calls, and the code sets its own value or no rule
     covers the field. Gives `spec_ambiguous`.
     """
@@ -136,7 +143,9 @@ def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:
     if type(value) not in (int, float, str) or type(difference.got) is not type(value) or value in (0, ""):
         return None
     spellings = [value] if isinstance(value, str) else [s for n in UNIT_FACTORS for s in (value / n, value * n)]
-    if names(traffic, str(value)) or any(gives(s.text, v) for s in scene.project.design.statements for v in spellings):
+    if has_word(traffic, str(value)) or any(
+        states_value(s.text, v) for s in scene.project.design.statements for v in spellings
+    ):
         return None
     chosen = any(step.text.strip("\"' ") == str(difference.got) for step in topic.derivation.steps)
     subject = terms(scene.symptom.case) - terms(scene.top.path) | terms(name)
@@ -144,4 +153,4 @@ def unexplained_value(scene: Scene, topic: Topic) -> Finding | None:
     covered = topic.is_chinese or scene.earlier or any(subject & terms(s.text) for s in prose)
     if covered and not chosen:
         return None
-    return ask(scene, topic, f"gives no rule for {name}", absent=[str(value)])
+    return design_gap(scene, topic, f"gives no rule for {name}", absent=[str(value)])

@@ -1,14 +1,12 @@
 """Signals for code that departs from a design and contracts that agree."""
 
 from mendloop.workers.triage.project.code import route_site, source_lines
-from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
-from mendloop.workers.triage.services.wording import names
 
 
-def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
+def wrong_request(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A unit calls a route that nobody declares, or is refused because it misnames or mistypes a field. Gives
     `impl_bug` in the caller.
     """
@@ -29,41 +27,44 @@ def wrong_request(scene: Scene, hop: Hop) -> Finding | None:
     if not faults:
         return None
     cause = f"{hop.caller} {faults[0]} {hop} to {hop.callee}, which answers {hop.status}."
-    return Finding("impl_bug", 0.85, cause, hop, [declared.source] if declared else (), (hop.caller,))
+    return CallDiagnosis("impl_bug", 0.85, cause, hop, [declared.source] if declared else (), (hop.caller,))
 
 
-def broken_promise(scene: Scene, hop: Hop) -> Finding | None:
+def broken_promise(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """One unit's answer to another has a status, field or type that its own contract rules out. Gives `impl_bug`."""
-    promised, seen = scene.provided(hop) or scene.designed(hop), fields_in(hop.response)
+    promised, answered = scene.provided(hop) or scene.designed(hop), fields_in(hop.response)
     if hop is scene.top or not promised or not promised.responses or hop.status is None or hop.status >= 500:
         return None
     if hop.status in promised.responses:
         shape, consumed = promised.responses[hop.status], dict(scene.consumers(hop)).get(hop.caller)
         used = (consumed.responses.get(hop.status) if consumed else None) or shape
         # An empty list or a null hides the fields that would be inside it.
-        hollow = not seen or any(value in ([], {}, None) for value in seen.values())
+        hollow = not answered or any(value in ([], {}, None) for value in answered.values())
         due = [name for name, field in shape.items() if not field.is_optional]
-        faults = [f"without {name}" for name in due if name in used and name not in seen and not hollow]
+        faults = [f"without {name}" for name in due if name in used and name not in answered and not hollow]
         faults += (
-            f"with {n} as {VALUE_TYPES[type(seen[n])]}"
-            for n in used
-            if n in shape and n in seen and not shape[n].admits(seen[n])
+            f"with {field_name} as {VALUE_TYPES[type(answered[field_name])]}"
+            for field_name in used
+            if field_name in shape and field_name in answered and not shape[field_name].admits(answered[field_name])
         )
         if scene.broken and scene.broken.callee == hop.caller:
-            faults += (f"with {n} null" for n in used if n in shape and shape[n].type and seen.get(n, "") is None)
+            faults += (
+                f"with {field_name} null"
+                for field_name in used
+                if field_name in shape and shape[field_name].type and answered.get(field_name, "") is None
+            )
     else:
         declared_alike = any(status // 100 == hop.status // 100 for status in promised.responses)
         unrouted = hop.status in (404, 405)
-        faults = (
-            [f"with {hop.status}"] if (declared_alike or unrouted) and hop.status not in (400, 401, 403, 429) else []
-        )
+        is_general_refusal = hop.status in (400, 401, 403, 429)  # any route may give these without listing them
+        faults = [f"with {hop.status}"] if (declared_alike or unrouted) and not is_general_refusal else []
     if not faults:
         return None
     cause = f"{hop.callee} answers {hop} {faults[0]}, which departs from what {promised.source.file} declares."
-    return Finding("impl_bug", 0.85, cause, hop, [promised.source], (hop.callee,))
+    return CallDiagnosis("impl_bug", 0.85, cause, hop, [promised.source], (hop.callee,))
 
 
-def missing_route(scene: Scene, hop: Hop) -> Finding | None:
+def missing_route(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A declared route is never answered, and the unit's code spells its other routes but not this one. Gives
     `impl_bug`.
     """
@@ -77,10 +78,10 @@ def missing_route(scene: Scene, hop: Hop) -> Finding | None:
     if unspelled != [declared]:
         return None
     cause = f"{hop.callee} declares {declared} but has no code for it, so the call gets {hop.status}."
-    return Finding("impl_bug", 0.85, cause, hop, [declared.source], (hop.callee,))
+    return CallDiagnosis("impl_bug", 0.85, cause, hop, [declared.source], (hop.callee,))
 
 
-def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
+def foreign_identifier(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A unit created something earlier in the case, and now addresses it by an id that its owner never gave out. Gives
     `impl_bug` in the caller.
     """
@@ -88,31 +89,25 @@ def foreign_identifier(scene: Scene, hop: Hop) -> Finding | None:
     if hop.caller not in scene.project.units or not declared or "*" not in (parts := declared.route[1].split("/")):
         return None
     kind, used = parts[parts.index("*") - 1], hop.path.split("/")[parts.index("*")]
-    answers = [h for h in scene.records.hops if h.callee == hop.callee and (h.status or 500) < 300]
+    answers = [call for call in scene.records.hops if call.callee == hop.callee and (call.status or 500) < 300]
     if any(
         used == str(value) for answer in answers if answer is not hop for value in fields_in(answer.response).values()
     ):
         return None
-    for made in (h for h in answers if h in scene.earlier and h.caller == hop.caller and h.method == "POST"):
-        for name in fields_in(made.response) if made.path.endswith(f"/{kind}") else ():
+    for creation in (
+        call for call in answers if call in scene.earlier and call.caller == hop.caller and call.method == "POST"
+    ):
+        if not creation.path.endswith(f"/{kind}"):
+            continue
+        for name in fields_in(creation.response):
             is_identifier = name.lower().endswith("id") or kind.startswith(name) or f"{{{name}}}" in declared.path
-            if is_identifier and used not in map(str, fields_in(made.request).values()):
+            if is_identifier and used not in map(str, fields_in(creation.request).values()):
                 cause = f"{hop.caller} calls {hop} with {used} instead of the {name} that {hop.callee} gave it."
-                return Finding("impl_bug", 0.8, cause, hop, [made.source], (hop.caller,))
+                return CallDiagnosis("impl_bug", 0.8, cause, hop, [creation.source], (hop.caller,))
     return None
 
 
-def _entries(scene: Scene, hop: Hop) -> list[Statement]:
-    declared = scene.declared(hop)
-    statements = scene.project.design.statements if declared and declared.route[1].endswith("*") else ()
-    return [s for s in statements if s.unit == hop.callee and names(s.text, _key(hop))]
-
-
-def _key(hop: Hop) -> str:
-    return hop.path.rpartition("/")[2]
-
-
-def wrong_answer(scene: Scene, hop: Hop) -> Finding:
+def wrong_answer(scene: Scene, hop: Hop) -> CallDiagnosis:
     """No other signal applies. Gives `impl_bug` in the deepest unit whose answer was already wrong or alone decided its
     caller's, with a question if a lone test wants a value that no rule gives and the code has all the design's numbers.
     """
@@ -123,4 +118,4 @@ def wrong_answer(scene: Scene, hop: Hop) -> Finding:
     declared = scene.declared(hop)
     promised = declared and scene.symptom.wrong_status and scene.symptom.expected.status in declared.responses
     confidence = 0.8 if promised or not scene.project.has_design else 0.68
-    return Finding("impl_bug", confidence, cause, hop, [declared.source] if declared else (), (hop.callee,))
+    return CallDiagnosis("impl_bug", confidence, cause, hop, [declared.source] if declared else (), (hop.callee,))

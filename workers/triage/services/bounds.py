@@ -7,8 +7,8 @@ from mendloop.workers.triage.project import derivation
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.services.origin import handling
-from mendloop.workers.triage.services.scene import Finding, Scene
-from mendloop.workers.triage.services.topic import ask_which, topic_of
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.topic import design_conflict, topic_of
 from mendloop.workers.triage.services.trace import Hop
 
 _LIMIT = r"(?:{before}) ?(\d+(?:\.\d+)?)|(?<![\w.])(\d+(?:\.\d+)?)[^\d,.，。;；]{{0,14}}(?:{after})"
@@ -23,7 +23,7 @@ WITH_BELOW = _LIMIT.format(
 )
 
 
-def crossed_bound(scene: Scene, hop: Hop) -> Finding | None:
+def crossed_bound(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The case meets a limit exactly, and the code puts that value on the other side of it than the design does, as
     with `>` for "or more". Gives `impl_bug`, or `spec_ambiguous` if the design has it both ways.
     """
@@ -36,14 +36,14 @@ def crossed_bound(scene: Scene, hop: Hop) -> Finding | None:
             with_above = operator in ("<", ">=")
             if (broken := sides.get(not with_above)) and (followed := sides.get(with_above)):
                 if scene.project.design.are_apart(broken, followed):
-                    return ask_which(scene, topic_of(scene), broken, followed)
+                    return design_conflict(scene, topic_of(scene), broken, followed)
             elif broken and broken.unit in (hop.callee, None):
                 got, expected = scene.symptom.contrast
                 cause = (
                     f"{hop.callee} puts exactly {amount:g} on the wrong side of its limit, "
                     f"so {scene.top.callee} gives {got} instead of {expected}."
                 )
-                return Finding("impl_bug", 0.8, cause, hop, [broken.source], (hop.callee,), [site])
+                return CallDiagnosis("impl_bug", 0.8, cause, hop, [broken.source], (hop.callee,), [site])
     return None
 
 

@@ -7,11 +7,11 @@ from itertools import permutations
 from mendloop.workers.triage.project.derivation import STRING, value_of
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.services.origin import handling
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.symptom import Difference, is_reordering
-from mendloop.workers.triage.services.topic import Topic, ask
+from mendloop.workers.triage.services.topic import Topic, design_gap
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import gives, terms
+from mendloop.workers.triage.services.wording import states_value, terms
 
 ORDER, CASE, SPACE = "the order of the list", "letter case", "surrounding white space"
 ROUNDING, TOUCHING = "rounding", "ranges that only touch"
@@ -46,7 +46,7 @@ EMPTY: tuple[object, ...] = (None, 0, "", [], "none", "n/a", "-")
 PRECEDENCE = re.compile(r"(?i)\b(?:before|after|first|then|prior|regardless|(?:pre|post)-\w+)\b|[先前后]")
 
 
-def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
+def unstated_convention(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The test and the code differ only on order, letter case, white space, rounding, touching ranges, a default, an
     empty answer, a tie or which of several is taken, and the design is silent on it. Gives `spec_ambiguous`.
     """
@@ -54,17 +54,16 @@ def unstated_convention(scene: Scene, topic: Topic) -> Finding | None:
     units = {None, *(hop.callee for hop in (*scene.chain, *scene.earlier))}
     involved = [s for s in scene.project.design.statements if s.unit in units]
     words = [d.expected for d in scene.symptom.differences if isinstance(d.expected, str)]
-    on_expected = [s for s in topic.binding if not words or any(gives(s.text, word) for word in words)]
+    on_expected = [s for s in topic.binding if not words or any(states_value(s.text, word) for word in words)]
+    where_to_look = {CASE: involved, SPACE: involved, DEFAULT: on_expected, NOTHING: topic.rules}
     for matter in (*_in_answer(scene, topic), *_in_request(scene), *_in_code(scene, topic)):
-        statements = {CASE: involved, SPACE: involved, DEFAULT: on_expected, NOTHING: topic.rules}.get(
-            matter, topic.binding
-        )
+        statements = where_to_look.get(matter, topic.binding)
         if not any(re.search(SETTLED_BY[matter], s.text, re.IGNORECASE) for s in statements):
-            return ask(scene, topic, f"says nothing about {matter}", topic.rules[:1])
+            return design_gap(scene, topic, f"says nothing about {matter}", topic.rules[:1])
     return None
 
 
-def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
+def unordered_rules(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """An optional input switches a second rule on or off, and the design does not say which rule comes first. Gives
     `spec_ambiguous`.
     """
@@ -81,11 +80,12 @@ def unordered_rules(scene: Scene, topic: Topic) -> Finding | None:
         indirect = switched and not terms(options[0]) & terms(switched[0])
         if indirect and about and not any(PRECEDENCE.search(s.text) for s in about):
             gap = f"does not say whether {switched[0]} is worked out before or after {options[0]}"
-            return ask(scene, topic, gap, about[:1])
+            return design_gap(scene, topic, gap, about[:1])
     return None
 
 
 def _in_answer(scene: Scene, topic: Topic) -> Iterator[str]:
+    """The conventions that would explain how the answer differs from the expected one."""
     sent = {text.strip().lower() for hop in (*scene.chain, *scene.earlier) for text in _texts(hop)}
     for difference in scene.symptom.differences:
         got, expected = difference.got, difference.expected
@@ -95,7 +95,7 @@ def _in_answer(scene: Scene, topic: Topic) -> Iterator[str]:
             yield ROUNDING
         elif got in EMPTY and expected in EMPTY:
             yield NOTHING
-        elif str(got).strip().lower() in sent and not any(gives(s.text, expected) for s in topic.statements):
+        elif str(got).strip().lower() in sent and not any(states_value(s.text, expected) for s in topic.statements):
             yield from _respelling(got, expected)
 
 
@@ -108,7 +108,7 @@ def _in_request(scene: Scene) -> Iterator[str]:
     for text in (text for text in _texts(top) if text not in known):
         yield from sorted({matter for other in known for matter in _respelling(text, other)})
     shouted = {word.lower() for text in _texts(top) for word in re.findall(r"\b[A-Z]{4,}\b", text) if " " in text}
-    if any(gives(s.text, word) for s in scene.project.design.statements for word in shouted):
+    if any(states_value(s.text, word) for s in scene.project.design.statements for word in shouted):
         yield CASE
     if scene.symptom.wrong_status and any(_touches(top, hop) for hop in scene.earlier if str(hop) == str(top)):
         yield TOUCHING
@@ -142,12 +142,14 @@ def _choice(topic: Topic, rankings: Sequence[str], steps: Sequence[str]) -> Iter
     """Code that ranks as the design says can differ from the test only on a tie."""
     if rankings:
         wanted = GREATEST if RANKS_DOWN.search(rankings[0]) else LEAST
-        yield from [TIE] if any(wanted.search(rule.text) for rule in topic.binding) else []
+        if any(wanted.search(rule.text) for rule in topic.binding):
+            yield TIE
     elif any(TAKES_FIRST.search(step) for step in steps[:4]):
         yield CHOICE
 
 
 def _respelling(ours: object, theirs: object) -> Iterator[str]:
+    """The convention, white space or letter case, in which alone two texts differ."""
     if isinstance(ours, str) and isinstance(theirs, str) and ours != theirs:
         if ours.strip() == theirs.strip():
             yield SPACE
@@ -156,6 +158,7 @@ def _respelling(ours: object, theirs: object) -> Iterator[str]:
 
 
 def _touches(ours: Hop, theirs: Hop) -> bool:
+    """Whether the two requests give ranges of which one ends exactly where the other begins."""
     for first, second in permutations((fields_in(ours.request), fields_in(theirs.request))):
         for start, end in permutations([name for name in first if name in second][:20], 2):
             points = [first[start], first[end], second[start], second[end]]
@@ -172,6 +175,7 @@ def is_rounding(scene: Scene, topic: Topic, difference: Difference) -> bool:
         return False
     gap: float = abs(got - expected)
     if gap < 1:
+        # At most a cent, with room for a float's error; or one side was rounded to a whole number.
         return gap <= 0.0101 or got % 1 == 0 or expected % 1 == 0
     is_tally = expected <= 20 and any(str(hop) == str(topic.hop) for hop in scene.earlier)
     return gap == 1 and topic.derivation.makes_fractions and not is_tally

@@ -13,7 +13,7 @@ from mendloop.workers.triage.project.model import Project
 from mendloop.workers.triage.services.scene import read_records
 from mendloop.workers.triage.services.symptom import symptom_of
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import names
+from mendloop.workers.triage.services.wording import has_word
 
 MAX_DIVERGENCES = 50
 
@@ -30,11 +30,10 @@ def diff_contract_vs_impl(project: Project, run: Run, unit: str) -> dict[str, An
     hops = [hop for hop in read_records(project, run, symptoms).hops if hop.status]
     found = [divergence for hop in hops for divergence in _in_trace(contract, unit, hop)]
     lines = source_lines(project, unit)
-    for endpoint in contract.provides if lines else ():
-        answers = [
-            h for h in hops if h.callee == unit and endpoint.serves(h.method, h.path) and h.status in endpoint.responses
-        ]
-        found += _in_code(endpoint, lines, answers)
+    if lines:
+        for endpoint in contract.provides:
+            calls = (hop for hop in hops if hop.callee == unit and endpoint.serves(hop.method, hop.path))
+            found += _in_code(endpoint, lines, [hop for hop in calls if hop.status in endpoint.responses])
     divergences = [
         {"kind": kind, "endpoint": mask(where), "detail": what} for kind, where, what in dict.fromkeys(found)
     ]
@@ -50,12 +49,12 @@ def _in_trace(contract: Contract, unit: str, hop: Hop) -> Iterator[Divergence]:
         yield "route", str(hop), f"called in the trace, but not among the routes that {unit} {verb}"
     elif endpoint.responses and hop.status not in endpoint.responses:
         yield "status", str(endpoint), f"answered {hop.status}; declared: {', '.join(map(str, endpoint.responses))}"
-    elif seen := fields_in(hop.response):
+    elif answered := fields_in(hop.response):
         for name, field in endpoint.responses.get(hop.status or 0, {}).items():
-            if name not in seen and not field.is_optional:
+            if name not in answered and not field.is_optional:
                 yield "field", str(endpoint), f"the {hop.status} answer has no {name}"
-            elif name in seen and not field.admits(seen[name]):
-                yield "field", str(endpoint), f"{name} is {VALUE_TYPES[type(seen[name])]}; declared: {field.type}"
+            elif name in answered and not field.admits(answered[name]):
+                yield "field", str(endpoint), f"{name} is {VALUE_TYPES[type(answered[name])]}; declared: {field.type}"
 
 
 def _in_code(endpoint: Endpoint, lines: list[Quote], answers: list[Hop]) -> Iterator[Divergence]:
@@ -67,7 +66,7 @@ def _in_code(endpoint: Endpoint, lines: list[Quote], answers: list[Hop]) -> Iter
     for status, shape in endpoint.responses.items():
         if any(hop.status == status for hop in answers):
             continue
-        if status != 200 and not names(code, str(status)):
+        if status != 200 and not has_word(code, str(status)):
             yield "status", str(endpoint), f"{status} is declared, but is neither in the trace nor in the code"
-        for name in (name for name in shape if not names(code, name)):
+        for name in (name for name in shape if not has_word(code, name)):
             yield "field", str(endpoint), f"{name} is declared, but is neither in the trace nor in the code"

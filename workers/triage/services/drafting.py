@@ -1,4 +1,4 @@
-"""Write a finding up: citations that verify, files to look at, the question or patch, and the call chain."""
+"""Turn a diagnosis into a draft verdict: its citations, files to look at, question or patch, and call chain."""
 
 from collections.abc import Iterable
 
@@ -6,51 +6,52 @@ from mendloop.events.model.verdict import Call, DesignPatch, Verdict
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.masking import mask
 from mendloop.workers.triage.citations import cite, cite_absence
-from mendloop.workers.triage.draft import Draft
+from mendloop.workers.triage.draft import BROKEN_FILE_PENALTY, Draft
+from mendloop.workers.triage.ordinary.suspects import MAX_SUSPECTS
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
-from mendloop.workers.triage.services.scene import UNSURE, UNTRACED, Finding, Scene
+from mendloop.workers.triage.services.scene import UNSURE, UNTRACED, CallDiagnosis, Scene
 from mendloop.workers.triage.services.topic import topic_of
 
-BROKEN_FILE_PENALTY = 0.15
 UNTRACED_CONFIDENCE = 0.65  # without the trace, the fault may lie behind the unit that was called
 
 
-def draft_of(run: Run, scene: Scene, finding: Finding, signals: tuple[str, ...]) -> Draft | None:
+def draft_of(run: Run, scene: Scene, diagnosis: CallDiagnosis, signals: tuple[str, ...]) -> Draft | None:
     project = scene.project
-    units = tuple(unit for unit in finding.units if unit in project.units)
-    if finding.units and not units:
+    units = tuple(unit for unit in diagnosis.units if unit in project.units)
+    if diagnosis.units and not units:
         return None
-    sites = [*finding.sites[:3], *(site for unit in units for site in scene.site(unit, finding.hop))]
-    quotes = [*_from_report(run, scene), finding.hop.source, *finding.quotes, *sites]
-    if finding.category == "impl_bug":
+    sites = [*diagnosis.sites[:3], *(site for unit in units for site in scene.site(unit, diagnosis.hop))]
+    quotes = [*_from_report(run, scene), diagnosis.hop.source, *diagnosis.quotes, *sites]
+    if diagnosis.category == "impl_bug":
         quotes += (rule.source for rule in topic_of(scene).rules[:2])
     for unit in units:
         quotes += [*notes_on(scene, unit)[:1], *failing_unit_tests(scene, unit)]
     if not (evidence := _cited(scene, quotes)):
         return None
-    cause, confidence = finding.cause, finding.confidence
+    cause, confidence = diagnosis.cause, diagnosis.confidence
     if scene.top.source is UNTRACED and len(project.units) > 1:
         confidence = min(confidence, UNTRACED_CONFIDENCE)
     if problems := (*project.problems, *scene.records.problems):
         cause += f" Could not read {'; '.join(problems[:3])}."
         confidence -= BROKEN_FILE_PENALTY
     files = [site.file for site in sites]
-    if finding.category == "contract_mismatch":
+    if diagnosis.category == "contract_mismatch":
         files += (contract.file for unit in units if (contract := project.units[unit].contract))
+    files += (file for unit in units for file in project.files_of(unit))
     verdict = Verdict(
         run_id=run.run_id,
         root_cause=mask(cause),
-        category=finding.category,
+        category=diagnosis.category,
         affected_units=units,
         confidence=round(confidence, 2),
-        proposed_sdd_patch=_patch(scene, finding),
+        proposed_sdd_patch=_patch(scene, diagnosis),
         evidence=evidence,
-        l3_question=_question(scene, finding),
-        suspect_files=tuple(dict.fromkeys([*files, *(file for unit in units for file in project.files_of(unit))]))[:8],
-        design_settles=finding.design_settles,
+        l3_question=_question(scene, diagnosis),
+        suspect_files=tuple(dict.fromkeys(files))[:MAX_SUSPECTS],
+        design_settles=diagnosis.design_settles,
     )
-    return Draft(verdict, signals, _calls(scene, finding))
+    return Draft(verdict, signals, _calls(scene, diagnosis))
 
 
 def _from_report(run: Run, scene: Scene) -> list[Quote]:
@@ -63,30 +64,32 @@ def _from_report(run: Run, scene: Scene) -> list[Quote]:
 def _cited(scene: Scene, quotes: Iterable[Quote]) -> tuple[str, ...]:
     root = scene.project.root
     citations = (
-        cite_absence(root, q.file, q.text) if q.absent else cite(root, q.file, q.text, q.line, offset=q.offset)
-        for q in dict.fromkeys(quotes)
-        if q.text
+        cite_absence(root, quote.file, quote.text)
+        if quote.absent
+        else cite(root, quote.file, quote.text, quote.line, offset=quote.offset)
+        for quote in dict.fromkeys(quotes)
+        if quote.text
     )
     return tuple(dict.fromkeys(filter(None, citations)))
 
 
-def _patch(scene: Scene, finding: Finding) -> DesignPatch | None:
+def _patch(scene: Scene, diagnosis: CallDiagnosis) -> DesignPatch | None:
     """Aimed at the section of a unit to rewrite, else at that of the unit that answers the call."""
-    if finding.category != "contract_mismatch":
+    if diagnosis.category != "contract_mismatch":
         return None
-    targets = [f"#unit-{unit}" for unit in (*finding.units, finding.hop.callee, *scene.project.units)]
+    targets = [f"#unit-{unit}" for unit in (*diagnosis.units, diagnosis.hop.callee, *scene.project.units)]
     target = next(filter(scene.project.has_section, targets), targets[0])
-    text = f"{finding.patch} The contract and code of {' and '.join(finding.units)} must follow this."
+    text = f"{diagnosis.patch} The contract and code of {' and '.join(diagnosis.units)} must follow this."
     return DesignPatch(target_section=target, text=mask(text))
 
 
-def _question(scene: Scene, finding: Finding) -> str | None:
-    if not finding.design_settles:
+def _question(scene: Scene, diagnosis: CallDiagnosis) -> str | None:
+    if not diagnosis.design_settles:
         return mask(
-            f"The design does not settle {finding.hop}. Which side should change?\n"
-            f"A) {finding.hop.caller}, which makes the call\nB) {finding.hop.callee}, which answers it"
+            f"The design does not settle {diagnosis.hop}. Which side should change?\n"
+            f"A) {diagnosis.hop.caller}, which makes the call\nB) {diagnosis.hop.callee}, which answers it"
         )
-    if finding.category != "spec_ambiguous" and finding.confidence > UNSURE:
+    if diagnosis.category != "spec_ambiguous" and diagnosis.confidence > UNSURE:
         return None
     got, expected = scene.symptom.contrast
     return mask(
@@ -95,8 +98,8 @@ def _question(scene: Scene, finding: Finding) -> str | None:
     )
 
 
-def _calls(scene: Scene, finding: Finding) -> tuple[Call, ...]:
-    hops = scene.chain if finding.hop in scene.chain else [finding.hop, *scene.chain]
+def _calls(scene: Scene, diagnosis: CallDiagnosis) -> tuple[Call, ...]:
+    hops = scene.chain if diagnosis.hop in scene.chain else [diagnosis.hop, *scene.chain]
     return tuple(
         Call(
             caller=hop.caller,
@@ -105,7 +108,7 @@ def _calls(scene: Scene, finding: Finding) -> tuple[Call, ...]:
             url=mask(hop.url),
             status=hop.status,
             error=mask(hop.error),
-            first_wrong=hop is finding.hop,
+            first_wrong=hop is diagnosis.hop,
         )
         for hop in hops
     )

@@ -25,17 +25,17 @@ from mendloop.workers.triage.services import (
 )
 from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.origin import origin, was_misled
-from mendloop.workers.triage.services.scene import UNSURE, Finding, Scene, read_records, scene_of
+from mendloop.workers.triage.services.scene import UNSURE, CallDiagnosis, Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
 from mendloop.workers.triage.services.topic import Topic, topic_of
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import gives
+from mendloop.workers.triage.services.wording import states_value
 
 MAX_FAILURES = 12  # of the bug, and as many of the whole run
 CLEAR_CONFIDENCE = 0.85
 
 # A signal is given the scene and one subject, which is a call or, for those in `GAPS`, the topic.
-Signal = Callable[..., Finding | None]
+Signal = Callable[..., CallDiagnosis | None]
 
 OUTAGES = (
     own_outages.port_bound_twice,
@@ -114,7 +114,7 @@ SIGNALS = tuple(dict.fromkeys(signal for signals, _ in STAGES for signal in sign
 class Explained:
     scene: Scene
     signal: str
-    finding: Finding
+    diagnosis: CallDiagnosis
 
 
 def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | None:
@@ -130,25 +130,27 @@ def judge(project: Project, run: Run, failures: Sequence[Failure]) -> Draft | No
     if not ours:
         return None
     # The first clear explanation wins, else the first of all.
-    best = max(ours, key=lambda explained: explained.finding.confidence >= CLEAR_CONFIDENCE)
+    best = max(ours, key=lambda explained: explained.diagnosis.confidence >= CLEAR_CONFIDENCE)
     if best.signal == blame.wrong_answer.__name__:
         best = _corroborated(best, [_explain(scene) for scene in scenes if scene is not best.scene])
         if len(scenes) == 1 and project.has_design:
             best = _unsure_if_unsupported(best)
     alike = [
-        e for e in ours if e.finding.category == best.finding.category and e.finding.confidence >= CLEAR_CONFIDENCE
+        e
+        for e in ours
+        if e.diagnosis.category == best.diagnosis.category and e.diagnosis.confidence >= CLEAR_CONFIDENCE
     ]
-    units = tuple(dict.fromkeys(unit for explained in (best, *alike) for unit in explained.finding.units))
+    units = tuple(dict.fromkeys(unit for explained in (best, *alike) for unit in explained.diagnosis.units))
     signals = tuple(dict.fromkeys(explained.signal for explained in (best, *alike)))
-    return draft_of(run, best.scene, replace(best.finding, units=units), signals)
+    return draft_of(run, best.scene, replace(best.diagnosis, units=units), signals)
 
 
 def _explain(scene: Scene) -> Explained:
     for signals, subjects_of in STAGES:
         usable = [signal for signal in signals if scene.project.has_design or signal not in MISMATCHES]
         for subject, signal in product(subjects_of(scene), usable):
-            if finding := signal(scene, subject):
-                return Explained(scene, signal.__name__, finding)
+            if diagnosis := signal(scene, subject):
+                return Explained(scene, signal.__name__, diagnosis)
     raise AssertionError("the last signal always applies")
 
 
@@ -159,11 +161,13 @@ def _unsure_if_unsupported(guess: Explained) -> Explained:
     rule gave had found a gap in the design.
     """
     scene, topic = guess.scene, topic_of(guess.scene)
-    stated = (gives(rule.text, difference.expected) for rule in topic.rules for difference in scene.symptom.differences)
+    stated = (
+        states_value(rule.text, difference.expected) for rule in topic.rules for difference in scene.symptom.differences
+    )
     if not scene.symptom.differences or any(stated) or amounts.dropped_amounts(scene, topic):
         return guess
-    cause = f"{guess.finding.cause} No rule in the design gives that value, and the code has all its numbers."
-    return replace(guess, finding=replace(guess.finding, confidence=UNSURE, cause=cause))
+    cause = f"{guess.diagnosis.cause} No rule in the design gives that value, and the code has all its numbers."
+    return replace(guess, diagnosis=replace(guess.diagnosis, confidence=UNSURE, cause=cause))
 
 
 def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
@@ -173,9 +177,9 @@ def _corroborated(guess: Explained, others: Sequence[Explained]) -> Explained:
     that this failure left behind.
     """
     scene = guess.scene
-    inner = (hop for hop in scene.chain if hop.callee != scene.top.callee and hop is not guess.finding.hop)
+    inner = (hop for hop in scene.chain if hop.callee != scene.top.callee and hop is not guess.diagnosis.hop)
     relied_on = {(hop.callee, str(hop), hop.status) for hop in inner if not was_misled(scene, hop)}
     for other in others:
-        if (other.finding.hop.callee, str(other.finding.hop), other.finding.hop.status) in relied_on:
-            return replace(other, finding=replace(other.finding, confidence=min(other.finding.confidence, 0.7)))
+        if (other.diagnosis.hop.callee, str(other.diagnosis.hop), other.diagnosis.hop.status) in relied_on:
+            return replace(other, diagnosis=replace(other.diagnosis, confidence=min(other.diagnosis.confidence, 0.7)))
     return guess

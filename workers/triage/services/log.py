@@ -31,6 +31,7 @@ ENDED = re.compile(
     r"|sig(?:kill|term|segv|abrt))\b(?![/(])"
     r"|进程.{0,20}(?:退出|终止|杀死|结束)|退出码|(?:退出|结束).{0,3}返回码"
 )
+# Words that mark a start, an exit or a crash. The lines around the first and last `MAX_LANDMARKS` of each are read.
 LANDMARKS = (
     "listen",
     "ready",

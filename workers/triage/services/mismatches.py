@@ -7,24 +7,24 @@ from textwrap import shorten
 
 from mendloop.workers.triage.project.endpoints import Endpoint, Field, Shape, fields_in
 from mendloop.workers.triage.project.files import Quote
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.symptom import Answer
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
-from mendloop.workers.triage.services.wording import names
+from mendloop.workers.triage.services.wording import has_word
 
 
 @dataclass(frozen=True)
 class Point:
-    """Something that a declaration can get right or wrong. `holds` is None where it does not say."""
+    """One thing that the design says about an endpoint, and that a contract can get right or wrong."""
 
-    claim: str
-    holds: Callable[[Endpoint], bool | None]
-    designed: bool
-    keyword: str
-    instead: Callable[[Endpoint], str]
+    claim: str  # what the design says, worded to follow the endpoint's name
+    holds: Callable[[Endpoint], bool | None]  # whether a contract has the status, field or type; None if it is silent
+    designed: bool  # what `holds` must give for a contract that agrees with the design
+    keyword: str  # finds the sentence of the design to quote
+    instead: Callable[[Endpoint], str]  # what a contract that disagrees declares
 
 
-def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+def route_mismatch(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A call finds no route, and a contract spells that route otherwise than the design. Gives `contract_mismatch`."""
     provider = scene.project.units.get(hop.callee)
     if hop.status not in NO_SUCH_ROUTE or not provider or not provider.contract or scene.provided(hop):
@@ -33,7 +33,7 @@ def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
         cause = f"{hop.callee}'s contract lacks {designed}, which the design gives it, so the call gets {hop.status}."
         patch = f"{hop.callee} provides {designed}."
         quotes = [designed.source, *(e.source for e in _nearest(provider.contract.provides, hop))]
-        return Finding("contract_mismatch", 0.92, cause, hop, quotes, (hop.callee,), patch=patch)
+        return CallDiagnosis("contract_mismatch", 0.92, cause, hop, quotes, (hop.callee,), patch=patch)
     consumers = dict(scene.consumers(hop))
     if hop.caller not in consumers:
         return None
@@ -45,31 +45,31 @@ def route_mismatch(scene: Scene, hop: Hop) -> Finding | None:
     quotes = [consumers[hop.caller].source, *(endpoint.source for endpoint in offered)]
     patch = f"{hop.caller} calls {hop.callee} only on the routes that it provides: {right}."
     confidence = 0.92 if settled else 0.6
-    return Finding("contract_mismatch", confidence, cause, hop, quotes, tuple(consumers), (), patch, settled)
+    return CallDiagnosis("contract_mismatch", confidence, cause, hop, quotes, tuple(consumers), (), patch, settled)
 
 
-def status_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+def status_mismatch(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A contract departs from the design on a status that the failure touches. Gives `contract_mismatch` for every unit
     that shares the error.
     """
     return _disputed(scene, hop, _status_points(scene, hop))
 
 
-def field_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+def field_mismatch(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A contract departs from the design on a field of the answer that the failure touches. Gives `contract_mismatch`
     for every unit that shares the error.
     """
     return _disputed(scene, hop, _field_points(scene, hop))
 
 
-def request_mismatch(scene: Scene, hop: Hop) -> Finding | None:
+def request_mismatch(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A contract departs from the design on a field of the request that the failure touches. Gives `contract_mismatch`
     for every unit that shares the error.
     """
     return _disputed(scene, hop, _request_points(scene, hop))
 
 
-def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
+def contracts_disagree(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The contracts of the two sides of a call differ, and the design does not say which is right. Gives
     `contract_mismatch` with a question.
     """
@@ -93,22 +93,24 @@ def contracts_disagree(scene: Scene, hop: Hop) -> Finding | None:
     cause = f"The contracts of {hop.caller} and {hop.callee} differ on {point}, which the design leaves open."
     patch = f"State {point} as {hop.callee} provides it."
     quotes = [provided.source, consumed.source]
-    return Finding("contract_mismatch", 0.6, cause, hop, quotes, (hop.caller,), patch=patch, design_settles=False)
+    return CallDiagnosis("contract_mismatch", 0.6, cause, hop, quotes, (hop.caller,), patch=patch, design_settles=False)
 
 
-def _disputed(scene: Scene, hop: Hop, points: Iterator[Point]) -> Finding | None:
+def _disputed(scene: Scene, hop: Hop, points: Iterator[Point]) -> CallDiagnosis | None:
     """The first point on which either side departs from the design, with every unit that shares the error."""
     provided, designed = scene.provided(hop), scene.designed(hop)
+    if not designed:
+        return None
     parties = ({hop.callee: provided} if provided else {}) | dict(scene.consumers(hop))
-    for point in points if designed else ():
+    for point in points:
         wrong = {unit: endpoint for unit, endpoint in parties.items() if point.holds(endpoint) is (not point.designed)}
-        if not wrong.keys() & {hop.caller, hop.callee} or not designed:
+        if not wrong.keys() & {hop.caller, hop.callee}:
             continue
         rule = f"{designed} {point.claim}"
         instead = point.instead(next(iter(wrong.values())))
         cause = f"The design says that {rule}, but the contract of {' and of '.join(wrong)} declares {instead}."
         quotes = [*_stating(scene, designed, point.keyword), *(endpoint.source for endpoint in wrong.values())]
-        return Finding("contract_mismatch", 0.9, cause, hop, quotes, tuple(wrong), patch=f"{rule}.")
+        return CallDiagnosis("contract_mismatch", 0.9, cause, hop, quotes, tuple(wrong), patch=f"{rule}.")
     return None
 
 
@@ -155,7 +157,7 @@ def _is_relabelled(scene: Scene, hop: Hop) -> bool:
     """Whether the answer has an error code that the design gives this route under another status."""
     designed, codes = scene.designed(hop), Answer(hop.status, hop.response).codes
     listing = (s for s in scene.project.design.statements if designed and s.route == designed.route)
-    return any(s.statuses and names(s.text, code) for s in listing for code in codes if code)
+    return any(s.statuses and has_word(s.text, code) for s in listing for code in codes if code)
 
 
 def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
@@ -163,13 +165,13 @@ def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     if not designed or status is None or (hop is scene.top and scene.symptom.wrong_status):
         return
     consumed = dict(scene.consumers(hop)).get(hop.caller)
-    promised, seen = designed.responses.get(status, {}), fields_in(hop.response)
+    promised, answered = designed.responses.get(status, {}), fields_in(hop.response)
     relied_on = consumed.responses.get(status, {}) if consumed else {}
     differences = scene.symptom.differences if hop in scene.chain else []
-    touched = {d.name: d.expected for d in differences if hop is scene.top or d.name in promised | relied_on | seen}
-    if hop is not scene.top and seen:
+    touched = {d.name: d.expected for d in differences if hop is scene.top or d.name in promised | relied_on | answered}
+    if hop is not scene.top and answered:
         for shape in (relied_on, {n: f for n, f in promised.items() if not relied_on or n in relied_on}):
-            amiss = (n for n, f in shape.items() if not (_fits(f, seen[n]) if n in seen else f.is_optional))
+            amiss = (n for n, f in shape.items() if not (_fits(f, answered[n]) if n in answered else f.is_optional))
             touched = dict.fromkeys(amiss) | touched
     for name, expected in touched.items():
         yield from _points_on(scene, hop, designed, name, expected)
@@ -177,19 +179,21 @@ def _field_points(scene: Scene, hop: Hop) -> Iterator[Point]:
 
 def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: object) -> Iterator[Point]:
     """Whether a field is there, its type and its value. Where the design lists no fields, its prose decides."""
-    status, seen = hop.status or 0, fields_in(hop.response)
+    status, answered = hop.status or 0, fields_in(hop.response)
     listed = designed.responses.get(status, {})
     text = " ".join(
         s.text for s in scene.project.design.statements if s.unit == hop.callee or s.route == designed.route
     )
 
     def is_designed(field: str) -> bool:
-        return field in listed or f"`{field}`" in text or (not listed and names(text, field))
+        return field in listed or f"`{field}`" in text or (not listed and has_word(text, field))
 
     def is_present(endpoint: Endpoint) -> bool | None:
         shape = endpoint.responses.get(status)
-        if not shape or name in shape:
-            return True if shape else None
+        if not shape:
+            return None
+        if name in shape:
+            return True
         return False if endpoint is scene.provided(hop) or not all(map(is_designed, shape)) else None
 
     def agrees(compare: Callable[[Field], bool]) -> Callable[[Endpoint], bool | None]:
@@ -200,9 +204,13 @@ def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: 
 
     if is_designed(name):
         yield Point(f"answers {status} with the field {name}", is_present, True, name, declares)
-    elif name not in seen and any(map(is_designed, seen)):
+    elif name not in answered and any(map(is_designed, answered)):
         yield Point(
-            f"answers {status} with {', '.join(list(seen)[:8])} and no {name}", is_present, False, str(status), declares
+            f"answers {status} with {', '.join(list(answered)[:8])} and no {name}",
+            is_present,
+            False,
+            str(status),
+            declares,
         )
     promised = listed.get(name, Field())
     if promised.type:
@@ -212,10 +220,10 @@ def _points_on(scene: Scene, hop: Hop, designed: Endpoint, name: str, expected: 
     consumed = dict(scene.consumers(hop)).get(hop.caller)
     awaited = consumed.responses.get(status, {}).get(name, Field()).values if consumed else ()
     rivals = [expected] if isinstance(expected, str) else sorted(awaited)
-    if values := sorted(promised.values) or [value for value in rivals if names(text, value)]:
+    if values := sorted(promised.values) or [value for value in rivals if has_word(text, value)]:
         # The design's value may be an example, so a contract is wrong only if the design never uses the contract's.
         spelling = "`{}`" if all(f"`{value}`" in text for value in values) else "{}"
-        known = agrees(lambda f: all(value in values or names(text, spelling.format(value)) for value in f.values))
+        known = agrees(lambda f: all(value in values or has_word(text, spelling.format(value)) for value in f.values))
         yield Point(f"gives {name} as {' or '.join(values)}", known, True, values[0], declares)
 
 
@@ -226,7 +234,7 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
     # However the design lays a request out, it has the fields of either contract that it names for this route.
     text = " ".join(s.text for s in scene.project.design.statements if s.route == designed.route)
     parties = filter(None, (scene.provided(hop), *dict(scene.consumers(hop)).values()))
-    stated = designed.request or {name: Field() for e in parties for name in e.request if names(text, name)}
+    stated = designed.request or {name: Field() for e in parties for name in e.request if has_word(text, name)}
     for name, promised in stated.items():
 
         def holds(endpoint: Endpoint, name: str = name, kind: str = promised.type) -> bool | None:
@@ -238,13 +246,8 @@ def _request_points(scene: Scene, hop: Hop) -> Iterator[Point]:
         went_amiss = hop in scene.chain or not sent or (hop.status or 0) >= 400
         at_stake = sent if hop is scene.top else went_amiss
         if at_stake:
-            yield Point(
-                f"takes {name}{promised.type and f' as {promised.type}'}",
-                holds,
-                True,
-                name,
-                lambda e: _spelled(e.request),
-            )
+            claim = f"takes {name} as {promised.type}" if promised.type else f"takes {name}"
+            yield Point(claim, holds, True, name, lambda endpoint: _spelled(endpoint.request))
 
 
 def _spelled(shape: Shape) -> str:
@@ -257,7 +260,7 @@ def _fits(field: Field, value: object) -> bool:
 
 
 def _stating(scene: Scene, designed: Endpoint, keyword: str) -> list[Quote]:
-    about = (s for s in scene.project.design.statements if s.route == designed.route and names(s.text, keyword))
+    about = (s for s in scene.project.design.statements if s.route == designed.route and has_word(s.text, keyword))
     return [designed.source, *[statement.source for statement in about][:1]]
 
 

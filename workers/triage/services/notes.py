@@ -6,7 +6,7 @@ from contextlib import suppress
 import orjson
 
 from mendloop.workers.triage.project.files import BrokenFileError, Quote, lines_of, parsed, walk
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.topic import Topic
 from mendloop.workers.triage.services.wording import terms
 
@@ -17,7 +17,7 @@ GUESS = re.compile(
 )
 
 
-def author_guessed(scene: Scene, topic: Topic) -> Finding | None:
+def author_guessed(scene: Scene, topic: Topic) -> CallDiagnosis | None:
     """The unit's `coder.log` says that the design left this matter open. Gives `spec_ambiguous`."""
     for note in notes_on(scene, topic.hop.callee):
         if GUESS.search(note.text):
@@ -25,7 +25,7 @@ def author_guessed(scene: Scene, topic: Topic) -> Finding | None:
             cause = (
                 f"{topic.hop.callee} gives {got} and the test expects {expected}; its author found the design unclear."
             )
-            return Finding("spec_ambiguous", 0.5, cause, topic.hop, [note])
+            return CallDiagnosis("spec_ambiguous", 0.5, cause, topic.hop, [note])
     return None
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mendloop.workers.triage.ordinary.signals import OBSTACLES
 from mendloop.workers.triage.project import code
 from mendloop.workers.triage.services.log import ENDED, EXCEPTION, LAUNCHED, READY, LogLine, first_error
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.trace import Hop
 
 NETWORK = OBSTACLES["network"]
@@ -23,7 +23,7 @@ EXIT_LAG_SECONDS = 1.0
 GATEWAY_STATUSES = (502, 503, 504)
 
 
-def untraced_crash(scene: Scene, hop: Hop) -> Finding | None:
+def untraced_crash(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The callee could not reach a peer that had crashed, in a call that the trace lacks. Gives `impl_bug`."""
     lines = scene.lines_during(hop) or scene.lines_of(hop.callee)
     if scene.within(hop) or not (hop.status in GATEWAY_STATUSES or any(line.says(NETWORK) for line in lines)):
@@ -38,49 +38,49 @@ def untraced_crash(scene: Scene, hop: Hop) -> Finding | None:
     return None
 
 
-def process_ended(scene: Scene, hop: Hop) -> Finding | None:
+def process_ended(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit's process was gone when it was called. Gives `infra_flake` if it was killed or stopped by its
     environment, and `impl_bug` if it crashed or quit by itself.
     """
     if hop.status is not None or TIMEOUT.search(hop.error):
         return None
-    last_words = _last_words(scene, hop)
-    end = next((line for line in last_words if line.says(ENDED) and not EXCEPTION.search(line.text)), None)
+    final_lines = _final_lines(scene, hop)
+    end = next((line for line in final_lines if line.says(ENDED) and not EXCEPTION.search(line.text)), None)
     if end and end.says(KILLED):
         cause = f"{hop.callee} was killed from outside, so {hop} got no answer."
-        return Finding("infra_flake", 0.9, cause, hop, [end.source])
-    if not end and any(line.says(READY) for line in last_words[-3:]):
+        return CallDiagnosis("infra_flake", 0.9, cause, hop, [end.source])
+    if not end and any(line.says(READY) for line in final_lines[-3:]):
         return None
-    error, ending = first_error(last_words), [end.source] if end else []
-    if blocked := _environment(error, last_words):
+    error, ending = first_error(final_lines), [end.source] if end else []
+    if blocked := _environment(error, final_lines):
         cause = f"{hop.callee} was stopped by its environment ({_gist(blocked)}), so {hop} got no answer."
-        return Finding("infra_flake", 0.92, cause, hop, [blocked.source, *ending])
+        return CallDiagnosis("infra_flake", 0.92, cause, hop, [blocked.source, *ending])
     if error and (end or EXCEPTION.search(error.text)):
         cause = f"{hop.callee} crashed ({_gist(error)}) instead of answering {hop}."
-        sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in last_words))
-        return Finding("impl_bug", 0.92 if end else 0.7, cause, hop, [error.source, *ending], (hop.callee,), sites)
+        sites = code.stack_sites(scene.project, hop.callee, "\n".join(line.text for line in final_lines))
+        return CallDiagnosis(
+            "impl_bug", 0.92 if end else 0.7, cause, hop, [error.source, *ending], (hop.callee,), sites
+        )
     if end:
         cause = f"{hop.callee} exited by itself instead of answering {hop}."
-        return Finding("impl_bug", 0.6, cause, hop, ending, (hop.callee,))
+        return CallDiagnosis("impl_bug", 0.6, cause, hop, ending, (hop.callee,))
     return None
 
 
-def port_squatted(scene: Scene, hop: Hop) -> Finding | None:
+def port_squatted(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit found its port taken and no call to it ever succeeded, so another server gave the answer. Gives
     `infra_flake`.
     """
     taken = next((line for line in scene.lines_of(hop.callee) if line.says(OBSTACLES["port_taken"])), None)
-    if (
-        not taken
-        or not hop.status
-        or any((h.status or 500) < 400 for h in scene.records.hops if h.callee == hop.callee)
-    ):
+    if not taken or not hop.status:
+        return None
+    if any((call.status or 500) < 400 for call in scene.records.hops if call.callee == hop.callee):
         return None
     cause = f"Another server holds the port of {hop.callee} ({_gist(taken)}), and answered {hop} with {hop.status}."
-    return Finding("infra_flake", 0.88, cause, hop, [taken.source])
+    return CallDiagnosis("infra_flake", 0.88, cause, hop, [taken.source])
 
 
-def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
+def killed_between_steps(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit was killed and started again in the middle of the case, and so forgot the earlier steps. Gives
     `infra_flake`.
     """
@@ -90,11 +90,11 @@ def killed_between_steps(scene: Scene, hop: Hop) -> Finding | None:
     for line in scene.lines_of(hop.callee):
         if line.says(KILLED) and line.says(ENDED) and _is_after(line, first) and not _is_after(line, hop):
             cause = f"{hop.callee} was killed from outside between {first} and {hop}, and lost what it was told."
-            return Finding("infra_flake", 0.8, cause, hop, [line.source])
+            return CallDiagnosis("infra_flake", 0.8, cause, hop, [line.source])
     return None
 
 
-def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
+def wrong_address(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit listens on another port than the one that was called. Gives `impl_bug`.
 
     The caller is blamed, unless it is the test or the log shows that the callee was launched with the called port.
@@ -110,24 +110,25 @@ def wrong_address(scene: Scene, hop: Hop) -> Finding | None:
     assigned = any(line.says(LAUNCHED) and called in PORT.findall(line.text) for line in lines)
     unit = hop.caller if hop.caller in scene.project.units and not assigned else hop.callee
     cause = f"{hop.caller} calls {hop.callee} on port {called}, but it listens on {PORT.findall(ready.text)[0]}."
-    return Finding("impl_bug", 0.75, cause, hop, [ready.source], (unit,))
+    return CallDiagnosis("impl_bug", 0.75, cause, hop, [ready.source], (unit,))
 
 
-def not_started(scene: Scene, hop: Hop) -> Finding | None:
+def not_started(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit was called before it had answered anyone or said that it was ready. Gives `infra_flake`."""
     lines, hops = scene.lines_of(hop.callee), scene.records.hops
     if hop.status is not None or hop.callee not in scene.project.units or hop not in hops:
         return None
     ready = next((line for line in lines if line.says(READY)), None)
-    if any(h.status for h in hops[: hops.index(hop)] if h.callee == hop.callee) or (
-        ready and not _is_after(ready, hop)
-    ):
+    had_answered = any(call.status for call in hops[: hops.index(hop)] if call.callee == hop.callee)
+    if had_answered or (ready and not _is_after(ready, hop)):
         return None
     cause = f"{hop.callee} had not started when {hop.caller} called {hop} ({hop.error or 'no answer'})."
-    return Finding("infra_flake", 0.85 if scene.records.log else 0.6, cause, hop, [line.source for line in lines[:1]])
+    return CallDiagnosis(
+        "infra_flake", 0.85 if scene.records.log else 0.6, cause, hop, [line.source for line in lines[:1]]
+    )
 
 
-def process_frozen(scene: Scene, hop: Hop) -> Finding | None:
+def process_frozen(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A call got no answer, and the log says that the unit was suspended. Gives `infra_flake`."""
     frozen = next(
         (line for line in scene.lines_of(hop.callee) if line.says(FROZEN) and hop.path not in line.text), None
@@ -135,32 +136,32 @@ def process_frozen(scene: Scene, hop: Hop) -> Finding | None:
     if hop.status is not None or not frozen:
         return None
     cause = f"{hop.callee} was suspended from outside, so {hop} got no answer in time."
-    return Finding("infra_flake", 0.9, cause, hop, [frozen.source])
+    return CallDiagnosis("infra_flake", 0.9, cause, hop, [frozen.source])
 
 
-def environment_in_handler(scene: Scene, hop: Hop) -> Finding | None:
+def environment_in_handler(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """This call's own error is a full disk, a lost connection or the like. Gives `infra_flake`."""
     lines = scene.lines_during(hop)
     error = first_error(lines)
     if blocked := _environment(error, lines):
         cause = f"{hop.callee} could not answer {hop} because its environment failed ({_gist(blocked)})."
-        return Finding("infra_flake", 0.88, cause, hop, [blocked.source])
-    said = str(hop.response).lower()
-    if not error and (found := RESOURCE.search(said) or NETWORK.search(said)):
+        return CallDiagnosis("infra_flake", 0.88, cause, hop, [blocked.source])
+    body = str(hop.response).lower()
+    if not error and (found := RESOURCE.search(body) or NETWORK.search(body)):
         cause = f"{hop.callee} could not answer {hop} because its environment failed ({found[0]})."
-        return Finding("infra_flake", 0.75, cause, hop)
+        return CallDiagnosis("infra_flake", 0.75, cause, hop)
     return None
 
 
-def outside_service(scene: Scene, hop: Hop) -> Finding | None:
+def outside_service(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A unit called a service outside the project, and got a 5xx or no answer. Gives `infra_flake`."""
     if hop.callee in scene.project.units or hop.caller not in scene.project.units:
         return None
     cause = f"{hop.callee}, which is no unit of this project, failed {hop} with {hop.status or hop.error}."
-    return Finding("infra_flake", 0.75, cause, hop)
+    return CallDiagnosis("infra_flake", 0.75, cause, hop)
 
 
-def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
+def exception_in_handler(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit logged an error while it handled the call. Gives `impl_bug`."""
     lines = scene.lines_during(hop)
     error = first_error(lines)
@@ -171,10 +172,10 @@ def exception_in_handler(scene: Scene, hop: Hop) -> Finding | None:
     if hop.status in (None, *GATEWAY_STATUSES) and not sites:
         return None
     cause = f"{hop.callee} raises an error ({_gist(error)}) instead of answering {hop}."
-    return Finding("impl_bug", 0.9, cause, hop, [error.source], (hop.callee,), sites)
+    return CallDiagnosis("impl_bug", 0.9, cause, hop, [error.source], (hop.callee,), sites)
 
 
-def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
+def handler_hangs(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """A route times out again and again while the unit serves others, or it is the only one that times out and its code
     waits. Gives `impl_bug`.
     """
@@ -191,20 +192,20 @@ def handler_hangs(scene: Scene, hop: Hop) -> Finding | None:
     if not serves_others and not (waits and all(route == stuck[0] for route in stuck)):
         return None
     cause = f"{hop.callee} hangs on {hop} instead of answering, while it serves its other routes."
-    return Finding("impl_bug", 0.7, cause, hop, (), (hop.callee,), waits)
+    return CallDiagnosis("impl_bug", 0.7, cause, hop, (), (hop.callee,), waits)
 
 
-def lost_in_transit(scene: Scene, hop: Hop) -> Finding | None:
+def lost_in_transit(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The call got no answer, or a gateway's error, and the unit shows no fault of its own. Gives `infra_flake`."""
     if hop.status not in (None, *GATEWAY_STATUSES) or (scene.within(hop) and hop.status is not None):
         return None
     cause = (
         f"{hop} to {hop.callee} ended in {hop.status or hop.error or 'no answer'}, with no fault logged by the unit."
     )
-    return Finding("infra_flake", 0.7 if hop.status is None and scene.records.log else 0.55, cause, hop)
+    return CallDiagnosis("infra_flake", 0.7 if hop.status is None and scene.records.log else 0.55, cause, hop)
 
 
-def _last_words(scene: Scene, hop: Hop) -> list[LogLine]:
+def _final_lines(scene: Scene, hop: Hop) -> list[LogLine]:
     """What was logged of the callee from its last answer to this call. An error that it survived did not end it."""
     answered = (h.start for h in scene.records.hops if h.callee == hop.callee and h.status and h.start)
     since = max((start for start in answered if start <= (hop.start or start)), default=0)

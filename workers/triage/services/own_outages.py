@@ -9,7 +9,7 @@ from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.project.locks import self_deadlocks
 from mendloop.workers.triage.services.outages import TIMEOUT
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.trace import Hop
 
 _BINDS = re.compile(r"(?i)(?:\blisten\w*|\bbind|server)\((.*)")
@@ -18,7 +18,7 @@ _PORT = re.compile(r"(?i)(?<![a-z0-9_])(?:(?:\w+_)?port|\d{4,5})\b|\b\w+(?-i:Por
 _MAX_SITES = 20
 
 
-def port_bound_twice(scene: Scene, hop: Hop) -> Finding | None:
+def port_bound_twice(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The unit found its port taken, and its source opens that port in two places. Gives `impl_bug`."""
     taken = next((line for line in scene.lines_of(hop.callee) if line.says(OBSTACLES["port_taken"])), None)
     if hop.status is not None or not taken or hop.callee not in scene.project.units:
@@ -28,7 +28,7 @@ def port_bound_twice(scene: Scene, hop: Hop) -> Finding | None:
     for first, second in combinations(sites[:_MAX_SITES], 2):
         if _ports_opened(first, lines) & _ports_opened(second, lines):
             cause = f"{hop.callee} opens its own port twice and fails the second time, so {hop} got no answer."
-            return Finding("impl_bug", 0.75, cause, hop, [taken.source], (hop.callee,), [first, second])
+            return CallDiagnosis("impl_bug", 0.75, cause, hop, [taken.source], (hop.callee,), [first, second])
     return None
 
 
@@ -44,7 +44,7 @@ def _ports_opened(site: Quote, lines: Sequence[Quote]) -> set[str]:
     return names
 
 
-def deadlock(scene: Scene, hop: Hop) -> Finding | None:
+def deadlock(scene: Scene, hop: Hop) -> CallDiagnosis | None:
     """The call timed out, its route never worked again, and the unit's Python source takes a lock that it holds or
     never released. Gives `impl_bug`.
     """
@@ -56,4 +56,4 @@ def deadlock(scene: Scene, hop: Hop) -> Finding | None:
     if not (sites := self_deadlocks(code.source_lines(scene.project, hop.callee))):
         return None
     cause = f"{hop.callee} waits for a lock that it already holds or never released, so {hop} got no answer."
-    return Finding("impl_bug", 0.75, cause, hop, (), (hop.callee,), sites[:2])
+    return CallDiagnosis("impl_bug", 0.75, cause, hop, (), (hop.callee,), sites[:2])

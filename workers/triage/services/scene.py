@@ -18,19 +18,21 @@ from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from
 # A runner stamps a service's output when it reads it, which is a little after the call has ended.
 LOG_LAG_SECONDS = 0.5
 UNSURE = 0.45  # a confidence at which a person is asked
-UNTRACED = Quote("", "")
+UNTRACED = Quote("", "")  # the source of a call that is in no trace, and was rebuilt from the report
 
 
 @dataclass(frozen=True)
-class Finding:
+class CallDiagnosis:
+    """What a signal concludes about a failing HTTP call."""
+
     category: Category
     confidence: float
     cause: str
-    hop: Hop
-    quotes: Sequence[Quote] = ()
-    units: tuple[str, ...] = ()
-    sites: Sequence[Quote] = ()
-    patch: str = ""
+    hop: Hop  # the call at which things first went wrong
+    quotes: Sequence[Quote] = ()  # the evidence
+    units: tuple[str, ...] = ()  # those that must change
+    sites: Sequence[Quote] = ()  # lines of source to look at
+    patch: str = ""  # for contract_mismatch: the sentence that the design should have
     design_settles: bool = True
 
 
@@ -62,6 +64,8 @@ def read_records(project: Project, run: Run, symptoms: Sequence[Symptom]) -> Rec
 
 @dataclass(frozen=True)
 class Scene:
+    """One failure with all that is known of it. `top` is the call that the test itself made."""
+
     project: Project
     records: Records
     symptom: Symptom
@@ -95,7 +99,7 @@ class Scene:
 
     @cached_property
     def unrouted(self) -> list[Hop]:
-        """Writes in earlier cases that found no route at a unit that this case uses. Its state outlives a case."""
+        """Writes in earlier cases that found no route at a unit that this case uses, and so may have left it stale."""
         hops, used = self.records.hops, {hop.callee for hop in self.chain}
         lost = (h for h in hops[: hops.index(self.top)] if h.status in (404, 405) and h.method != "GET")
         return [h for h in lost if h.caller in self.project.units and h.callee in used and not self.provided(h)][:3]
@@ -107,14 +111,16 @@ class Scene:
         return [line for line in self.records.log if line.unit == unit]
 
     def lines_during(self, hop: Hop) -> list[LogLine]:
-        """What the callee logged for a call. With a clock that fits no line, all that it logged."""
+        """What the callee logged during a call. If it answered and no line's time fits, all that it logged."""
         lines = self.lines_of(hop.callee)
         return [line for line in lines if hop.covers(line.time, LOG_LAG_SECONDS)] or (lines if hop.status else [])
 
     def designed(self, hop: Hop) -> Endpoint | None:
+        """The call's endpoint as the design gives it."""
         return find(self.project.design.endpoints, hop.method, hop.path, hop.callee)
 
     def provided(self, hop: Hop) -> Endpoint | None:
+        """The call's endpoint as the callee's contract gives it."""
         contract = self.project.contract_of(hop.callee)
         return find(contract.provides, hop.method, hop.path) if contract else None
 
@@ -141,6 +147,7 @@ class Scene:
 
 
 def _unmended(hops: Sequence[Hop]) -> list[Hop]:
+    """The calls that got a 5xx or no answer on their last try."""
     last_tries = {(hop.step, hop.caller, hop.method, hop.url): hop for hop in hops}
     return [hop for hop in last_tries.values() if hop.is_broken]
 

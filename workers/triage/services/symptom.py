@@ -13,7 +13,7 @@ from mendloop.workers.triage.project.notation import METHOD_FIRST, STATUS
 from mendloop.workers.triage.services.timeline import seconds
 from mendloop.workers.triage.services.trace import as_json
 
-MISSING: Any = ...
+MISSING: Any = ...  # stands for a field that the answer lacks, since None is a value that it can have
 STATUS_KEYS = ("status", "status_code", "statusCode")
 EXPECTED_STATUS = re.compile(
     r"(?i)(?:expected(?! \d+ to )|want(?:ed)?|to (?:be|equal)|[!=]=|期望|预期)\D{0,20}?\b([1-5]\d\d)\b", re.ASCII
@@ -104,9 +104,11 @@ def symptom_of(failure: Failure) -> Symptom:
         request = f"{str(request.get('method', 'GET')).upper()} {request.get('path') or request.get('url')}"
     named = METHOD_FIRST.search(re.sub(r"\w+://[^/\s]*", "", f"{request} {failure.message[:2000]} {failure.id}"))
     got, expected = _answer(detail.get("got")), _answer(detail.get("expected", detail.get("expect")))
-    if got == expected == Answer() and (wanted := EXPECTED_STATUS.search(message := failure.message[:2000])):
+    message = failure.message[:2000]
+    if got == expected == Answer() and (wanted := EXPECTED_STATUS.search(message)):
         others = [status for status in STATUS.findall(message) if status != wanted[1]]
-        got, expected = (Answer(int(others[0])), Answer(int(wanted[1]))) if others else (got, expected)
+        if others:
+            got, expected = Answer(int(others[0])), Answer(int(wanted[1]))
     case, step = str(detail.get("case") or failure.id), str(detail.get("step", ""))
     method, path = (named["method"], named["path"]) if named else ("", "")
     if named and isinstance(request, str) and (whole := re.search(rf"{re.escape(path)}[^\s?]*", request)):
@@ -132,7 +134,8 @@ def _compare(name: str, got: Any, expected: Any) -> Iterator[Difference]:
     if isinstance(expected, dict):
         for key, value in expected.items():
             found = got
-            for part in [key] if isinstance(got, dict) and key in got else key.split("."):
+            path = [key] if isinstance(got, dict) and key in got else key.split(".")
+            for part in path:
                 found = found.get(part, MISSING) if isinstance(found, dict) else MISSING
             yield from _compare(key.rpartition(".")[2], found, value)
     elif isinstance(got, list) and isinstance(expected, list) and _same_records(got, expected):

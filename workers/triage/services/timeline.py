@@ -25,8 +25,9 @@ EPOCH = re.compile(r'"(?:ts|time|timestamp)":\s*(\d{10})\.?(\d*)')
 def seconds(stamp: object) -> float | None:
     """The first time in the text, or an epoch number, as seconds. A time without a zone is UTC."""
     if isinstance(stamp, int | float):
-        return stamp / 1000 if stamp > 1e11 else stamp
-    if found := TIME.search(text := str(stamp)[:400]):
+        return stamp / 1000 if stamp > 1e11 else stamp  # a number so large is in milliseconds
+    text = str(stamp)[:400]
+    if found := TIME.search(text):
         try:
             moment = datetime.fromisoformat(found[0].replace("/", "-"))
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -52,6 +53,10 @@ class Stretch:
 
 
 def stretches(root: Path, file: str, moment: float | None) -> Iterator[Stretch]:
+    """The parts of the file to read. What happened outside them, such as an exit, is not seen.
+
+    Of a large file these are both ends, and `SEEK_SECONDS` (at most `STRETCH_BYTES`) on either side of the moment.
+    """
     size = (root / file).stat().st_size
     with (root / file).open("rb") as stream:
         if size <= WHOLE_FILE_BYTES:

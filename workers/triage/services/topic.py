@@ -10,9 +10,9 @@ from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.services.origin import derivation_of, origin
-from mendloop.workers.triage.services.scene import Finding, Scene
+from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
 from mendloop.workers.triage.services.trace import Hop
-from mendloop.workers.triage.services.wording import gives, is_among, names, numbers, terms
+from mendloop.workers.triage.services.wording import has_word, is_among, numbers, states_value, terms
 
 RELEVANT_SHARE = 0.5
 
@@ -51,9 +51,9 @@ def topic_of(scene: Scene) -> Topic:
     nearby = [s for s in statements if s.route in routes or not s.is_listing]
 
     # Statements that name the status, code or field lend their words, which bridges to a design in another language.
-    anchors = [s for s in nearby if any(names(s.text, key) for key in keys)]
+    anchors = [s for s in nearby if any(has_word(s.text, key) for key in keys)]
     amounts = [difference.expected for difference in symptom.differences if difference.expected not in (0, 1)]
-    anchors += (s for s in nearby if s not in anchors and any(gives(s.text, amount) for amount in amounts))
+    anchors += (s for s in nearby if s not in anchors and any(states_value(s.text, amount) for amount in amounts))
     if is_refusal and symptom.wrong_status:
         anchors += (s for s in nearby if refusal.status in s.statuses and s not in anchors)
     own = terms(" ".join([symptom.case, *keys, *_options(scene)]))
@@ -61,9 +61,10 @@ def topic_of(scene: Scene) -> Topic:
     spread = Counter(term for statement in statements for term in terms(statement.text))
 
     def closeness(statement: Statement) -> float:
+        """A shared word counts for less if it is only lent, and the more statements have it."""
         shared = terms(statement.text) & (own | lent)
         weight = sum((1 if term in own else 0.3) / spread[term] ** 0.5 for term in sorted(shared))
-        return min(weight, 2) + (statement in anchors)
+        return min(weight, 2) + (1 if statement in anchors else 0)
 
     scores = {statement: closeness(statement) for statement in nearby}
     floor = max(min(max(scores.values(), default=0) * RELEVANT_SHARE, 0.55), 0.3)
@@ -78,30 +79,30 @@ def _options(scene: Scene) -> list[str]:
     return [name for name in fields_in(scene.top.request) if any(name not in other for other in others)]
 
 
-def unstated(scene: Scene, topic: Topic) -> list[float]:
+def unstated_amounts(scene: Scene, topic: Topic) -> list[float]:
     """The numbers behind the answer that the design does not give."""
     stated = {amount for statement in topic.binding for amount in numbers(statement.text)}
     plain = {0, 1, 2, *(hop.status for hop in scene.records.hops)}  # code is full of these whatever its rules
     return sorted(n for n in topic.derivation.amounts if n not in plain and not any(is_among(s, [n]) for s in stated))
 
 
-def ask_which(scene: Scene, topic: Topic, rule: Statement, twin: Statement) -> Finding:
-    return ask(scene, topic, f'says both "{rule.text[:100]}" and "{twin.text[:100]}"', [rule, twin])
+def design_conflict(scene: Scene, topic: Topic, rule: Statement, twin: Statement) -> CallDiagnosis:
+    return design_gap(scene, topic, f'says both "{rule.text[:100]}" and "{twin.text[:100]}"', [rule, twin])
 
 
-def ask(
+def design_gap(
     scene: Scene,
     topic: Topic,
     gap: str,
     rules: Sequence[Statement] = (),
     absent: Sequence[str] = (),
     sites: Sequence[Quote] = (),
-) -> Finding:
-    """The finding for a gap in the design. `gap` completes "the design ..."."""
+) -> CallDiagnosis:
+    """The diagnosis for a gap in the design. `gap` completes "the design ..."."""
     got, expected = scene.symptom.contrast
     cause = f"{scene.top.callee} answers {scene.top} with {got} and the test expects {expected}, but the design {gap}."
     designed = scene.designed(topic.hop) or scene.designed(scene.top)
     quotes = [*(rule.source for rule in rules), *([designed.source] if designed else [])]
     file = quotes[0].file if quotes else scene.project.design.statements[0].source.file
     quotes += (Quote(file, word, absent=True) for word in absent[:1])
-    return Finding("spec_ambiguous", 0.5, cause, topic.hop, quotes, sites=sites)
+    return CallDiagnosis("spec_ambiguous", 0.5, cause, topic.hop, quotes, sites=sites)

@@ -22,6 +22,8 @@ NO_SUCH_ROUTE = (404, 405, 501)
 
 @dataclass(frozen=True, eq=False)
 class Hop:
+    """One HTTP call. `status` is None if it got no answer."""
+
     caller: str
     callee: str
     method: str
@@ -72,7 +74,7 @@ def read_trace(root: Path, file: str, moment: float | None) -> list[Hop]:
 
 
 def _adopted(hop: Hop, tagged: Sequence[Hop]) -> Hop:
-    """A unit that does not pass the test's name on makes its calls during the step that they belong to."""
+    """The call with the case and step during which it was made, for units that do not pass the test's name on."""
     before = bisect_right(tagged, hop.start or 0, key=lambda outer: outer.start or 0)
     outer = tagged[before - 1] if before else None
     return replace(hop, case=outer.case, step=outer.step) if outer and outer.covers(hop.start) else hop

@@ -78,7 +78,7 @@ def numbers(text: str) -> frozenset[float]:
     """The amounts in a text, in digits or in words."""
     bare = NO_AMOUNT.sub("", text)
     digits = re.findall(r"(?<![A-Za-z\d.])(?<![A-Z]-)\d+(?:\.\d+)?", bare)
-    words = (value for word, value in NUMBER_WORDS.items() if names(text.lower(), word))
+    words = (value for word, value in NUMBER_WORDS.items() if has_word(text.lower(), word))
     counted = (_counted(*parts) for parts in CHINESE_COUNT.findall(text.replace("一个", "")))
     return frozenset(map(float, (*digits, *words, *counted)))
 
@@ -110,14 +110,14 @@ def is_among(amount: float, others: Iterable[float]) -> bool:
     return not forms_of(amount).isdisjoint(others)
 
 
-def gives(text: str, value: object) -> bool:
+def states_value(text: str, value: object) -> bool:
     """Whether the text states a number or a word."""
     if type(value) in (int, float):
         return value in numbers(text)
-    return isinstance(value, str) and bool(value) and names(text, value)
+    return isinstance(value, str) and bool(value) and has_word(text, value)
 
 
-def names(text: str, word: str) -> bool:
+def has_word(text: str, word: str) -> bool:
     """Whether the text has the word whole, spelled exactly so."""
     return word in text and bool(re.search(rf"(?<![A-Za-z\d_]){re.escape(word)}(?![A-Za-z\d_])", text))
 

@@ -8,7 +8,7 @@ from mendloop.workers.triage.ordinary.blocks import Block
 MAX_CALL_DEPTH = 10
 
 
-class Calls:
+class CallGraph:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._namesakes = Counter(map(_called_as, blocks))
         self._known = frozenset(self._namesakes)
@@ -19,31 +19,31 @@ class Calls:
 
     def callers(self, tests: Sequence[frozenset[str]]) -> dict[Block, int]:
         """For each definition, how many of these tests lead to it. A set of tests is a number with a bit for each."""
-        naming: dict[str, int] = defaultdict(int)
+        tests_by_name: dict[str, int] = defaultdict(int)
         for number, names in enumerate(tests):
             for name in names & self._known:
-                naming[name] |= 1 << number
-        reaching: dict[Block, int] = {}
-        news = set(naming)
+                tests_by_name[name] |= 1 << number
+        tests_by_block: dict[Block, int] = {}
+        changed_names = set(tests_by_name)
         for _ in range(MAX_CALL_DEPTH):
-            stale = dict.fromkeys(block for name in sorted(news) for block in self._affected_by[name])
-            news = set()
+            stale = dict.fromkeys(block for name in sorted(changed_names) for block in self._affected_by[name])
+            changed_names = set()
             for block in stale:
-                bits = self._tests_of(block, naming)
-                if bits != reaching.get(block, 0):
-                    reaching[block] = bits
+                bits = self._tests_of(block, tests_by_name)
+                if bits != tests_by_block.get(block, 0):
+                    tests_by_block[block] = bits
                     for used in block.names & self._known:
-                        if bits & ~naming[used]:
-                            naming[used] |= bits
-                            news.add(used)
-        return {block: bits.bit_count() for block, bits in reaching.items()}
+                        if bits & ~tests_by_name[used]:
+                            tests_by_name[used] |= bits
+                            changed_names.add(used)
+        return {block: bits.bit_count() for block, bits in tests_by_block.items()}
 
-    def _tests_of(self, block: Block, naming: dict[str, int]) -> int:
+    def _tests_of(self, block: Block, tests_by_name: dict[str, int]) -> int:
         """Of several methods with one name, a test leads to those whose class it leads to."""
         name = _called_as(block)
         if self._namesakes[name] > 1 and block.owner in self._known:
-            return naming[name] & naming[block.owner]
-        return naming[name]
+            return tests_by_name[name] & tests_by_name[block.owner]
+        return tests_by_name[name]
 
 
 def _called_as(block: Block) -> str:
