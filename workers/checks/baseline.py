@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from mendloop.workers.checks.comparison import Comparison, listed
-from mendloop.workers.reports.identity import steady
+from mendloop.workers.reports.identity import stable_id
 from mendloop.workers.reports.model import Run
 
 UNREACHED = "(unless it failed before: the run without the patch did not reach it)"
@@ -18,9 +18,11 @@ def losses(
     """
     broken, missing = _losses_by_name(baseline, now, whole=whole)
     passed_anywhere = {test for run in now.values() for test in run.passed}
-    lookalikes = [test for test in targets if test in passed_anywhere or steady(test) != test]
-    for command in filter(now.__contains__, baseline):
-        before, run = baseline[command], now[command]
+    lookalikes = [test for test in targets if test in passed_anywhere or stable_id(test) != test]
+    for command, before in baseline.items():
+        if command not in now:
+            continue
+        run = now[command]
         compared = Comparison(before, run)
         broken += [failure.id for failure in compared.broken]
         if not compared.base_did_not_load:
@@ -50,9 +52,9 @@ def _losses_by_name(baseline: Mapping[str, Run], now: Mapping[str, Run], *, whol
 
 def under_known_ids(run: Run, targets: Collection[str]) -> Run:
     """A target whose id changes in each run keeps the one that it had at baseline, so that it is seen to fail again."""
-    absent = {steady(test): test for test in set(targets) - listed(run) if steady(test) != test}
+    absent = {stable_id(test): test for test in set(targets) - listed(run) if stable_id(test) != test}
     failures = list(run.failures)
     for at, failure in enumerate(failures):
-        if failure.kind == "test" and failure.id not in targets and (known := absent.pop(steady(failure.id), None)):
+        if failure.kind == "test" and failure.id not in targets and (known := absent.pop(stable_id(failure.id), None)):
             failures[at] = failure.model_copy(update={"id": known})
     return run.model_copy(update={"failures": tuple(failures)})

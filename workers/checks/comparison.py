@@ -6,7 +6,7 @@ from functools import cached_property
 
 from mendloop.workers.checks.evidence import ran_through
 from mendloop.workers.reports.case import WHOLE_RUN, suite_of
-from mendloop.workers.reports.identity import parent_of, steady
+from mendloop.workers.reports.identity import parent_of, stable_id
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.reports.tally import passes_of
 
@@ -31,7 +31,7 @@ class Comparison:
         self._failing = {self._key(failure.id) for failure in now.failures}
 
     def _key(self, test: str) -> str:
-        return test if test in self._in_both else steady(test)
+        return test if test in self._in_both else stable_id(test)
 
     def _passes(self, run: Run) -> Counter[str]:
         counts: Counter[str] = Counter()

@@ -25,7 +25,7 @@ from mendloop.workers.system.masking import clean
 if TYPE_CHECKING:
     from mendloop.workers.contracts.departures import Contract
 
-TURNED_AWAY = (401, 403, 405, 407, 429)  # before any handler ran
+TURNED_AWAY = (401, 403, 405, 407, 429)  # statuses with which a server refuses a call before any handler runs
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
@@ -47,7 +47,7 @@ def run_of(format_name: str, recording: Recording, source: str, paths: ProjectPa
 
 
 class _Audit:
-    """Takes the calls one by one, and gathers their failures and what they put to the test."""
+    """Checks the calls one by one, and gathers their failures and the parts of the contract that they exercised."""
 
     def __init__(self, redactor: Redactor, problems: dict[str, str]) -> None:
         self.reached: set[str] = set()
@@ -64,13 +64,18 @@ class _Audit:
                 yield Case(call_id(route), "passed" if "passed" in statuses else "skipped")
 
     def failures_of(self, call: Call, operation: Operation | None) -> list[Case]:
-        """A failure that repeats is told as it was at first."""
+        """The call's failures. One that an earlier call had too is reported as that call showed it."""
         route, request = f"{call.method} {path_of(call, operation)}", request_of(call, operation)
         outcome = self._outcome(call, operation, route)
         # A call that was turned away shows nothing of the route but that refusal.
-        reached = [p for p in outcome.reached if call.status not in TURNED_AWAY or p[:1] == (str(call.status),)]
+        reached = list(outcome.reached)
+        if call.status in TURNED_AWAY:
+            reached = [place for place in reached if place[:1] == (str(call.status),)]
         self.reached.update(call_id(route, place, request) for place in reached)
-        self._routes[route].add("failed" if outcome.departures else "passed" if () in reached else "skipped")
+        if outcome.departures:
+            self._routes[route].add("failed")
+        else:
+            self._routes[route].add("passed" if () in reached else "skipped")  # the empty place is the route itself
         failures = []
         for departure in outcome.departures:
             frames = (line for line in departure.stack.splitlines() if line.startswith(" "))
@@ -100,9 +105,9 @@ class _Audit:
 
     def _server_error(self, call: Call, operation: Operation | None) -> Departure:
         error, stack = map(self._redactor.text, error_in(call.response))
-        said = f"answers {call.status}{_PHRASES.get(call.status, '')}" + (f": {error}" if error else "")
+        description = f"answers {call.status}{_PHRASES.get(call.status, '')}" + (f": {error}" if error else "")
         rules = (operation.node.quote("responses"),) if operation else ()
-        return Departure("server_error", ("5xx",), said, rules, error_type=error.partition(":")[0], stack=stack)
+        return Departure("server_error", ("5xx",), description, rules, error_type=error.partition(":")[0], stack=stack)
 
 
 def _fault(call: Call, operation: Operation | None, departure: Departure, route: str, request: str) -> Fault:
@@ -143,6 +148,6 @@ def _redacted(case: Case, of_its_call: Sequence[Case], redactor: Redactor) -> Ca
     return replace(case, fault=replace(case.fault, message=message))
 
 
-def _explains(failure: Case, breach: Breach, said: str) -> bool:
+def _explains(failure: Case, breach: Breach, test_text: str) -> bool:
     field = for_any_request(failure.id).rpartition(" ")[2]
-    return breach.kind in ("server_error", "status") or field == "content" or field in said
+    return breach.kind in ("server_error", "status") or field == "content" or field in test_text

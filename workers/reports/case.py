@@ -39,6 +39,8 @@ class Fault:
 
 @dataclass(slots=True)
 class Case:
+    """One test's result. A case that is not `counted`, such as a parent of subtests, stays out of the totals."""
+
     id: str
     status: Status
     suite: str = ""
@@ -57,17 +59,21 @@ def unlisted_failure(message: str = "the summary counts failures, but the report
     return suite_failure(WHOLE_RUN, "unlisted failures", Fault(message))
 
 
-def told_apart(cases: Iterable[Case]) -> Iterator[Case]:
-    """Number the tests that share a name, so that none can go missing unseen. Not for runners that repeat a retry."""
-    seen: Counter[str] = Counter()
+def number_namesakes(cases: Iterable[Case]) -> Iterator[Case]:
+    """Number the tests that share a name, as `adds` and `adds (same name, 2)`, so that none can vanish unnoticed.
+
+    This is for Node, Jest, Mocha and TAP. In other JUnit files a repeated name may be a retry, so it keeps one id.
+    """
+    occurrences: Counter[str] = Counter()
     for case in cases:
-        seen[case.id] += 1
-        if seen[case.id] > 1 and not (case.fault and case.fault.kind != "test"):
-            case.id += f" (same name, {seen[case.id]})"
+        occurrences[case.id] += 1
+        if occurrences[case.id] > 1 and not (case.fault and case.fault.kind != "test"):
+            case.id += f" (same name, {occurrences[case.id]})"
         yield case
 
 
 def shared_name(test: str) -> str:
+    """The id without the number that `number_namesakes` gave it."""
     return _NAMESAKE.sub("", test)
 
 

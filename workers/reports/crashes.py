@@ -24,7 +24,8 @@ def with_crash(failure: Failure, console: str, paths: ProjectPaths) -> Failure:
     """The failure with the crash that the console shows, if it only says that its process died or that it got a 500."""
     if failure.kind == "test" and is_about_a_500(failure) and not failure.output:
         failure = failure.model_copy(update={"output": excerpt(_server_trace(failure, console), OUTPUT_CHARS, head=0)})
-    if failure.frames or failure.detail or not _DIED.search(failure.message) or not (fatal := FATAL.search(console)):
+    only_says_it_died = not failure.frames and not failure.detail and _DIED.search(failure.message)
+    if not only_says_it_died or not (fatal := FATAL.search(console)):
         return failure
     threads = [thread[0] for thread in _CRASHED_THREAD.finditer(console, fatal.end())]
     own = (thread for thread in threads if f" in {failure.id.rpartition('::')[2].partition('[')[0]}\n" in thread)

@@ -47,7 +47,8 @@ def xml_documents(text: str) -> Iterator[Element]:
     closing = f"</{found[1]}>"
     body, closed, rest = text[found.start() :].rpartition(closing)
     # What follows the last closing tag is console noise, unless it starts another document.
-    if unclosed := not closed or rest.lstrip().startswith("<") or "<?xml" in rest or XML_SIGNATURE.search(rest):
+    unclosed = not closed or rest.lstrip().startswith("<") or "<?xml" in rest or XML_SIGNATURE.search(rest)
+    if unclosed:
         closed += rest
     parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_pis=True)
     try:
@@ -62,7 +63,10 @@ def xml_documents(text: str) -> Iterator[Element]:
 
 
 def _legal(xml: str) -> bytes:
-    """The escape byte is spelt out, so that `clean` can still remove the whole colour code."""
+    """The XML without the characters that it may not hold.
+
+    The escape byte of a colour code is spelled out instead, so that `clean` can still remove the whole code.
+    """
     if "&#" in xml:
         xml = _FORBIDDEN.sub("", _ESCAPE_REFERENCE.sub("\x1b", xml))
     if "<?xml" in xml:

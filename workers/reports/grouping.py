@@ -1,21 +1,24 @@
 """Failures grouped by likely cause.
 
-A cause is the error's type, the shape of its message and the place that raised it. Line numbers are left out, so that
-a fingerprint outlives edits. Assertions that compare bare values say nothing about a cause, and stay with their test,
-unless their diffs show the same slip.
+A cause is the error's type, the shape of its message and the function that raised it. Times, ports, ids, addresses and
+temporary paths are left out, and so are line numbers, so that a fingerprint outlives edits.
+
+An assertion that compares bare values (`assert 1 == 2`) says nothing about a cause, so it stays with its own test and
+that test's parameters. Such failures are joined only if they share a line, if pytest shows that they check the same
+function, or if diffs in one test file show the same text gained or lost (`2 day` for `2 days`, `9 hour` for `9 hours`).
+One fault that breaks many unlike assertions therefore appears as several bugs.
 """
 
 import builtins
 import hashlib
 import re
 from collections import defaultdict
-from itertools import takewhile
-from operator import eq
 
 from mendloop.workers.reports.model import Failure, FailureGroup, Frame, Run
 from mendloop.workers.reports.paths import is_library
+from mendloop.workers.system.text import shared_length
 
-MAX_GROUPS = 100
+MAX_GROUPS = 100  # the last one holds all the remaining failures
 _SUMMARY_CHARS = 200
 
 _VOLATILE = re.compile(
@@ -33,6 +36,7 @@ _VOLATILE = re.compile(
 _BLANKS = re.compile(r"#(?>(?:[.:,TZ+-]{0,2}#)*)")
 _VALUES = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|<[^<>]*>|\[.*\]|\{.*\}""")
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|comparisonfailure|\bwant|\bshould\b|!=|did not raise")
+# The words of assertion libraries. A message made of these alone compares bare values.
 _STOCK_PHRASES = """
     a an and are arrays assert asserted assertion assertionerror be but called comparison deep deeply defined did diff
     equal equality equals err error expect expected expression failed failure false falsy found got in is left message
@@ -56,16 +60,17 @@ def group(run: Run) -> list[FailureGroup]:
     """The run's bugs, the primary one first: what kept tests from running, then what failed the most."""
     by_cause: dict[str, list[Failure]] = defaultdict(list)
     by_statement: dict[tuple[object, ...], str] = {}
-    by_slip: dict[tuple[str, ...], str] = {}
-    joins: dict[str, str] = {}
+    by_difference: dict[tuple[str, ...], str] = {}
+    joins: dict[str, str] = {}  # for each fingerprint, the one whose group it joins
     for failure in run.failures:
         cause = fingerprint(failure)
         if cause not in joins:
-            joins[cause] = by_slip.setdefault(slip, cause) if (slip := _slip(failure)) else cause
+            difference = _text_difference(failure)
+            joins[cause] = by_difference.setdefault(difference, cause) if difference else cause
         cause = joins[cause]
         if failure.kind == "test" and not failure.detail and len(frames := _own_frames(failure)) == 1:
             # Tests generated from one body have names of their own, and fail on one line.
-            statement = (frames[0], failure.error_type, _VALUES.sub("#", _shape(_said(failure))))
+            statement = (frames[0], failure.error_type, _VALUES.sub("#", _shape(_first_informative_line(failure))))
             cause = by_statement.setdefault(statement, cause)
         by_cause[cause].append(failure)
     groups = [
@@ -88,11 +93,16 @@ def group(run: Run) -> list[FailureGroup]:
 
 
 def fingerprint(failure: Failure) -> str:
-    error_type, said, frames = failure.error_type.rpartition(".")[2], _said(failure), _own_frames(failure)
+    """A digest that is the same for failures with one likely cause, in this run and in later ones."""
+    error_type, line, frames = (
+        failure.error_type.rpartition(".")[2],
+        _first_informative_line(failure),
+        _own_frames(failure),
+    )
     if breach := failure.breach:
         raised_at = [f"{_file_name(frame)} {frame.function}" for frame in frames[:1]] or [breach.method, breach.path]
         return _digest(breach.cause) if breach.cause else _digest(breach.kind, error_type, *raised_at)
-    shape = _shape(said)
+    shape = _shape(line)
     bare = _VALUES.sub("#", shape)
     file = _file_name(frames[0]) if frames else ""
     place = f"{file} {frames[0].function}" if frames else ""
@@ -108,27 +118,28 @@ def fingerprint(failure: Failure) -> str:
     raised_by_product = bool(frames) and not _TEST_FILE.search(file) and not failure.detail
     words = set(re.findall(r"(?<![.\w])[a-z]{2,}", bare.lower().replace("_", " ")))
     asserted = _ASSERTION.search(f"{error_type} {bare}")
-    compares_values = said.startswith(("assert ", "expect(")) or (
+    compares_values = line.startswith(("assert ", "expect(")) or (
         words <= _STOCK_WORDS and (asserted or not error_type)
     )
-    if raised_by_product and (frames[0].in_project or not asserted):  # a stranger's frame may be an assertion library
+    if raised_by_product and (frames[0].in_project or not asserted):  # an outside frame may be an assertion library's
         return _digest(error_type, bare, place)
     if compares_values:
         return _digest(error_type, _subject(failure, file))
     if asserted:
-        statuses = re.findall(r"\b[1-5]\d\d\b", said) if "status" in words else []
+        statuses = re.findall(r"\b[1-5]\d\d\b", line) if "status" in words else []
         return _digest(error_type, shape, file, _route(failure), *statuses)
     return _digest(error_type, shape)
 
 
-def _said(failure: Failure) -> str:
+def _first_informative_line(failure: Failure) -> str:
     """The message's first line that is more than the test's name, a place or the error's type."""
     lines = (_PLACE.sub("", line.removeprefix(failure.error_type)).strip(": ") for line in failure.message.split("\n"))
     return next((line[:500] for line in lines if line and not (failure.id and line.startswith(failure.id))), "")
 
 
-def _shape(said: str) -> str:
-    return _BLANKS.sub("#", _VOLATILE.sub("#", " ".join(said.split())))
+def _shape(line: str) -> str:
+    """The line with `#` in place of all that differs from run to run."""
+    return _BLANKS.sub("#", _VOLATILE.sub("#", " ".join(line.split())))
 
 
 def _own_frames(failure: Failure) -> list[Frame]:
@@ -144,13 +155,13 @@ def _subject(failure: Failure, file: str) -> str:
     return _PARAMETERS.sub(r"\1", failure.id[:500])
 
 
-def _slip(failure: Failure) -> tuple[str, ...]:
-    """The test's file and what its text gained or lost, where a diff shows a text that is right but for that."""
+def _text_difference(failure: Failure) -> tuple[str, ...]:
+    """Where a diff shows a text that is right but for one piece: the test's file, `+` or `-`, and that piece."""
     lines = dict(reversed(_DIFF_LINE.findall(failure.message)))
     if failure.kind != "test" or failure.detail or len(lines) < 2:
         return ()
     short, long = sorted(lines.values(), key=len)
-    start = sum(takewhile(bool, map(eq, short, long)))
+    start = shared_length(short, long)
     extra = long[start : start + len(long) - len(short)]
     if not long.endswith(short[start:]) or len(extra) > len(short) or re.fullmatch(r"[\d,.-]*", extra):
         return ()
@@ -169,10 +180,10 @@ def _file_name(frame: Frame) -> str:
 
 
 def summary_of(failure: Failure) -> str:
-    said = " ".join(failure.message.split()) or failure.id
-    if failure.error_type.rpartition(".")[2] not in said and not said.startswith("assert"):
-        said = f"{failure.error_type}: {said}"
-    return said if len(said) <= _SUMMARY_CHARS else said[: _SUMMARY_CHARS - 1] + "…"
+    summary = " ".join(failure.message.split()) or failure.id
+    if failure.error_type.rpartition(".")[2] not in summary and not summary.startswith("assert"):
+        summary = f"{failure.error_type}: {summary}"
+    return summary if len(summary) <= _SUMMARY_CHARS else summary[: _SUMMARY_CHARS - 1] + "…"
 
 
 def _digest(*parts: str) -> str:

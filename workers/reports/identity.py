@@ -16,12 +16,12 @@ _CHANGING = re.compile(
 _SUBTEST = re.compile(r"(?P<parent>(?P<owner>[\w.]+)::\w+) (?:\[.*\]|(?:\[.*\] )?\((?:\w+=.*|<subtest>)\))")
 
 
-def steady(test: str) -> str:
+def stable_id(test: str) -> str:
     """The id without the values that a test may make afresh in each run. Other tests may share what is left."""
     return _CHANGING.sub("…", test)
 
 
 def parent_of(test: str) -> str | None:
-    """For a subtest of unittest, which is listed only while it fails. When all pass, only their parent is."""
+    """The test that a unittest subtest belongs to. A subtest is listed only while it fails, and never as passed."""
     found = _SUBTEST.fullmatch(test)
     return found["parent"] if found and not is_script(found["owner"]) else None

@@ -62,11 +62,11 @@ def _plain(text: str) -> list[str]:
         return []
     level = next((record[key] for key in _LEVEL_KEYS if key in record), "")
     level = _NUMBERED_LEVELS.get(level, "ERROR") if isinstance(level, int) else str(level).upper()
-    said = next((record[key] for key in ("msg", "message", "event") if isinstance(record.get(key), str)), "")
+    message = next((record[key] for key in ("msg", "message", "event") if isinstance(record.get(key), str)), "")
     traces = [value for value in _texts(record) if "\n" in value and _TRACE_LINE.search(value)]
     if level in _BELOW_ERROR:  # Go's own server reports a panic through the default logger, at INFO
         traces = [trace for trace in traces if "panic" in trace]
-    heading = [f"{level} {said}".strip().partition("\n")[0]] if said not in traces else []
+    heading = [f"{level} {message}".strip().partition("\n")[0]] if message not in traces else []
     return [*filter(None, [_request(record), *heading]), *(traces[0].splitlines() if traces else ())]
 
 

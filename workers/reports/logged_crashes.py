@@ -76,6 +76,7 @@ class LoggedError:
         return failure.model_copy(update={"id": name, "message": failure.message + request})
 
     def is_noise(self) -> bool:
+        """Whether it is no crash: a stop, a client that left, a half-typed file, a warning or a handled error."""
         trace = self.trace
         if _STOPPED.search(trace.text) or _CLIENT_LEFT.search(trace.error_type) or _is_half_typed(trace):
             return True
@@ -119,18 +120,20 @@ def _requests(lines: Sequence[Line]) -> list[Request]:
 
 def _request_of(trace: Trace, claimed: set[int]) -> Request | None:
     """Some servers log a request before its trace and some after, so a 500 belongs to the first trace beside it."""
-    before = [one for one in reversed(_requests(trace.before)) if one.line not in claimed]
+    before = [logged for logged in reversed(_requests(trace.before)) if logged.line not in claimed]
     after = _requests(trace.after)
     if named := _NAMED_PATH.search(_heading(trace)):
         path = named["django"] or named["flask"]
-        same = (one for one in after if one.status == 500 and one.text.partition("?")[0].endswith(f" {path}"))
+        same = (
+            logged for logged in after if logged.status == 500 and logged.text.partition("?")[0].endswith(f" {path}")
+        )
         return next(same, Request(f"{named['method'] or ''} {path}".strip(), 500))
     adjacent = {line.number for line in trace.before[-_ADJACENT_LINES:]}
-    earlier = [one for one in before if one.line in adjacent and not one.follows_its_trace]
+    earlier = [logged for logged in before if logged.line in adjacent and not logged.follows_its_trace]
     if _level(trace) == "warning":
         earlier, after = [], after[:1]
-    failed = (one for one in (*earlier, *after) if one.status and one.status >= 500)
-    begun = (one for one in before[:1] if not one.status)
+    failed = (logged for logged in (*earlier, *after) if logged.status and logged.status >= 500)
+    begun = (logged for logged in before[:1] if not logged.status)
     return next(failed, None) or next(begun, None)
 
 
@@ -140,15 +143,17 @@ def _heading(trace: Trace) -> str:
 
 def _level(trace: Trace) -> str:
     found = _LEVEL.search(_heading(trace))
-    return "" if not found else "warning" if found["warning"] else "error"
+    if not found:
+        return ""
+    return "warning" if found["warning"] else "error"
 
 
 def _was_handled(trace: Trace) -> bool:
     """It was logged as a warning, or with no level by a request that then got a proper answer."""
     if level := _level(trace):
         return level == "warning"
-    statuses_before = [one.status for one in _requests(trace.before[-1:]) if one.status]
-    statuses_after = [one.status for one in _requests(trace.after[:_ADJACENT_LINES]) if one.status]
+    statuses_before = [logged.status for logged in _requests(trace.before[-1:]) if logged.status]
+    statuses_after = [logged.status for logged in _requests(trace.after[:_ADJACENT_LINES]) if logged.status]
     if _REFUSAL.search(trace.text) or any(400 <= status < 500 for status in statuses_before):
         return True
     return bool(statuses_after) and statuses_after[0] < 500
@@ -161,5 +166,5 @@ def _is_half_typed(trace: Trace) -> bool:
     if trace.error_type in _SYNTAX_ERRORS and _UNPARSED_FILE.search(trace.stack):
         return True
     reloads = [line.number for line in trace.before if _RELOAD.search(line.text)]
-    served_since = reloads and any(one.line > reloads[-1] for one in _requests(trace.before))
+    served_since = reloads and any(logged.line > reloads[-1] for logged in _requests(trace.before))
     return bool(reloads and not served_since and _LOADING.search(trace.stack))

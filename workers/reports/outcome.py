@@ -1,11 +1,21 @@
-"""Whether a run shows that an earlier failure is gone. Absence alone never does."""
+"""Whether a run shows that an earlier failure is gone. The failure's absence alone never does.
+
+A test must be listed as passed, and so must every case that shares its id or name. A unittest subtest is mended when it
+is not listed, and its parent passed or only other subtests failed. An id with a fresh UUID, time or the like is
+followed only within one command, where all the tests whose ids differ only so must pass.
+
+A `collection` failure is mended when it is not listed and a test of that file, class or package ran; with no known
+suite, any test will do. A `command` failure is mended by no report, only by a check that exits 0.
+
+Ids differ between formats, so a pass in one format does not clear a failure in another.
+"""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from mendloop.workers.reports.case import CASE_PREFIX, WHOLE_RUN, shared_name, suite_of
-from mendloop.workers.reports.identity import parent_of, steady
+from mendloop.workers.reports.identity import parent_of, stable_id
 from mendloop.workers.reports.model import Claim, Kind, Run
 from mendloop.workers.reports.recording import CALL_PREFIX, for_any_request, holder_of
 
@@ -28,7 +38,7 @@ def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]], *, same_c
         if test.startswith(CALL_PREFIX) and holder_of(test):
             return outcomes.answered_rightly(test, same_command=same_command)
         if run.claim and test.startswith(CASE_PREFIX) and not (kind == "test" and run.claim.lists_cases):
-            return _vouches(run.claim, total)
+            return _implies_pass(run.claim, total)
         if kind != "test":
             return suite_of(test) in outcomes.loaded
         return outcomes.passed_as_named(test) or (same_command and outcomes.passed_under_a_new_id(test))
@@ -36,7 +46,11 @@ def passing(run: Run, targets: Iterable[tuple[str, Kind, int | None]], *, same_c
     return {test for test, kind, total in targets if passes(test, kind, total)}
 
 
-def _vouches(claim: Claim, earlier_total: int | None) -> bool:
+def _implies_pass(claim: Claim, earlier_total: int | None) -> bool:
+    """Whether a result.json that names no passes shows that a case which it no longer lists has passed.
+
+    It must be complete, and have no fewer cases than when the case failed. Where a total is missing, it must say `ok`.
+    """
     if not claim.complete or claim.total == 0:
         return False
     return claim.ok if claim.total is None or not earlier_total else claim.total >= earlier_total
@@ -47,19 +61,24 @@ class _Outcomes:
         self._run, self._passed = run, set(run.passed)
         self.failing = {failure.id for failure in run.failures}
         self._not_passed = self.failing.union(run.skipped)
-        self._in_doubt = set(map(shared_name, self._not_passed))  # a new namesake shifts the others' numbers
+        # A new namesake shifts the others' numbers, so none counts as passed while another fails or is skipped.
+        self._names_not_passed = set(map(shared_name, self._not_passed))
 
     def passed_as_named(self, test: str) -> bool:
-        if shared_name(test) in self._in_doubt:
+        if shared_name(test) in self._names_not_passed:
             return False
         parent = parent_of(test)
         return test in self._passed or (parent in self._went_through and parent not in self._not_passed)
 
     def passed_under_a_new_id(self, test: str) -> bool:
-        return steady(test) != test and test not in self._not_passed and steady(test) in self._steady_passes
+        return stable_id(test) != test and test not in self._not_passed and stable_id(test) in self._stable_passes
 
     def answered_rightly(self, call: str, *, same_command: bool) -> bool:
-        """One cart may be right and the next wrong, so it takes the same request. A command's own ids may change."""
+        """Whether a recorded call's failure is gone.
+
+        One cart may be right and the next wrong, so the same request must be answered rightly. A run of the same
+        command may create fresh ids, so there any request to the route will do.
+        """
         if for_any_request(call) in self._failing_calls:
             return False
         holder = holder_of(call)
@@ -83,8 +102,8 @@ class _Outcomes:
         return self._passed.union(filter(None, map(parent_of, self.failing)))
 
     @cached_property
-    def _steady_passes(self) -> set[str]:
-        return set(map(steady, self._passed)) - set(map(steady, self._not_passed))
+    def _stable_passes(self) -> set[str]:
+        return set(map(stable_id, self._passed)) - set(map(stable_id, self._not_passed))
 
     @cached_property
     def loaded(self) -> set[str]:

@@ -5,12 +5,12 @@ import posixpath
 import re
 from collections import defaultdict
 from functools import cached_property
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
 from mendloop.workers.reports.sniff import are_run_folders
+from mendloop.workers.system.text import shared_length
 from mendloop.workers.tree.names import spelled
 
 _MAX_FOLDERS = 20_000
@@ -34,7 +34,9 @@ class ProjectPaths:
         self._known: dict[str, str | None] = {}
 
     def locate(self, written: str) -> str | None:
-        """The project's file that is meant, or None when there is none or several fit equally."""
+        """The project's file that shares the longest ending with the path. None if none does, or several fit
+        equally.
+        """
         if written not in self._known:
             self._known[written] = self._search(_tidy(written))
         return self._known[written]
@@ -48,14 +50,16 @@ class ProjectPaths:
         if is_library(path) or len(path) > 1000 or "\0" in path:
             return None
         parts = [part for part in path.split("/") if part not in ("", "..")]
+        if not parts:
+            return None
         for start in range(len(parts)):
             # A bare file name is weak evidence, so it waits until longer matches elsewhere are ruled out.
             if (start == 0 or start < len(parts) - 1) and self._holds(tail := "/".join(parts[start:])):
                 return tail
         fits: dict[int, list[str]] = defaultdict(list)
-        for candidate in self._by_name.get(parts[-1], ()) if parts else ():
+        for candidate in self._by_name.get(parts[-1], ()):
             own = candidate.split("/")
-            shared = sum(takewhile(bool, map(eq, reversed(own), reversed(parts))))
+            shared = shared_length(reversed(own), reversed(parts))
             if shared >= min(2, len(own), len(parts)):
                 fits[shared].append(candidate)
         best = fits[max(fits)] if fits else []

@@ -81,18 +81,18 @@ def traces_in(output: str) -> list[Trace]:
 
 
 def _spans(lines: list[str]) -> Iterator[_Span]:
-    at = free = 0
+    at = first_unclaimed = 0
     while at < len(lines):
         line, span = lines[at], None
         if line.endswith(PYTHON_HEADING):
             span = _python(lines, at)
         elif _NODE_FRAME.match(line) and not (at and _NODE_FRAME.match(lines[at - 1])):
-            span = _node(lines, at, free)
+            span = _node(lines, at, first_unclaimed)
         elif _GOROUTINE.match(line):
-            span = _go(lines, at, free)
+            span = _go(lines, at, first_unclaimed)
         if span:
             yield span
-            at = free = span.end
+            at = first_unclaimed = span.end
         else:
             at += 1
 
@@ -122,7 +122,8 @@ def _python_error(lines: list[str], start: int) -> _Span | None:
         return None
     at, strays = start + 1, 0
     while not (error := _PYTHON_ERROR.match(line := _line(lines, at))):
-        strays += not line.startswith("  ")
+        if not line.startswith("  "):
+            strays += 1
         if strays > _STRAY_LINES or line.endswith(PYTHON_HEADING):
             return None
         at += 1
@@ -165,8 +166,8 @@ def _python_group(lines: list[str], start: int) -> _Span | None:
     return _Span(start, end, never_raised[1], inner[0], outer) if never_raised else None
 
 
-def _node(lines: list[str], first_frame: int, free: int) -> _Span | None:
-    for start in range(first_frame - 1, max(free, first_frame - _MESSAGE_LINES) - 1, -1):
+def _node(lines: list[str], first_frame: int, first_unclaimed: int) -> _Span | None:
+    for start in range(first_frame - 1, max(first_unclaimed, first_frame - _MESSAGE_LINES) - 1, -1):
         if error := _node_error(lines[start], is_last=start == first_frame - 1):
             break
     else:
@@ -184,19 +185,21 @@ def _node_error(line: str, *, is_last: bool) -> re.Match[str] | None:
     """In `Error: TypeError: x`, the first name is only what a logger was told to say."""
     names = list(_NODE_ERROR.finditer(line))
     specific = next((name for name in names if name[1] not in ("Error", "Warning")), None)
-    return specific or (names[-1] if names else _NODE_OWN_NAME.match(line) if is_last else None)
+    if names:
+        return specific or names[-1]
+    return _NODE_OWN_NAME.match(line) if is_last else None
 
 
-def _go(lines: list[str], goroutine: int, free: int) -> _Span | None:
+def _go(lines: list[str], goroutine: int, first_unclaimed: int) -> _Span | None:
     end = goroutine + 1
     while _line(lines, end + 1).startswith("\t") and lines[end]:
         end += 2
     # What stands above the call of `panic` is the code that recovered from it.
     calls = [at for at in range(goroutine, end) if lines[at].startswith("panic(")]
     stack = "\n".join(lines[calls[-1] if calls else goroutine : end])
-    for start in range(goroutine - 1, max(free, goroutine - _MESSAGE_LINES) - 1, -1):
-        if said := _GO_PANIC.search(lines[start]):
-            return _Span(start, end, PANIC, f"{PANIC}: {said[1]}", stack, uncaught=True)
-    if calls and goroutine > free:  # a middleware's own words
+    for start in range(goroutine - 1, max(first_unclaimed, goroutine - _MESSAGE_LINES) - 1, -1):
+        if panic := _GO_PANIC.search(lines[start]):
+            return _Span(start, end, PANIC, f"{PANIC}: {panic[1]}", stack, uncaught=True)
+    if calls and goroutine > first_unclaimed:  # a middleware's own words
         return _Span(goroutine - 1, end, PANIC, lines[goroutine - 1], stack, uncaught=True)
     return None

@@ -13,13 +13,12 @@ from mendloop.workers.reports.paths import ProjectPaths
 from mendloop.workers.reports.recognise import runs_in, runs_printed
 from mendloop.workers.reports.sniff import is_recording, might_be_report, named_like_report
 from mendloop.workers.reports.tally import merge
+from mendloop.workers.reports.watched import COMPANIONS, RESULT
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
 
 __all__ = ["merge", "read_console", "read_output", "read_report"]
 
-RESULT_NAME = "result.json"
-_RUN_EVIDENCE = ("process.log", "http-trace.ndjson")
 _LOG_SUFFIXES = (".log", ".txt")
 # Each stands once in a case, so that a file with too many is refused before it is parsed.
 _XML_CASE_MARKS = (b"<testcase", b"<UnitTestResult ")
@@ -41,8 +40,8 @@ def read_report(
     try:
         if not path.is_dir():
             return _read_file(path, paths, logs, confined, design)
-        if (path / RESULT_NAME).exists():
-            return _read_file(path / RESULT_NAME, paths, logs, confined, design)
+        if (path / RESULT).exists():
+            return _read_file(path / RESULT, paths, logs, confined, design)
         # Text beside reports is their console output, as in Surefire's folder.
         runs = list(_read_folder(path, paths, False, confined, design))
         runs = runs or list(_read_folder(path, paths, logs, confined, design))
@@ -80,7 +79,8 @@ def _read_folder(folder: Path, paths: ProjectPaths, logs: bool, confined: bool, 
             continue
         except ReportError as error:  # the broken file may be the red one
             raise type(error)(f"{file.relative_to(folder)}: {error}") from None
-        require_within(cases := cases + run.total, MAX_CASES, "test cases")
+        cases += run.total
+        require_within(cases, MAX_CASES, "test cases")
         yield run
 
 
@@ -88,7 +88,7 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool, desi
     real = Path(os.path.realpath(path))
     if confined and not real.is_relative_to(paths.root):
         raise NotAReportError("a link that leads out of the project")
-    if path.name == "triage.json" or (path.name in _RUN_EVIDENCE and path.with_name(RESULT_NAME).exists()):
+    if path.name == "triage.json" or (path.name in COMPANIONS and path.with_name(RESULT).exists()):
         raise NotAReportError("part of a run folder, whose report is result.json")
     is_log = path.suffix.lower() in _LOG_SUFFIXES
     text = _load(real)
@@ -112,17 +112,18 @@ def _read_file(path: Path, paths: ProjectPaths, logs: bool, confined: bool, desi
         return log.read(text, source, paths)
     if path.suffix.lower() == ".har":
         raise ReportError('a HAR must be a JSON object with "log" and "entries"')
-    if path.name == RESULT_NAME:
+    if path.name == RESULT:
         raise ReportError('result.json must be a JSON object with a "failures" list')
     raise NotAReportError(_UNKNOWN)
 
 
 def _load(path: Path) -> str:
-    if not stat.S_ISREG((status := path.stat()).st_mode):
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise NotAReportError("not a regular file")
     with path.open("rb") as file:
         head = file.read(4096)
-        if b"\0\0" in head[:256].rstrip(b"\0") and not head.startswith(b"<"):  # UTF-16 text has them singly
+        if b"\0\0" in head[:256].rstrip(b"\0") and not head.startswith(b"<"):  # UTF-16 text has only single zeros
             raise NotAReportError("a binary file")
         require_within(status.st_size, MAX_BYTES, "bytes")
         data = head + file.read(status.st_size)

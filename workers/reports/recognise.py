@@ -1,4 +1,9 @@
-"""Which format a text is in. A new JSON format is one module in formats/ and one name in the table here."""
+"""Which format a text is in.
+
+A new JSON format is one module in formats/ with `NAME`, `recognises(report)` and `read(report, paths)`, which yields a
+`Case` for each test, and its name in `_JSON_FORMATS`. Masking, path mapping, frames and counting are done for it. With
+a sample in tests/support/report_samples.py, the tests for truncation, corruption and encodings cover it.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -38,12 +43,13 @@ def runs_in(text: str, source: str, paths: ProjectPaths, design: Sequence[str] =
     """A run for each report in the text. One format may quote another in a test's output, so the earliest wins."""
     readers: dict[Reader, re.Pattern[str]] = {_xml: XML_SIGNATURE, partial(_json, design=design): JSON_SIGNATURE}
     readers |= {_go: go.SIGNATURE, _tap: tap.SIGNATURE, _cargo: cargo.SIGNATURE, _unittest: unittest.SIGNATURE}
-    starts = {
-        read: found.start() if (found := signature.search(text, 0, _ORDERING_CHARS)) else len(text)
-        for read, signature in readers.items()
-    }
+
+    def first_sign_of(read: Reader) -> int:
+        found = readers[read].search(text, 0, _ORDERING_CHARS)
+        return found.start() if found else len(text)
+
     try:
-        for read in sorted(readers, key=lambda read: starts[read]):
+        for read in sorted(readers, key=first_sign_of):
             if runs := list(read(text, source, paths)):
                 return runs
     except RecursionError:

@@ -76,7 +76,7 @@ def _errors_shown(failure: Failure) -> Iterator[_Error]:
     # Express prints nothing under test, but it sends the trace, which a test can quote.
     for page in _ERROR_PAGE.findall(failure.message) or _ERROR_PAGE.findall(failure.stack):
         yield from map(_printed_error, traces_in(html.unescape(page.replace("<br>", "\n")).replace("\xa0", " ")))
-    # A test that passes by a crash and then fails for another reason says nothing about the crash.
+    # A crash in a test's output counts only if the test complains of a 500. It may have failed for another reason.
     if is_about_a_500(failure):
         for text in (failure.stack, _with_heading(failure.output)):
             yield from map(_printed_error, traces_in(text))

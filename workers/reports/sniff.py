@@ -36,5 +36,5 @@ def might_be_report(name: str) -> bool:
 
 
 def are_run_folders(parent: str, folders: list[str]) -> bool:
-    """A project can hold thousands of them, so a walk in search of its code should not go in."""
+    """Whether the sub-folders are integration runs, judged by a few. There may be thousands, which walks skip."""
     return len(folders) > 8 and sum(Path(parent, name, "result.json").exists() for name in folders[:4]) > 1

@@ -1,4 +1,7 @@
-"""From a reader's cases to a run: cleaned, located in the project and counted."""
+"""From a reader's cases to a run: cleaned, located in the project and counted.
+
+Counts come from the cases, never from a report's summary fields. A run with no tests is not red, and proves nothing.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -161,7 +164,7 @@ def _pruned(value: Any, depth: int) -> Any:
         return {key: _pruned(item, depth - 1) for key, item in islice(value.items(), 200)} if depth else "…"
     if isinstance(value, list):
         return [_pruned(item, depth - 1) for item in value[:200]] if depth else "…"
-    if isinstance(value, int | float) and not abs(value) < 2**63:
+    if isinstance(value, int | float) and not abs(value) < 2**63:  # too large for the JSON writer, or NaN
         return str(value)
     return excerpt(value, MESSAGE_CHARS) if isinstance(value, str) and len(value) > MESSAGE_CHARS else value
 

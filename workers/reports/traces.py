@@ -71,12 +71,14 @@ def places_in(text: str) -> list[tuple[str, int, str]]:
         if definition := _DEFINITION.match(line):
             named = named or definition[1]
         elif call := _CALL.match(line):
-            named = named if is_python else call["rust"] or call["go"]
+            if not is_python:
+                named = call["rust"] or call["go"]
         elif match := _frame_in(line):
             file, function = match["file"], (match.groupdict().get("function") or named).strip()
             if match.re is _JVM:
                 file = "/".join([*function.split(".")[:-2], file])
-            (python if match.re in (_PYTHON, _PYTEST) else causes[-1]).append((file, int(match["line"]), function))
+            places = python if match.re in (_PYTHON, _PYTEST) else causes[-1]
+            places.append((file, int(match["line"]), function))
             named = ""
     return list(dict.fromkeys([*reversed(python), *(place for cause in reversed(causes) for place in cause)]))
 
@@ -109,13 +111,13 @@ def message_in(stack: str) -> str:
     """The message of a failure that came as one text: what precedes the frames, or for Python follows them."""
     if ("panicked at " in stack or _PYTHON.search(stack) or _PYTEST_ERROR.search(stack)) and (line := headline(stack)):
         return line
-    said: list[str] = []
+    message: list[str] = []
     for line in stack.splitlines():
-        if said and line.lstrip().startswith(("at ", "❯ ", "goroutine ")):
+        if message and line.lstrip().startswith(("at ", "❯ ", "goroutine ")):
             break
-        if said or not _BANNER.match(line[:_LINE_CHARS].strip()):
-            said.append(line)
-    return "\n".join(said).strip()
+        if message or not _BANNER.match(line[:_LINE_CHARS].strip()):
+            message.append(line)
+    return "\n".join(message).strip()
 
 
 def error_type_in(message: str, trace: str) -> str:

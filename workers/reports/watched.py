@@ -1,4 +1,8 @@
-"""Finding reports in the watched folders."""
+"""Finding reports in the watched folders.
+
+A file is known by its path, size and modification time, so the same bytes written again are a new run. Pipes and links
+to folders are passed over.
+"""
 
 import os
 import stat
@@ -43,11 +47,12 @@ class Entry:
 
 
 def stamp_of(status: os.stat_result) -> str:
+    """The size and modification time, which tell one version of a report from the next."""
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def holds_logs(path: str) -> bool:
-    """Plain text counts as a failure only here. Elsewhere it is a runner's ordinary output."""
+    """Whether the path is under `failures/`, the only place where plain text counts as a failure."""
     return LOG_FOLDER in path.split("/")[:-1]
 
 
@@ -66,7 +71,7 @@ def on_disk(root: Path, path: str) -> Path:
 
 
 def is_searched(name: str) -> bool:
-    """Whether a sub-folder is. A hidden or temporary one will be renamed, and its run is taken then."""
+    """Whether a sub-folder is searched. A hidden or temporary one will be renamed, and its run is taken then."""
     return name not in _SKIPPED_FOLDERS and not name.startswith(".") and not name.endswith(_DRAFT_SUFFIXES)
 
 
@@ -112,4 +117,5 @@ def walk(root: Path, folder: str, depth: int = _MAX_DEPTH) -> Iterator[Entry]:
 
 
 def _awaits_result(folder: str, name: str) -> bool:
+    """Whether the file is a run's trace or log, which is no report by itself even before result.json is written."""
     return name in COMPANIONS and folder.rpartition("/")[2] != LOG_FOLDER

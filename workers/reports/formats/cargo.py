@@ -29,7 +29,7 @@ _NEXTEST = re.compile(r"^ ++Starting \d+ tests? across ", re.MULTILINE)
 
 
 def recognises(text: str) -> bool:
-    """Quiet output names no passes, and nextest quotes the output of each test that fails."""
+    """False for quiet output, which names no passes, and for nextest's, which only quotes the output of failures."""
     return bool(SIGNATURE.search(text) and _PROGRESS.search(text)) and not _NEXTEST.search(text)
 
 
@@ -47,7 +47,7 @@ def read(text: str) -> Iterator[Case]:
 
 
 def _targets(text: str) -> Iterator[tuple[str, str]]:
-    """Each program's name and output. Cargo does not name packages, so the crate before a test file stands for its."""
+    """Each test program's name and output. Cargo does not name packages, so the last crate named stands for one."""
     suite, crate, start = "", "", 0
     for target in _TARGET.finditer(text):
         yield suite, text[start : target.start()]
@@ -67,7 +67,7 @@ def _runs(section: str) -> tuple[list[Case], str]:
     position = 0
     while running := _RUNNING.search(section, position):
         summaries = _SUMMARY.finditer(section, running.end())
-        summary = next((one for one in summaries if sum(map(int, one.groups())) == int(running[1])), None)
+        summary = next((line for line in summaries if sum(map(int, line.groups())) == int(running[1])), None)
         if not summary:
             unfinished = section[running.start() :]
             return [*cases, *_cases(unfinished, finished=False)], unfinished

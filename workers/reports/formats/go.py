@@ -31,17 +31,19 @@ class _Execution:
     failed: bool = False
 
     def fault(self, test: str) -> Fault:
-        """A parent fails with its subtest, and has nothing of its own to say."""
-        said = (_FRAMING.sub("", "".join(self.output[name])).strip() for name in (test, self.causes.get(test, ""), ""))
-        return Fault(stack=next(filter(None, said), ""))
+        """The test's own output, else that of its first failed subtest, else the package's."""
+        outputs = (
+            _FRAMING.sub("", "".join(self.output[name])).strip() for name in (test, self.causes.get(test, ""), "")
+        )
+        return Fault(stack=next(filter(None, outputs), ""))
 
     def end(self, package: str, action: str) -> None:
         """Settle the tests that have no ending: a timeout or a crash gives none, and Go loses some among output."""
         # A race found after the last test fails the package in words only.
         self.failed = action == "fail" or any(line.startswith(f"FAIL\t{package}\t") for line in self.output[""])
         if unended := [test for test, status in self.tests.items() if not status]:
-            said = "".join(chain.from_iterable(self.output.values()))
-            printed = {test: _ENDINGS[word.lower()] for word, test in _PRINTED_ENDING.findall(said)}
+            output = "".join(chain.from_iterable(self.output.values()))
+            printed = {test: _ENDINGS[word.lower()] for word, test in _PRINTED_ENDING.findall(output)}
             for test in unended:
                 if self.failed or not test.startswith("Benchmark"):  # a benchmark never has one
                     self.tests[test] = "failed" if self.failed else printed.get(test, "failed")
@@ -103,6 +105,7 @@ def _finish(package: str, execution: _Execution, cases: dict[str, Case]) -> None
     for test, status in execution.tests.items():
         earlier = cases.get(name := joined(package, test))
         if earlier and earlier.status in ("failed", "flaky") and status != "failed":
-            earlier.status = "flaky" if status == "passed" else earlier.status
+            if status == "passed":
+                earlier.status = "flaky"
         elif status:
             cases[name] = Case(name, status, package, execution.fault(test) if status == "failed" else None)

@@ -9,10 +9,10 @@ from mendloop.workers.reports.case import (
     Fault,
     Status,
     joined,
+    number_namesakes,
     number_of,
     suite_failure,
     text_of,
-    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.paths import ProjectPaths
@@ -27,7 +27,7 @@ def recognises(report: dict[str, Any]) -> bool:
 
 
 def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
-    cases = [case for suite in report["testResults"] for case in told_apart(_suite(suite, paths))]
+    cases = [case for suite in report["testResults"] for case in number_namesakes(_suite(suite, paths))]
     yield from cases
     counted = any(number_of(report.get(key)) for key in ("numFailedTests", "numRuntimeErrorTestSuites"))
     admitted = counted or (cases and report.get("success") is False)

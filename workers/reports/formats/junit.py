@@ -14,9 +14,9 @@ from mendloop.workers.reports.case import (
     is_hook,
     is_script,
     joined,
+    number_namesakes,
     number_of,
     suite_failure,
-    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.documents import Element
@@ -55,7 +55,7 @@ def read(root: Element, paths: ProjectPaths) -> Iterator[Case]:
         cases.append(suite_failure(WHOLE_RUN, "interrupted", Fault("the run was interrupted")))
     # Node's totals are comments, and the only sign of a test that failed after its subtests had passed.
     totals = [comment.text or "" for comment in root.iterchildren(etree.Comment)]
-    yield from told_apart(cases) if any(total.startswith(" duration_ms ") for total in totals) else cases
+    yield from number_namesakes(cases) if any(total.startswith(" duration_ms ") for total in totals) else cases
     admitted = any(map(_NODE_FAILED.fullmatch, totals)) or _admits_failures(root)
     if admitted and not any(case.status == "failed" for case in cases):
         yield unlisted_failure()
@@ -112,10 +112,11 @@ def _own_error(suite: Element) -> str:
 
 
 def _blame(error: str, suite: str, cases: list[Case]) -> None:
-    """The error came first, and is why the suite's assertions failed."""
+    """Take the suite's own error as the cause of its failures, or as a failure by itself if it has none."""
     message, faults = headline(error), [case.fault for case in cases if case.fault]
-    for fault in faults if message else ():
-        fault.message, fault.error_type, fault.stack = message, "", error
+    if message:
+        for fault in faults:
+            fault.message, fault.error_type, fault.stack = message, "", error
     if not faults:
         cases.append(suite_failure(WHOLE_RUN, suite, Fault(message, error)))
 
@@ -174,8 +175,10 @@ def _failed(case: Element, test: str, owner: str, suite_output: str, paths: Proj
     if is_script(name):
         # Only Vitest and Playwright name the file on its tests too. Elsewhere, any test must stand for the file's.
         file = fault.file = paths.name(name)
-        if owner == file or owner in ("", "Test suite failed to run"):
-            return suite_failure(*((file, "") if owner == file else (WHOLE_RUN, file)), fault, counted=True)
+        if owner == file:
+            return suite_failure(file, "", fault, counted=True)
+        if owner in ("", "Test suite failed to run"):
+            return suite_failure(WHOLE_RUN, file, fault, counted=True)
     is_class = "." in owner and " " not in owner
     if is_hook(name) or (is_class and (not name or (name == owner and fault.error_type))):
         return suite_failure(owner if is_class else WHOLE_RUN, name, fault, counted=True)
@@ -194,7 +197,9 @@ def _fault(holder: Element, elements: list[Element], output: str) -> Fault:
     if stage := _PYTEST_STAGE.fullmatch(message):
         message = stage[1]
     if _SAYS_NOTHING.fullmatch(message) and (stack.strip() != message or output):
-        message, stack = "", "" if stack.strip() == message else stack
+        if stack.strip() == message:
+            stack = ""
+        message = ""
     error_type = first.get("type", "")
     return Fault(
         message=message,

@@ -8,10 +8,10 @@ from mendloop.workers.reports.case import (
     Fault,
     is_hook,
     joined,
+    number_namesakes,
     number_of,
     suite_failure,
     text_of,
-    told_apart,
     unlisted_failure,
 )
 from mendloop.workers.reports.paths import ProjectPaths
@@ -24,7 +24,7 @@ def recognises(report: dict[str, Any]) -> bool:
 
 
 def read(report: dict[str, Any], paths: ProjectPaths) -> Iterator[Case]:
-    yield from told_apart(_cases(report, paths))
+    yield from number_namesakes(_cases(report, paths))
     if not report["failures"] and number_of(report["stats"].get("failures")):
         yield unlisted_failure()
 

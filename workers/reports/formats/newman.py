@@ -35,7 +35,8 @@ def read(report: dict[str, Any]) -> Recording:
     for execution in run["executions"]:
         item = execution["item"]
         call = _call(execution["request"], execution.get("response") or {}) if execution.get("request") else None
-        calls += filter(None, [call])
+        if call:
+            calls.append(call)
         cases += ((case, call) for case in _cases(execution, names.get(item.get("id")) or _name(item)))
     if run.get("error"):
         cases.append((suite_failure(WHOLE_RUN, "stopped", _fault(run["error"])), None))

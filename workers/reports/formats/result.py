@@ -54,7 +54,7 @@ def read(report: dict[str, Any], source: str, paths: ProjectPaths) -> Run:
 
 
 def _passing_cases(report: dict[str, Any], failed: set[str]) -> list[Case] | None:
-    """None unless `cases` is a list of names. Runners that had the key before it meant this may hold anything there."""
+    """The passes that `cases` names. None unless it is a list of names, since a runner may use the key otherwise."""
     names = report.get("cases")
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         return None

@@ -13,8 +13,8 @@ from mendloop.workers.reports.case import (
     is_hook,
     is_script,
     joined,
+    number_namesakes,
     suite_failure,
-    told_apart,
 )
 from mendloop.workers.reports.limits import MAX_CASES, MAX_DEPTH, require_within
 from mendloop.workers.reports.model import IncompleteError
@@ -68,7 +68,7 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
                 point.inner.append(points.pop())
             point.inner.reverse()
             _hold_to_plan(point, plans)
-            if is_script(point.name) and not point.inner:  # and so does a file's crash
+            if is_script(point.name) and not point.inner:  # the output of a file that crashed comes before it too
                 point.notes = notes[-100:]
             notes = point.notes
             if line.endswith(" {") and "# time=" in line:
@@ -90,25 +90,29 @@ def read(text: str, paths: ProjectPaths) -> Iterator[Case]:
             heading = line[2:]
         elif not _TOTALS.match(line):
             notes.append(line.removeprefix("#").removeprefix(" "))
-    cases, planned = list(told_apart(_cases(points, (), paths))), plans.get(0)
+    cases, planned = list(number_namesakes(_cases(points, (), paths))), plans.get(0)
     yield from cases
     if bailed:
         yield suite_failure(WHOLE_RUN, "bailed out", Fault(bailed))
     elif planned != len(points) or yaml_indent is not None or braced or any(point.indent for point in points):
-        said = f"{len(points)} tests ended, and the plan " + ("is missing" if planned is None else f"names {planned}")
+        mismatch = f"{len(points)} tests ended, and the plan " + (
+            "is missing" if planned is None else f"names {planned}"
+        )
         if len(points) <= (planned or len(points)) and not any(case.status == "failed" for case in cases):
-            raise IncompleteError(f"incomplete: {said}")
-        yield suite_failure(WHOLE_RUN, "plan", Fault(said))
+            raise IncompleteError(f"incomplete: {mismatch}")
+        yield suite_failure(WHOLE_RUN, "plan", Fault(mismatch))
 
 
 def _point(found: re.Match[str], indent: int, heading: str, position: int) -> _Point:
     name, *directive = _DIRECTIVE.split(found[3], maxsplit=1)
     excused = found[1] == "skip" or (directive and directive[0].lower() != "time=")  # Testem has a word of its own
     name = re.sub(r" in \d+ms$", "", name.strip()) or f"test {found[2] or position}"  # Bats can add a duration
-    return _Point(joined(heading, name), "skipped" if excused else "passed" if found[1] == "ok" else "failed", indent)
+    status: Status = "passed" if found[1] == "ok" else "failed"
+    return _Point(joined(heading, name), "skipped" if excused else status, indent)
 
 
 def _hold_to_plan(parent: _Point, plans: dict[int, int]) -> None:
+    """Fail a passing test whose subtests fall short of their plan."""
     planned = sum(plans.pop(indent) for indent in list(plans) if indent > parent.indent)
     if parent.status == "passed" and len(parent.inner) < planned:
         parent.status = "failed"

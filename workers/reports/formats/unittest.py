@@ -56,8 +56,8 @@ def _run(text: str, *, has_skips: bool) -> list[Case]:
     others = []
     for started, following in pairwise([*starts, None]):
         if started and not is_hook(started["name"]) and (identity := _identity(started))[0] not in failed_tests:
-            said = text[started.end() : following.start() if following else ends[0]]
-            skipped = has_skips and _SKIP.search(said)  # also a subtest's, which may be one that failed before
+            printed = text[started.end() : following.start() if following else ends[0]]
+            skipped = has_skips and _SKIP.search(printed)  # also a subtest's, which may be one that failed before
             others.append(Case(identity[0], "skipped" if skipped else "passed", identity[1]))
     return [*others, *failed.values()]
 
