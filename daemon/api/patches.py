@@ -10,9 +10,10 @@ from mendloop.events.status import waiting_bugs
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 from mendloop.workers.tree.commit import NotCommittedError, commit
+from mendloop.workers.tree.merge import Edit
 from mendloop.workers.tree.repository import Repository
 from mendloop.workers.tree.snapshots import Tree
-from mendloop.workers.tree.writing import Edit, edits_between, plan
+from mendloop.workers.tree.writing import edits_between, plan
 
 SUBJECT_CHARACTERS = 72
 MAX_NAMED_TESTS = 10

@@ -78,7 +78,7 @@ class Lab:
             self._note(unknown, snapshot, version)
         return {test.id: self._known[snapshot, test.id][0] for test in tests}
 
-    def told_apart(self, one: Failure, other: Failure) -> bool:
+    def number_namesakes(self, one: Failure, other: Failure) -> bool:
         """Whether two tests have ended differently on some version."""
         pairs = ((self._known[run.snapshot, one.id], self._known[run.snapshot, other.id]) for run in self.runs)
         return any(ours and theirs and ours[0] != theirs[0] for ours, theirs in pairs)

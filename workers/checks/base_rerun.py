@@ -1,4 +1,4 @@
-"""Asking the base what its baseline leaves open, before a patch is blamed or cleared."""
+"""More runs on the base, for the tests about which the baseline says too little to blame or clear a patch."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -23,20 +23,22 @@ def completed_baseline(
     compared = {command: Comparison(baseline[command], run) for command, run in now.items() if command in baseline}
     completed = dict(baseline)
     failing = {failure.id for run in now.values() for failure in run.failures}
-    if not failing.isdisjoint(targets) or any(one.broken for one in compared.values()):
+    if not failing.isdisjoint(targets) or any(comparison.broken for comparison in compared.values()):
         return completed
-    for command, one in compared.items():
-        if unreached := [failure for failure in one.unreached if failure.kind == "test"]:
+    for command, comparison in compared.items():
+        if unreached := [failure for failure in comparison.unreached if failure.kind == "test"]:
             again = run_on_base(replace(suite, commands=[command], only=unreached)).runs.get(command)
-            completed[command] = _with_results(completed[command], again) if again else completed[command]
-        if replaced := _replaced(one):
+            if again:
+                completed[command] = _with_results(completed[command], again)
+        if replaced := _replaced(comparison):
             again = run_on_base(replace(suite, commands=[command])).runs.get(command)
-            completed[command] = _without_changing(completed[command], replaced, again) if again else completed[command]
+            if again:
+                completed[command] = _without_changing(completed[command], replaced, again)
     return completed
 
 
 def _with_results(before: Run, again: Run) -> Run:
-    """A rerun that fails as a whole shows nothing about any test."""
+    """The run with the rerun's results for the tests that it lacked. A failure of the whole command is no result."""
     known = listed(before).difference(before.skipped)
     failures = (failure for failure in again.failures if failure.id not in known and failure.kind != "command")
     passed = (test for test in again.passed if test not in known)
@@ -52,7 +54,7 @@ def _replaced(compared: Comparison) -> set[str]:
 
 
 def _without_changing(before: Run, replaced: set[str], again: Run) -> Run:
-    """An id that the base itself replaces in a second run cannot be missed."""
+    """The run without the passes whose ids change in a second run of the base too. No patch made those go missing."""
     changing = replaced & _replaced(Comparison(before, again))
     return before.model_copy(update={"passed": tuple(test for test in before.passed if test not in changing)})
 

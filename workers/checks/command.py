@@ -61,10 +61,14 @@ def run_command(
     With a `workspace` the command runs there, and its result reads as if it had run in the project at `root`.
     A `line` runs in the command's place, and its result still goes by the command's name.
     """
-    project, environment, line = root, job_environment(root, workspace), line or command
+    project, environment = root, job_environment(root, workspace)
+    line = line or command
     if workspace:
         root, line = workspace.root, workspace.to_copy(line)
-    report, output, private = folder / "report", folder / "output.log", "{report}" in command
+    report, output = folder / "report", folder / "output.log"
+    # A command without {report} is judged by what it writes into watched folders, else by its console output,
+    # else by its exit code.
+    private = "{report}" in command
 
     def attempt() -> tuple[process.Exit, list[watched.Entry], float]:
         shutil.rmtree(report, ignore_errors=True)
@@ -83,7 +87,11 @@ def run_command(
         seconds = time.monotonic() - started
         after = {} if private else watched.entries(root, watch)
         # A log that lands in failures/ meanwhile may be anybody's, so it is left to the watcher.
-        return end, [e for e in after.values() if e != before.get(e.path) and not _is_log(e)], seconds
+        return (
+            end,
+            [entry for entry in after.values() if entry != before.get(entry.path) and not _is_log(entry)],
+            seconds,
+        )
 
     end, written, seconds = attempt()
     own, earlier = OwnReports(project, command), list[watched.Entry]()
@@ -93,23 +101,27 @@ def run_command(
         end, again, seconds = attempt()
         earlier, written = own.settle(written, again)
     if private:
-        run, problem = _read([report], root, design) if report.exists() else (None, "it wrote no report to {report}")
-        problem = problem or ("" if run else "what it wrote to {report} is not a test report")
+        run, problem = _read_private(report, root, design)
     else:
-        paths = (e.folder if e.in_run_folder else e.path for e in written if e.name not in watched.COMPANIONS)
+        paths = (
+            entry.folder if entry.in_run_folder else entry.path
+            for entry in written
+            if entry.name not in watched.COMPANIONS
+        )
         run, problem = _read([watched.on_disk(root, path) for path in paths], root, design)
         if not (run or problem):
             run, problem = _read_console(output, root)
     if end.stopped:
-        problem = {"timeout": f"it timed out after {timeout_seconds:g} s", "output": "it printed too much"}.get(
-            end.stopped, "it was cancelled"
-        )
+        reasons = {"timeout": f"it timed out after {timeout_seconds:g} s", "output": "it printed too much"}
+        problem = reasons.get(end.stopped, "it was cancelled")
     elif run and not (problem or run.red or run.total) and run.names_passes:
         problem = "its report holds no tests"
     result = _result(command, end.code, run, problem, output, root)
     if workspace:
         result = _as_in_project(result, workspace, project)
-    return CommandRun(end.code, run, problem, result, {e.path: e.stamp for e in (*earlier, *written)}, seconds)
+    return CommandRun(
+        end.code, run, problem, result, {entry.path: entry.stamp for entry in (*earlier, *written)}, seconds
+    )
 
 
 def _as_in_project(run: Run, workspace: Workspace, project: Path) -> Run:
@@ -156,7 +168,16 @@ def _read(paths: Sequence[Path], root: Path, design: Sequence[str]) -> tuple[Run
             continue
         except ReportError as error:
             problem = f"its report is refused: {error}"
-    return (merge(runs) if len(runs) > 1 else runs[0] if runs else None), problem
+    return (merge(runs) if runs else None), problem
+
+
+def _read_private(report: Path, root: Path, design: Sequence[str]) -> tuple[Run | None, str]:
+    if not report.exists():
+        return None, "it wrote no report to {report}"
+    run, problem = _read([report], root, design)
+    if not (run or problem):
+        problem = "what it wrote to {report} is not a test report"
+    return run, problem
 
 
 def _read_console(output: Path, root: Path) -> tuple[Run | None, str]:

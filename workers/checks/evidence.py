@@ -52,7 +52,7 @@ def load_run(layout: Layout, blob: str) -> Run:
 
 def passed_among(
     layout: Layout,
-    seen: Sequence[Observation],
+    observations: Sequence[Observation],
     targets: Iterable[Target],
     failed_in: Mapping[str, str],
     *,
@@ -62,22 +62,32 @@ def passed_among(
 
     `failed_in` has the blob of the run in which a test last failed, where that is known.
     """
-    failing = {test for observation in seen for found in observation.groups for test in found.tests}
-    hopeful = [target for target in targets if target.test not in failing]
-    commands = {observation.source for observation in seen} if is_check else set()
+    failing = {test for observation in observations for found in observation.groups for test in found.tests}
+    candidates = [target for target in targets if target.test not in failing]
+    if not candidates:
+        return ()
+    commands = {observation.source for observation in observations} if is_check else set()
     claim_of = cache(lambda blob: _claim_of(layout, blob))
     passed: set[str] = set()
-    for observation in seen if hopeful else ():
+    for observation in observations:
         run = load_run(layout, observation.blob)
         # A test that failed in one of these commands passes only there: another may have a test of the same name.
-        own = [t for t in hopeful if t.source == observation.source and is_check]
-        others = [t for t in hopeful if t.source not in commands]
+        own = [candidate for candidate in candidates if candidate.source == observation.source and is_check]
+        others = [candidate for candidate in candidates if candidate.source not in commands]
         if claim := run.claim:
-            others = [t for t in others if _is_same_suite(claim, claim_of(failed_in.get(t.test)))]
-        passed |= passing(run, ((t.test, t.kind, t.total) for t in own), same_command=True)
-        passed |= passing(run, ((t.test, t.kind, t.total) for t in others))
+            others = [
+                candidate for candidate in others if _is_same_suite(claim, claim_of(failed_in.get(candidate.test)))
+            ]
+        passed |= passing(
+            run, ((candidate.test, candidate.kind, candidate.total) for candidate in own), same_command=True
+        )
+        passed |= passing(run, ((candidate.test, candidate.kind, candidate.total) for candidate in others))
         if ran_through(run):
-            passed.update(t.test for t in hopeful if t.kind == "command" and t.source == observation.source)
+            passed.update(
+                candidate.test
+                for candidate in candidates
+                if candidate.kind == "command" and candidate.source == observation.source
+            )
     return tuple(sorted(passed))
 
 
@@ -88,7 +98,10 @@ def _claim_of(layout: Layout, blob: str | None) -> Claim | None:
 
 
 def _is_same_suite(now: Claim, earlier: Claim | None) -> bool:
-    """A run that names its cases can do without the suite's name, as when it is of several suites."""
+    """Whether two result.json files are of one suite: they give the same name, or both give none.
+
+    If the later one lists its passing cases, it is enough that one of them gives no name.
+    """
     if not earlier or now.suite == earlier.suite:
         return True
     return now.lists_cases and not (now.suite and earlier.suite)

@@ -1,7 +1,8 @@
 """Which of the reports that appear in watched folders during a command are its own.
 
 In a workspace all are. In the person's tree, their own test run may have written some. So the places where a command
-writes are remembered, and after a report in any other place it is run again: its own reports appear both times.
+writes are remembered, and after a report in any other place it is run again: its own reports appear both times. Two
+runs that write to the same file cannot be told apart.
 """
 
 import hashlib
@@ -31,7 +32,10 @@ class OwnReports:
             self._known = _PLACES.validate_json(self._file.read_bytes())
 
     def are_expected(self, written: Sequence[Entry]) -> bool:
-        """Where mendloop keeps nothing yet, as for `doctor` in a new project, no result is at stake."""
+        """Whether the command is known to write in all these places.
+
+        With no store yet, as for `doctor` in a new project, no result is recorded, so any place will do.
+        """
         return _places(written) <= self._known or not self._store.is_dir()
 
     def remember(self, written: Sequence[Entry]) -> None:

@@ -28,12 +28,12 @@ def last_failed_probe(
 
 def kept_from_running(command: str, ready: str, probe: CommandRun) -> CommandRun:
     """The failure goes by the name of the command that had to wait, so that its next whole run clears it."""
-    said = probe.result.failures[0]
+    probe_failure = probe.result.failures[0]
     failure = Failure(
         id=command_id(command),
         kind="command",
         message=f"The ready command `{clean(ready)}` does not succeed.",
-        output=said.output or said.message,
-        source=said.source,
+        output=probe_failure.output or probe_failure.message,
+        source=probe_failure.source,
     )
-    return replace(probe, result=Run(format=NOT_READY, sources=(said.source,), red=True, failures=(failure,)))
+    return replace(probe, result=Run(format=NOT_READY, sources=(probe_failure.source,), red=True, failures=(failure,)))

@@ -29,7 +29,7 @@ def reproducing_tests(
         return ()
     runs = run_on(unfixed, replace(suite, only=[Failure(id=test) for test in new])).runs
     failures = (failure for run in runs.values() for failure in run.failures if failure.id in new)
-    return tuple(failure.id for failure in failures if any(same_crash(one, failure) for one in crash.failures))
+    return tuple(failure.id for failure in failures if any(same_crash(logged, failure) for logged in crash.failures))
 
 
 def _without_fix(tree: Tree, fix: Patch, with_tests: str) -> str | None:

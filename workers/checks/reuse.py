@@ -22,22 +22,22 @@ def run_again(
     only = [*failures.values(), *(Failure(id=test) for test in tests if test in known and test not in failures)]
     if not only or any(not run.names_passes for run in earlier.values()):
         return suite.run(workspace), 0
-    some = replace(suite, only=only).run(workspace)
-    if not some.narrowed:
-        return some, 0
-    if not _ends_as_before(some, earlier, only):
+    partial_run = replace(suite, only=only).run(workspace)
+    if not partial_run.narrowed:
+        return partial_run, 0
+    if not _ends_as_before(partial_run, earlier, only):
         return suite.run(workspace), 0
     commands = {}
     for command, run in earlier.items():
-        done = some.commands.get(command) or replace(next(iter(some.commands.values())), seconds=0)
-        commands[command] = replace(done, run=run, result=run) if command in some.narrowed else done
-    return replace(some, commands=commands), len(only)
+        done = partial_run.commands.get(command) or replace(next(iter(partial_run.commands.values())), seconds=0)
+        commands[command] = replace(done, run=run, result=run) if command in partial_run.narrowed else done
+    return replace(partial_run, commands=commands), len(only)
 
 
-def _ends_as_before(some: SuiteRun, earlier: Mapping[str, Run], only: Sequence[Failure]) -> bool:
+def _ends_as_before(partial_run: SuiteRun, earlier: Mapping[str, Run], only: Sequence[Failure]) -> bool:
     wanted = {test.id for test in only}
-    for command in some.narrowed:
-        before, now = earlier[command], some.runs.get(command) or Run(format="", sources=(), red=False)
+    for command in partial_run.narrowed:
+        before, now = earlier[command], partial_run.runs.get(command) or Run(format="", sources=(), red=False)
         if {failure.id for failure in before.failures} != {failure.id for failure in now.failures}:
             return False
         if not wanted.intersection(before.passed) <= listed(now).difference(now.skipped):
@@ -46,7 +46,10 @@ def _ends_as_before(some: SuiteRun, earlier: Mapping[str, Run], only: Sequence[F
 
 
 def may_call_a_server(tree: Tree, snapshot: str, suite: Suite) -> bool:
-    """Such tests see the person's tree even from a copy, so what they said there does not hold after a landing."""
+    """Whether the tests may call a local server.
+
+    That server runs the person's tree even when the tests run in a copy, so their result does not hold after a landing.
+    """
     if suite.ready or any(name in command for command in suite.commands for name in _THIS_MACHINE):
         return True
     return any(not path.endswith(_PROSE) for name in _THIS_MACHINE for path in tree.mentioning(snapshot, name))

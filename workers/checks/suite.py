@@ -15,7 +15,8 @@ from mendloop.workers.workspace.workspace import Workspace
 
 RAN_NOTHING = "it ran none of the selected tests"
 _PARAMETERS = re.compile(r"(::\w+) ?[\[(].*[\])]$")
-# Linux shares the cores among sessions first, and each command has a session of its own.
+# Linux shares the cores among sessions first, and each command has a session of its own. So the session's priority
+# (its autogroup) must be lowered as well as the process's.
 _LOW_PRIORITY = "{ renice -n 10 -p $$; [ -w /proc/self/autogroup ] && echo 10 >/proc/self/autogroup; } >/dev/null 2>&1"
 
 
@@ -87,12 +88,14 @@ class Suite:
         if not narrowed:
             return done
         if self.affected:
-            return {command: one for command, one in done.items() if command not in narrowed or _has_tests(one.result)}
+            return {
+                command: ended for command, ended in done.items() if command not in narrowed or _has_tests(ended.result)
+            }
         wanted = {_without_parameters(test.id) for test in self.only}
-        ran = {command: wanted & _tests_run(one.result) for command, one in done.items()}
+        ran = {command: wanted & _tests_run(ended.result) for command, ended in done.items()}
         empty = [command for command in narrowed if not ran[command]]
         if wanted == set().union(*ran.values()):
-            return {command: one for command, one in done.items() if command not in empty}
+            return {command: ended for command, ended in done.items() if command not in empty}
         return done | {command: _ran_nothing(command, done[command]) for command in empty}
 
     def _run(

@@ -124,7 +124,7 @@ class _Job:
                 confirmations=bug.confirmations,
             ).cause()
             # Without hunks to try them on, a bug's other tests are like this one unless a run has shown otherwise.
-            alike = (one.id for one in left if bugs[one.id] is bug and not lab.told_apart(test, one))
+            alike = (one.id for one in left if bugs[one.id] is bug and not lab.number_namesakes(test, one))
             explained = self._mended_by(cause, left) or set(alike)
             tests = tuple(one.id for one in left if one.id in explained)
             yield cause.model_copy(update={"tests": tests, "runs": tuple(lab.runs[began:])})

@@ -9,10 +9,10 @@ from mendloop.events.base import InputError
 from mendloop.events.phrases import listing
 from mendloop.workers.tree.disk import SYMLINK, Version
 from mendloop.workers.tree.git import GitError, fields, users_git
-from mendloop.workers.tree.merge import Conflict, merge
+from mendloop.workers.tree.merge import Edit, merge_edits
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.repository import Repository
-from mendloop.workers.tree.writing import Edit, Files
+from mendloop.workers.tree.writing import Files
 
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
@@ -33,10 +33,10 @@ def commit(repository: Repository, edits: Mapping[str, Sequence[Edit]], message:
         raise NotCommittedError("the repository has no commit yet, so the fix cannot be one by itself")
     if branch is not None:
         _check_new_branch(top, branch)
-    stored = {
-        (name := repository.prefix + native(path)): [(_stored(top, name, a), _stored(top, name, b)) for a, b in steps]
-        for path, steps in edits.items()
-    }
+    stored = {}
+    for path, steps in edits.items():
+        name = repository.prefix + native(path)
+        stored[name] = [(_stored(top, name, old), _stored(top, name, new)) for old, new in steps]
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         users_git(top, "read-tree", position.head, env=index)
@@ -47,18 +47,18 @@ def commit(repository: Repository, edits: Mapping[str, Sequence[Edit]], message:
         tree = users_git(top, "write-tree", env=index).decode().strip()
     signs = users_git(top, "config", "--bool", "commit.gpgSign", may_fail=True).strip() == b"true"
     command = ["commit-tree", tree, "-p", position.head, *(["-S"] if signs else [])]
-    made = users_git(top, *command, stdin=message.encode()).decode().strip()
+    commit_id = users_git(top, *command, stdin=message.encode()).decode().strip()
     reason = f"commit: {message.splitlines()[0]}"
     if branch:
-        users_git(top, "update-ref", "-m", reason, f"refs/heads/{branch}", made, "")
-        return made
-    users_git(top, "update-ref", "-m", reason, "HEAD", made, position.head)
+        users_git(top, "update-ref", "-m", reason, f"refs/heads/{branch}", commit_id, "")
+        return commit_id
+    users_git(top, "update-ref", "-m", reason, "HEAD", commit_id, position.head)
     try:
         _stage(top, staged, {})
     except GitError:  # left as it is, the index would take the fix out again with the next commit
-        users_git(top, "update-ref", "-m", "reset: the index was busy", "HEAD", position.head, made)
+        users_git(top, "update-ref", "-m", "reset: the index was busy", "HEAD", position.head, commit_id)
         raise
-    return made
+    return commit_id
 
 
 def _check_new_branch(top: Path, branch: str) -> None:
@@ -89,11 +89,8 @@ def _merged(top: Path, edits: Mapping[str, Sequence[Edit]], index: Mapping[str, 
     changed: Files = {}
     conflicts = []
     for path, steps in edits.items():
-        version = current.get(path)
-        try:
-            for old, new in steps:
-                version = merge(old, version, new)
-        except Conflict:
+        version, has_conflict = merge_edits(current.get(path), steps)
+        if has_conflict:
             conflicts.append(spelled(path))
         if version != current.get(path):
             changed[path] = version

@@ -22,6 +22,7 @@ class Version(NamedTuple):
 
     @property
     def kept(self) -> bool:
+        """False if the file was too large or unreadable, so that `data` is only a note of its size and time."""
         return not self.data.startswith(_NOT_KEPT)
 
     @property
@@ -53,7 +54,7 @@ def load(file: Path) -> Version | None:
 
 
 def load_inside(root: Path, path: str) -> Version | None:
-    """What lies behind a symlinked folder is not at that path in the project."""
+    """Like `load`, but None for a path that leads through a symlinked folder, and so is not really in the project."""
     return None if any((root / folder).is_symlink() for folder in Path(path).parents) else load(root / path)
 
 
@@ -92,8 +93,11 @@ def write_draft(draft: Path, file: Path, version: Version, permissions: int | No
         return
     draft.touch()
     bits = permissions or stat.S_IMODE((file if _is_regular(file) else draft).stat().st_mode)
-    if (version.mode == EXECUTABLE) != bool(bits & stat.S_IXUSR):
-        bits = bits | (bits & 0o444) >> 2 if version.mode == EXECUTABLE else bits & ~0o111
+    is_executable = bool(bits & stat.S_IXUSR)
+    if version.mode == EXECUTABLE and not is_executable:
+        bits |= (bits & 0o444) >> 2  # whoever may read it may run it
+    elif version.mode != EXECUTABLE and is_executable:
+        bits &= ~0o111
     with draft.open("wb") as output:
         draft.chmod(bits)
         output.write(version.data)
@@ -102,7 +106,7 @@ def write_draft(draft: Path, file: Path, version: Version, permissions: int | No
 
 
 def put_in_place(draft: Path, root: Path, path: str) -> None:
-    """A file with other names is overwritten where it is, since a rename would part it from them."""
+    """Make the draft the file. One with hard links is overwritten where it is, since a rename would break them."""
     file = root / path
     if _is_regular(file) and file.stat().st_nlink > 1 and not draft.is_symlink():
         data, bits = draft.read_bytes(), stat.S_IMODE(draft.stat().st_mode)
@@ -121,7 +125,7 @@ def put_in_place(draft: Path, root: Path, path: str) -> None:
 
 
 def delete(root: Path, path: str) -> None:
-    """With the folders that this leaves empty."""
+    """Delete the file, and the folders that this leaves empty."""
     (root / path).unlink(missing_ok=True)
     with suppress(OSError):
         for folder in Path(path).parents[:-1]:

@@ -1,7 +1,8 @@
-"""Running git. Unless asked otherwise, it is deaf to the user's configuration, hooks and GIT_* variables."""
+"""Running git. Except in `users_git`, it ignores the user's configuration, hooks and GIT_* variables."""
 
 import io
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ _ENVIRONMENT = {
 }
 # git sets these for its hooks. Inherited, they would aim a command at another repository than the one it runs in.
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_GIT = ["git", *(f for key, value in _SETTINGS.items() for f in ("-c", f"{key}={value}"))]
+_GIT = ["git", *(word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}"))]
 
 
 class GitError(InputError):
@@ -72,6 +73,11 @@ def _run(command: list[str], folder: Path, environment: Mapping[str, str], stdin
 def fields(output: bytes) -> list[str]:
     """The output of a command that was given -z."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def quoted(path: str | bytes) -> bytes:
+    """A path as `git fast-import` takes it."""
+    return b'"%b"' % re.sub(rb'["\\\n]', lambda special: b"\\%03o" % special[0][0], os.fsencode(path))
 
 
 def blobs(folder: Path, names: Sequence[str], *options: str) -> list[bytes | None]:

@@ -23,6 +23,7 @@ TOOL_FOLDERS = {
 }
 BUILT_IF_IGNORED = {"build", "_build", "dist", "out", "target", "site", "storybook-static", ".output", ".yarn"}
 SCRATCH_IF_IGNORED = {"tmp", ".tmp", "temp", ".temp", "scratch", "worktrees", ".worktrees"}
+# A folder of this name is build output if one of these manifests is beside it.
 BUILT_BESIDE = {
     "target": {"Cargo.toml", "pom.xml", "build.sbt"},
     "build": {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
@@ -39,6 +40,7 @@ COVERAGE_FILES = {
     "tmp",
 }
 
+# Files that runners and editors leave behind. Vim writes `4913` to see whether it may write in a folder.
 _LITTER = re.compile(
     r"\.coverage(\..*)?|\.DS_Store|\.eslintcache|\.testmondata.*|\.dmypy\.json|\.#.*|\..*\.sw[a-p]|4913|nohup\.out"
     r"|\.[0-9a-f]{32}\.tmp|\.aider\.(chat|input|llm|tags)\..*|lcov\.info|cover(age)?\.(out|json|lcov)|\.report\.json"
@@ -77,7 +79,7 @@ _WRITTEN_BY_COMMAND = re.compile(
 
 
 def is_litter(name: str) -> bool:
-    """Written by runs and editors as they go."""
+    """Whether a file of this name is one that test runs and editors write as they go."""
     return name.endswith(_LITTER_ENDINGS) or _LITTER.fullmatch(name) is not None
 
 

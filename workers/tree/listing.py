@@ -33,10 +33,10 @@ class Listing:
         self.hidden: set[str] = set()
         """The counted files that are in places where a person would not see them."""
         self.guides: dict[str, Stamp] = {}
-        """The folders and git files that decided what is listed. While they stand, so does the list."""
+        """The folders and git files that decided what is listed. The list holds while their stamps do not change."""
         self.bytecode: list[str] = []
         self.folders: list[str] = []
-        """The project's own."""
+        """The project's own folders, as opposed to ignored ones and those that tools write."""
         self._root = root
         self._outputs = {Path(path).as_posix() for path in (*scope.watch, *scope.logs)}
         self._outputs |= kinds.written_by(scope.commands)
@@ -51,6 +51,7 @@ class Listing:
         self._project("", entries)
 
     def _consult(self, *paths: str) -> None:
+        """Note that the list depends on these paths."""
         self.guides |= stamps_of(self._root, (path for path in paths if path not in self.guides))
 
     def _entries(self, folder: str) -> dict[str, Entry]:
@@ -145,12 +146,14 @@ class Listing:
         self._ignored.update(folder + path for path in ignored)
 
     def _side(self, folder: str) -> list[tuple[str, Entry]]:
-        """The files in a folder that is not the project's own."""
+        """The files in an ignored, watched or cache folder. If there are too many, only the source at its top level."""
         files: list[tuple[str, Entry]] = []
-        for seen, (path, entry) in enumerate(self._descend(folder, self._entries(folder))):
-            if seen > MAX_SIDE_ENTRIES:
+        for count, (path, entry) in enumerate(self._descend(folder, self._entries(folder))):
+            if count > MAX_SIDE_ENTRIES:
                 top = sorted(self._entries(folder).items())
-                return [(folder + n, e) for n, e in top if n.endswith(kinds.SOURCE_SUFFIXES)][:MAX_SIDE_ENTRIES]
+                return [(folder + name, file) for name, file in top if name.endswith(kinds.SOURCE_SUFFIXES)][
+                    :MAX_SIDE_ENTRIES
+                ]
             if not entry.is_dir(follow_symlinks=False):
                 files.append((path, entry))
         return files

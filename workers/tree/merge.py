@@ -1,10 +1,14 @@
-"""Three-way merge of one file. git's conflicts are final."""
+"""Three-way merge of one file. No attempt is made to resolve what git calls a conflict."""
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from mendloop.workers.tree.disk import SYMLINK, Version
 from mendloop.workers.tree.git import GitError, git
+
+Edit = tuple[Version | None, Version | None]
+"""A file's version before and after."""
 
 
 class Conflict(Exception):
@@ -27,6 +31,16 @@ def merge(base: Version | None, current: Version | None, wanted: Version | None)
     if any(b"\0" in version.data or not version.kept for version in (base, current, wanted)):
         raise Conflict
     return Version(mode, _merge_text(base.data, current.data, wanted.data))
+
+
+def merge_edits(current: Version | None, edits: Iterable[Edit]) -> tuple[Version | None, bool]:
+    """Carry each edit over in turn, stopping at a conflict. Returns the version reached, and whether it stopped."""
+    for old, new in edits:
+        try:
+            current = merge(old, current, new)
+        except Conflict:
+            return current, True
+    return current, False
 
 
 def _merge_text(base: bytes, current: bytes, wanted: bytes) -> bytes:

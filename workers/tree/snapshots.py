@@ -12,7 +12,7 @@ from mendloop.workers.tree.git import GitError, fields
 from mendloop.workers.tree.listing import Listing
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.scope import Scope
-from mendloop.workers.tree.seen import Seen
+from mendloop.workers.tree.stamp_cache import StampCache
 from mendloop.workers.tree.stamps import UNSURE, Stamp, stamps_of
 from mendloop.workers.tree.store import Store
 
@@ -44,11 +44,11 @@ class Tree:
         return cls(root, Scope.model_validate_json(scope) if scope else Scope())
 
     def differs_from(self, snapshot: str) -> bool:
-        """Writes nothing."""
+        """Whether the tree is no longer the snapshot, or the snapshot is unknown. This writes nothing."""
         return not self.store.trees(snapshot) or bool(self.modified_since(snapshot))
 
-    def _recall(self) -> Seen:
-        return Seen.recall(self._cache, self.store)
+    def _recall(self) -> StampCache:
+        return StampCache.recall(self._cache, self.store)
 
     def look(self) -> Listing:
         return Listing(self.root, self.scope)
@@ -56,20 +56,20 @@ class Tree:
     def snapshot(self, also: Iterable[str] = ()) -> str:
         """Record the tree. `also` names files to record even though they would not count."""
         self.store.prepare()
-        seen = self._recall()
-        taken, guides = time.time_ns(), seen.guides
-        counted = seen.look(self.root, self.scope, taken)
+        cached = self._recall()
+        taken, guides = time.time_ns(), cached.guides
+        counted = cached.look(self.root, self.scope, taken)
         for path in map(native, also):
             if path not in counted and disk.load_inside(self.root, path):
                 counted |= stamps_of(self.root, [path])
-                seen.hidden.add(path)
-                seen.guides = {"": UNSURE}  # so that the next snapshot lists afresh
-        if not seen.snapshot or seen.guides is not guides or seen.stamps != counted:
-            seen.snapshot = self.store.write(seen.snapshot, seen.update(self.root, counted, taken))
-            seen.remember(self._cache)
-        self.store.renew(seen.snapshot)
-        self._entries[seen.snapshot] = seen.entries
-        return seen.snapshot
+                cached.hidden.add(path)
+                cached.guides = {"": UNSURE}  # so that the next snapshot lists afresh
+        if not cached.snapshot or cached.guides is not guides or cached.stamps != counted:
+            cached.snapshot = self.store.write(cached.snapshot, cached.update(self.root, counted, taken))
+            cached.remember(self._cache)
+        self.store.renew(cached.snapshot)
+        self._entries[cached.snapshot] = cached.entries
+        return cached.snapshot
 
     def derive(self, base: str, files: Mapping[str, Version | None]) -> str:
         """The snapshot that is `base` with these files changed, or deleted."""
@@ -109,14 +109,14 @@ class Tree:
         return self.store.patch(self.store.resolve(a), self.store.resolve(b), sorted(map(native, paths)), prefix)
 
     def modified_since(self, snapshot: str) -> list[str]:
-        """Writes nothing. Empty for an unknown snapshot."""
+        """The files that differ from the snapshot now. Empty for an unknown snapshot. This writes nothing."""
         if not self.store.trees(snapshot):
             return []
-        seen = self._recall()
-        then = dict(seen.entries) if seen.snapshot == snapshot else self.entries(snapshot)
-        for _difference in seen.update(self.root, seen.look(self.root, self.scope, 0), 0):
+        cached = self._recall()
+        then = dict(cached.entries) if cached.snapshot == snapshot else self.entries(snapshot)
+        for _difference in cached.update(self.root, cached.look(self.root, self.scope, 0), 0):
             pass
-        return sorted({spelled(path) for path, _ in then.items() ^ seen.entries.items()})
+        return sorted({spelled(path) for path, _ in then.items() ^ cached.entries.items()})
 
     def mentioning(self, snapshot: str, word: str) -> list[str]:
         """The text files that have this word in them."""
@@ -151,7 +151,8 @@ class Tree:
             times = [stamp[0] / 1e9 for stamp in stamps.values()]
             for folder in {(self.root / path).parent for path in earlier - stamps.keys()}:
                 times.append(next(f for f in (folder, *folder.parents) if f.exists()).stat().st_ctime)
-            if (left := min(seconds, max(times, default=0) + seconds - time.time())) <= 0:
+            left = min(seconds, max(times, default=0) + seconds - time.time())
+            if left <= 0:
                 return
             deadline = time.monotonic() + left
             while (left := deadline - time.monotonic()) > 0:
@@ -164,18 +165,22 @@ class Tree:
 
     def _stamps(self, known: Collection[str], matters: Callable[[str], bool]) -> dict[str, Stamp]:
         def is_report(path: str) -> bool:
+            if not path.endswith((".xml", ".json", ".tap", ".trx")):
+                return False
             version = disk.load(self.root / path)
             return bool(version and kinds.is_report(path, version.data))
 
         return {
             path: stamp
             for path, stamp in self.look().counted.items()
-            if path in known
-            or (matters(spelled(path)) and not (path.endswith((".xml", ".json", ".tap", ".trx")) and is_report(path)))
+            if path in known or (matters(spelled(path)) and not is_report(path))
         }
 
     def drop_bytecode(self) -> None:
-        """Python trusts a .pyc whose source has the same size and second, and some without looking at all."""
+        """Delete the project's .pyc files, which could stand in for source that has just been rewritten.
+
+        Python trusts one whose source has the same size and the same second, and some kinds without looking at all.
+        """
         for path in self.look().bytecode:
             with suppress(OSError):
                 (self.root / path).unlink()

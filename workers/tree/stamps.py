@@ -30,6 +30,9 @@ def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
 
 
 def settled(stamp: Stamp, taken_nanoseconds: int) -> Stamp:
-    """File systems round times, to a clock tick or to two seconds, so a fresh stamp may be given out again."""
+    """The stamp, or `UNSURE` if it is so fresh that a later write could get the same one.
+
+    File systems round times to a clock tick, or to as much as two seconds. A time with no fraction suggests the latter.
+    """
     rounding = _SECOND // 20 if stamp[0] % _SECOND else 3 * _SECOND
     return stamp if stamp[0] + rounding < taken_nanoseconds else UNSURE

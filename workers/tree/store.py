@@ -16,9 +16,9 @@ from mendloop.events.base import InputError
 from mendloop.workers.system.layout import Layout, make_folder, write_atomically
 from mendloop.workers.system.locks import lock
 from mendloop.workers.tree.disk import Version
-from mendloop.workers.tree.git import blobs, fields, git
+from mendloop.workers.tree.git import blobs, fields, git, quoted
 
-_EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _CONFIG = b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\ncompression = 1\n"
 _ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding\n"
 _PATHS_PER_CALL = 500
@@ -30,12 +30,8 @@ def _unstored(path: str) -> str:
     return path.replace(".git (in mendloop)/", ".git/")
 
 
-def _quoted(path: str) -> bytes:
-    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], os.fsencode(path))
-
-
 class Store:
-    """Paths are native."""
+    """The snapshots of one project. Paths here are as the file system has them: see `names.native`."""
 
     def __init__(self, root: Path) -> None:
         self.layout = Layout(root)
@@ -62,13 +58,14 @@ class Store:
         script: list[bytes] = []
         size = 0
         for path, version in changes:
-            name = _quoted(f"files/{path}")
+            name = quoted(f"files/{path}")
             if version is None:
                 script.append(b"D %b\n" % name)
                 continue
             header = b"M %b inline %b\ndata %d\n" % (version.mode.encode(), name, len(version.data))
             script += header, version.data, b"\n"
-            if (size := size + len(version.data)) > _BATCH_BYTES:
+            size += len(version.data)
+            if size > _BATCH_BYTES:
                 base, script, size = self._import(base, script), [], 0
         return base if base and not script else self._import(base, script)
 
@@ -81,14 +78,14 @@ class Store:
     def _import(self, base: str | None, changes: list[bytes]) -> str:
         script = [
             b"commit refs/draft\nmark :1\ncommitter mendloop <> now\ndata 0\n\n",
-            b"M 040000 %b files\n" % base.encode() if base and base != _EMPTY else b"",
+            b"M 040000 %b files\n" % base.encode() if base and base != _EMPTY_TREE else b"",
             *changes,
             b'\nls :1 "files"\nls :1 ""\nget-mark :1\nreset refs/draft\n\ndone\n',
         ]
         with lock(self._lock):  # pruning must not come between the objects and their ref
             answer = self.git("fast-import", "--quiet", "--done", "--date-format=now", stdin=b"".join(script))
             files, tree, commit = answer.decode().splitlines()
-            snapshot, tree = (_EMPTY if line.startswith("missing") else line.split()[2] for line in (files, tree))
+            snapshot, tree = (_EMPTY_TREE if line.startswith("missing") else line.split()[2] for line in (files, tree))
             write_atomically(self._refs / snapshot / tree, f"{commit}\n".encode())
         return snapshot
 
@@ -99,8 +96,9 @@ class Store:
 
     def trees(self, snapshot: str) -> list[Path]:
         """The snapshot's refs, newest first."""
-        known = re.fullmatch(r"[0-9a-f]{40}", snapshot)
-        refs = (self._refs / snapshot).glob("[0-9a-f]*") if known else ()
+        if not re.fullmatch(r"[0-9a-f]{40}", snapshot):
+            return []
+        refs = (self._refs / snapshot).glob("[0-9a-f]*")
         return sorted(refs, key=lambda ref: ref.stat().st_mtime_ns, reverse=True)
 
     def resolve(self, prefix: str) -> str:
@@ -129,10 +127,11 @@ class Store:
         return found
 
     def versions(self, entries: Sequence[str]) -> list[Version]:
-        found = blobs(self.folder, [entry[7:] for entry in entries], "--git-dir=.")
+        """The versions for entries of the form `MODE OBJECT_ID`."""
+        found = blobs(self.folder, [entry.partition(" ")[2] for entry in entries], "--git-dir=.")
         if None in found:
             raise InputError(f"the snapshots in {self.folder} are damaged; delete that folder to start afresh")
-        return [Version(entry[:6], data or b"") for entry, data in zip(entries, found, strict=True)]
+        return [Version(entry.partition(" ")[0], data or b"") for entry, data in zip(entries, found, strict=True)]
 
     def changed(self, old: str, new: str) -> list[str]:
         return [_unstored(path) for path in fields(self.git("diff-tree", "-r", "-z", "--name-only", old, new))]

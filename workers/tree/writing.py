@@ -13,15 +13,13 @@ from mendloop.events.base import InputError
 from mendloop.events.model.snapshot import Change
 from mendloop.workers.tree import disk
 from mendloop.workers.tree.disk import Version
-from mendloop.workers.tree.merge import Conflict, merge
+from mendloop.workers.tree.merge import Edit, merge_edits
 from mendloop.workers.tree.names import native, spelled
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.tree.write_record import WriteRecord
 
 _ATTEMPTS = 3
 Files = dict[str, Version | None]
-Edit = tuple[Version | None, Version | None]
-"""A file's version before and after."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +47,8 @@ def plan(tree: Tree, edits: Mapping[str, Sequence[Edit]]) -> Plan:
     files: Files = {}
     conflicts = []
     for path, steps in edits.items():
-        version = current.get(path)
-        try:
-            for old, new in steps:
-                version = merge(old, version, new)
-        except Conflict:
+        version, has_conflict = merge_edits(current.get(path), steps)
+        if has_conflict:
             conflicts.append(path)
         if version != current.get(path):
             files[path] = version
@@ -106,7 +101,7 @@ def _replace(root: Path, old: Files, new: Files, permissions: Mapping[str, int])
             if version:
                 disk.write_draft(drafts[path], root / native(path), version, permissions.get(path))
         # Deletions come first, so that a file can take a folder's place and a folder a file's.
-        for path in sorted(new, key=drafts.__contains__):
+        for path in sorted(new, key=lambda path: path in drafts):
             if disk.load_inside(root, native(path)) != old[path]:
                 raise TreeMovedError(path)
             if path in drafts:
@@ -144,7 +139,8 @@ def take_back(tree: Tree, changes: Sequence[Change]) -> tuple[Plan, Change | Non
     for change in reversed(changes):
         for path, ((made, old),) in edits_between(tree, change.after, change.before, change.files).items():
             later = edits.setdefault(path, [])
-            # Changes with nobody's edit between them are one, which may be gone as a whole.
+            # Two changes with no other edit between them are reversed as one. The person may already have taken
+            # both back, and reversing them one by one would then conflict.
             if later and later[-1][1] == made:
                 made = later.pop()[0]
             later.append((made, old))
@@ -160,7 +156,8 @@ def recover(tree: Tree, record: WriteRecord) -> tuple[Plan, Change | None]:
             with suppress(OSError):
                 (tree.root / folder / disk.draft_of(tree.root, path).name).unlink()
     # The last write may not have reached a file, and is then no step to be merged.
-    for last in changes[-1:]:
+    if changes:
+        last = changes[-1]
         before = tree.versions(last.before, last.files)
         reached = tuple(path for path in last.files if disk.load_inside(tree.root, native(path)) != before.get(path))
         changes[-1] = last.model_copy(update={"files": reached})

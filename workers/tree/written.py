@@ -30,6 +30,7 @@ def edited_between(tree: Tree, before: str, after: str, written: Collection[str]
 
 
 def wait_for_quiet(tree: Tree, seconds: float, written: Collection[str], dropped: Callable[[], bool]) -> None:
+    """Wait until the person has stopped saving for `seconds`. Files that test runs write are not waited for."""
     began, known = time.monotonic(), {series(path) for path in written if not steers_a_run(path)}
 
     def waited(periods: int) -> bool:

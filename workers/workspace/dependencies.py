@@ -56,7 +56,10 @@ def differ(path: str, old: Version | None, new: Version | None) -> bool:
 
 
 def _tables(value: object) -> Iterator[object]:
-    for key, inner in sorted(value.items()) if isinstance(value, dict) else ():
+    """The tables of a manifest that name dependencies, at any depth."""
+    if not isinstance(value, dict):
+        return
+    for key, inner in sorted(value.items()):
         if re.search("ependenc|overrides|resolutions|sources", key):
             yield key, inner
         else:

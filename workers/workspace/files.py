@@ -83,11 +83,12 @@ def repoint_links(root: Path, entries: Mapping[str, str], translate: Callable[[s
 
 
 def restore_permissions(root: Path, entries: Mapping[str, str], permissions: Mapping[str, int]) -> None:
-    """Except where the snapshot has made a file executable, or no longer so."""
+    """Give files the permissions that they have in the project, unless the snapshot differs on being executable."""
     for path, bits in permissions.items():
         if path in entries and not entries[path].startswith(SYMLINK):
             file = root / path
-            if (present := file.stat().st_mode & 0o777) != bits and not (present ^ bits) & 0o100:
+            present = file.stat().st_mode & 0o777
+            if present != bits and present & stat.S_IXUSR == bits & stat.S_IXUSR:
                 file.chmod(bits)
 
 

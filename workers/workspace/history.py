@@ -4,13 +4,12 @@ It borrows the objects, and is made afresh for each job, so `reset`, `stash` and
 """
 
 import os
-import re
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from mendloop.workers.tree.git import git
+from mendloop.workers.tree.git import git, quoted
 from mendloop.workers.tree.names import native
 from mendloop.workers.workspace.cache import remove
 from mendloop.workers.workspace.surroundings import Surroundings
@@ -63,13 +62,9 @@ def _commit(top: Path, parent: str, snapshot: str, prefix: str, hidden: Collecti
     script = [b"commit refs/draft", b"mark :1", _COMMIT_HEADER]
     if parent:
         script += [b"from %b" % parent.encode(), b"deleteall"]
-    script.append(b"M 040000 %b %b" % (snapshot.encode(), _quoted(os.fsencode(prefix.removesuffix("/")))))
-    script += [b"D %b" % _quoted(path) for path in hidden]
+    script.append(b"M 040000 %b %b" % (snapshot.encode(), quoted(prefix.removesuffix("/"))))
+    script += [b"D %b" % quoted(path) for path in hidden]
     return git(top, *_IMPORT, stdin=b"\n".join([*script, b"", b"get-mark :1", b"reset refs/draft", b""]))
-
-
-def _quoted(path: bytes) -> bytes:
-    return b'"%b"' % re.sub(rb'["\\\n]', lambda odd: b"\\%03o" % odd[0][0], path)
 
 
 def _branch(name: str) -> str:

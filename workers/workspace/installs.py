@@ -14,7 +14,7 @@ from mendloop.workers.workspace.cache import remove
 
 _MAX_SCRIPT_BYTES = 1_000_000
 # The files in which package managers write down where the project or the packages are.
-_NAME_PLACES = (
+_FILES_WITH_PATHS = (
     *("bin/*", "pyvenv.cfg", "lib/*/site-packages/*.pth", "lib/*/site-packages/*.egg-link"),
     *("lib/*/site-packages/_*editable*.py", "lib/*/site-packages/*.dist-info/direct_url.json"),
     "lib/*/site-packages/*.dist-info/RECORD",  # Poetry lists full paths, and the next install deletes what is listed
@@ -29,7 +29,7 @@ def copy_install(source: Path, target: Path, translate: Callable[[str], str]) ->
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise OSError(f"{source} could not be copied: {cause}")
-    for file in (file for pattern in _NAME_PLACES for file in target.glob(pattern)):
+    for file in (file for pattern in _FILES_WITH_PATHS for file in target.glob(pattern)):
         _rewrite(file, translate)
     for link in _package_links(target):
         repoint(link, translate)

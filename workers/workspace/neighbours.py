@@ -17,7 +17,10 @@ def anchor(top: Path) -> Path:
 
 
 def link_neighbours(root: Path, copy: Path, highest: Path) -> None:
-    """Each neighbour is a link. What a run or an agent has left beside them goes."""
+    """Put a link beside the copy, and beside each folder above it, for all that lies beside the original.
+
+    Anything else that a run or an agent has left there is removed.
+    """
     levels = len(root.relative_to(highest).parts)
     for inner, mirror in reversed(list(zip((root, *root.parents), (copy, *copy.parents)[:levels], strict=False))):
         if mirror.is_symlink() or mirror.is_file():

@@ -1,4 +1,4 @@
-"""Paths of the person's project and those of its copy, one for the other."""
+"""Translating the paths of the person's project into those of its copy and back, in text and in the environment."""
 
 import os
 import re

@@ -50,7 +50,11 @@ def prove(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) ->
 
 
 def _notices_broken_source(workspace: Workspace, snapshot: str, suite: Suite, first: SuiteRun) -> bool:
-    """A few tests are enough if they no longer load. Any other change may come from running them without the rest."""
+    """Whether the check's result changes when the copy's source is replaced by nonsense.
+
+    A sample of the tests is tried first, and settles it if they no longer load. Any other change in the sample may come
+    from running it without the rest, so then the whole suite is run.
+    """
     failures = _failures(first.runs)
     tests = [failure for run in first.runs.values() for failure in run.failures]
     passed = [test for run in first.runs.values() for test in run.passed]
@@ -99,7 +103,11 @@ def _run_broken(
     also: Collection[str] = (),
     env: Mapping[str, str] | None = None,
 ) -> SuiteRun:
-    """Tests and their harness stay whole: they are the copy's own even where the source that they run is not."""
+    """Run the suite with the copy's source, and the files in `also`, replaced by nonsense.
+
+    Tests and their harness stay whole. A run reads those from the copy even if it imports the source from the person's
+    tree, so breaking them would prove nothing.
+    """
     tree = workspace.tree
     harness = reach_of(tree, snapshot).files
     for path in tree.paths(snapshot):

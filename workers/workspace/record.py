@@ -9,6 +9,7 @@ from typing import Self
 from mendloop.workers.system.layout import write_atomically
 from mendloop.workers.tree.stamps import Stamp
 
+# Stands in `installed_for` during an install, so that packages which were left half changed are copied afresh.
 SPOILED = "spoiled"
 
 

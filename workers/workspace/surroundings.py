@@ -40,12 +40,13 @@ class Surroundings:
         self.extras: dict[str, Stamp] = {}
         """The files that the snapshot does not hold, or not with their content."""
         self.folders: set[str] = set()
-        """Those that hold no file of the snapshot's directly."""
+        """The folders that hold no file of the snapshot directly, and that a checkout might therefore not make."""
         self.permissions: dict[str, int] = {}
-        """Of the snapshot's files, where git's two modes would not do."""
+        """The permissions of those files of the snapshot that have unusual ones, which git cannot record."""
         self.installs: dict[str, str] = {}
         """The signature of each folder of installed packages, by its absolute path."""
         self.too_large = ""
+        """Why the extras cannot be copied. Empty if they can."""
         self._excluded = kinds.globs(tuple(exclude)) if exclude else None
         self._entries, self._extra_bytes = tree.entries(self.snapshot.content), 0
         self._walk("")
@@ -71,7 +72,7 @@ class Surroundings:
             self.folders.add(folder[:-1])
         for name, entry in entries.items():
             path = folder + name
-            if name in NOT_COPIED or (self._excluded and self._excluded.match_file(path + "/" * entry.is_dir())):
+            if name in NOT_COPIED or self._is_excluded(path, entry):
                 continue
             if entry.is_dir() and is_install(Path(entry.path)):
                 self.installs[entry.path] = signature(Path(entry.path))
@@ -80,6 +81,9 @@ class Surroundings:
                     self._note_file(path, entry.stat(follow_symlinks=False))
             elif not is_build_cache(name, entries):
                 self._walk(f"{path}/")
+
+    def _is_excluded(self, path: str, entry: os.DirEntry[str]) -> bool:
+        return bool(self._excluded and self._excluded.match_file(f"{path}/" if entry.is_dir() else path))
 
     def _note_file(self, path: str, status: os.stat_result) -> None:
         if path in self._entries and status.st_size <= disk.MAX_FILE_BYTES:

@@ -82,6 +82,7 @@ class Workspace:
         Layout(self.root).prepare()  # agents are offered a report path in there
 
     def _drop_stale_installs(self) -> None:
+        """Forget the copies of packages whose originals have changed, or that were installed for other manifests."""
         record, originals = self._record, self.project.installs
         intact = all(os.path.lexists(self.root / path) for path in record.made)
         untouched = record.installed_for is None
@@ -125,7 +126,11 @@ class Workspace:
 
     @contextmanager
     def lent_to_agent(self, candidate: Callable[[], str | None]) -> Iterator[None]:
-        """What the agent installs stays only for `candidate`, which is None unless its patch changes dependencies."""
+        """Note what an agent installs in this block, so that the next job does not inherit it by accident.
+
+        `candidate` gives the agent's snapshot if its patch changes dependencies, and else None. The packages are kept
+        for that snapshot's manifests only.
+        """
         record, earlier, before = self._record, self._record.installed_for, self._installed()
         record.installed_for = SPOILED
         self._save()

@@ -1,4 +1,4 @@
-"""The tree as the latest snapshot saw it, so that a file with the same stamp is not read again."""
+"""A cache of the tree as the latest snapshot found it, so that a file with the same stamp is not read again."""
 
 import marshal
 from collections.abc import Iterator
@@ -17,7 +17,9 @@ from mendloop.workers.tree.store import Store
 
 
 @dataclass
-class Seen:
+class StampCache:
+    """The fields' names are stored in the cache file. `hidden` and `guides` are those of `Listing`."""
+
     snapshot: str | None = None
     stamps: dict[str, Stamp] = field(default_factory=dict)
     entries: dict[str, str] = field(default_factory=dict)
@@ -53,11 +55,13 @@ class Seen:
 
     @classmethod
     def recall(cls, cache: Path, store: Store) -> Self:
-        """Only a cache: without it, every file is read."""
+        """Load the cache. If it is missing or damaged, or its snapshot is gone, an empty one makes every file be
+        read.
+        """
         with suppress(OSError, ValueError, EOFError, TypeError):
-            seen = cls(**marshal.loads(cache.read_bytes()))
-            if store.trees(seen.snapshot or ""):
-                return seen
+            cached = cls(**marshal.loads(cache.read_bytes()))
+            if store.trees(cached.snapshot or ""):
+                return cached
         return cls()
 
     def remember(self, cache: Path) -> None:
