@@ -13,7 +13,7 @@ from mendloop.workers.triage.ordinary.handlers import handler_of
 from mendloop.workers.triage.ordinary.signals import environment_error
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.rulings import question
-from mendloop.workers.triage.services.scene import UNSURE
+from mendloop.workers.triage.services.diagnosis import UNSURE
 
 GATEWAY_STATUSES = (502, 504)
 MAX_FAILURES_DESCRIBED = 3

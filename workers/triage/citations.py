@@ -81,7 +81,8 @@ def cite(root: Path, path: str, quote: str, line: int | None = None, *, offset: 
     if offset is not None:
         texts.visit(file, offset)
     parts = list(dict.fromkeys(_parts(quote)))
-    for place in [f"{path}:{line}", path] if line else [path]:
+    places = [f"{path}:{line}", path] if line else [path]
+    for place in places:
         for part in parts:
             if not why_unverified(root, citation := f"{place}: {part}") and mask(citation) == citation:
                 return citation

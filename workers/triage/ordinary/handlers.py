@@ -49,12 +49,11 @@ class _Routes:
 def handler_of(code: Codebase, method: str, path: str, operation_id: str = "") -> list[Quote]:
     """The handler, then the line that routes to it if that is in another file. Empty if none is found."""
     wanted = _segments(path)
-    scored = [
-        (score + _name_bonus(code, declaration, operation_id), declaration)
-        for routes in _routes_of(code)
-        for declaration in routes.declarations
-        if (score := _fit(declaration, routes.words, method, wanted))
-    ]
+    scored = []
+    for routes in _routes_of(code):
+        for declaration in routes.declarations:
+            if score := _fit(declaration, routes.words, method, wanted):
+                scored.append((score + _name_bonus(code, declaration, operation_id), declaration))
     if scored:
         best = max(scored, key=lambda pair: pair[0])[1]
         return [*_named_in(code, best), best.source]

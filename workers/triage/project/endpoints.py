@@ -35,7 +35,8 @@ class Field:
         return self.type in ("", actual) or (self.type, actual) == ("number", "integer")
 
 
-# Fields by name, whatever their depth: prose does not say how fields nest.
+# Fields by name, whatever their depth, because prose does not say how fields nest. So a change of nesting alone is no
+# mismatch.
 Shape = Mapping[str, Field]
 
 

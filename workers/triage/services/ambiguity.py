@@ -4,7 +4,8 @@ import re
 
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.services.amounts import dropped_amounts, is_authors_choice
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.symptom import MISSING
 from mendloop.workers.triage.services.topic import Topic, design_conflict, design_gap, unstated_amounts
 from mendloop.workers.triage.services.wording import (

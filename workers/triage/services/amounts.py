@@ -13,7 +13,8 @@ from mendloop.workers.triage.project.derivation import amounts_in, literals
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.notation import STATUS
 from mendloop.workers.triage.services.conventions import is_rounding
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.topic import Topic, design_gap, unstated_amounts
 from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import (

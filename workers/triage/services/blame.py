@@ -2,7 +2,8 @@
 
 from mendloop.workers.triage.project.code import route_site, source_lines
 from mendloop.workers.triage.project.endpoints import VALUE_TYPES, fields_in
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
 
 

@@ -6,8 +6,9 @@ from collections import defaultdict
 from mendloop.workers.triage.project import derivation
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
 from mendloop.workers.triage.services.origin import handling
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.topic import design_conflict, topic_of
 from mendloop.workers.triage.services.trace import Hop
 

@@ -6,8 +6,9 @@ from itertools import permutations
 
 from mendloop.workers.triage.project.derivation import STRING, value_of
 from mendloop.workers.triage.project.endpoints import fields_in
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
 from mendloop.workers.triage.services.origin import handling
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.symptom import Difference, is_reordering
 from mendloop.workers.triage.services.topic import Topic, design_gap
 from mendloop.workers.triage.services.trace import Hop

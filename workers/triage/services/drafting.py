@@ -9,8 +9,9 @@ from mendloop.workers.triage.citations import cite, cite_absence
 from mendloop.workers.triage.draft import BROKEN_FILE_PENALTY, Draft
 from mendloop.workers.triage.ordinary.suspects import MAX_SUSPECTS
 from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.services.diagnosis import UNSURE, CallDiagnosis
 from mendloop.workers.triage.services.notes import failing_unit_tests, notes_on
-from mendloop.workers.triage.services.scene import UNSURE, UNTRACED, CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import UNTRACED, Scene
 from mendloop.workers.triage.services.topic import topic_of
 
 UNTRACED_CONFIDENCE = 0.65  # without the trace, the fault may lie behind the unit that was called

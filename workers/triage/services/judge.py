@@ -2,6 +2,10 @@
 
 `STAGES` lists every signal in the order in which it is tried, and the first that applies decides. The first paragraph
 of each signal's docstring is shown to users: see `triage/catalogue.py`.
+
+Prose is matched by shared words, amounts and fixed cues, and is not understood. So a gap in the design of a kind that
+no signal knows, or a contradiction without a number, is called `impl_bug`. When one unit computes from another's
+well-formed but wrong value, the wrong one of the two may be blamed.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,9 +27,10 @@ from mendloop.workers.triage.services import (
     own_outages,
     writes,
 )
+from mendloop.workers.triage.services.diagnosis import UNSURE, CallDiagnosis
 from mendloop.workers.triage.services.drafting import draft_of
 from mendloop.workers.triage.services.origin import origin, was_misled
-from mendloop.workers.triage.services.scene import UNSURE, CallDiagnosis, Scene, read_records, scene_of
+from mendloop.workers.triage.services.scene import Scene, read_records, scene_of
 from mendloop.workers.triage.services.symptom import symptom_of
 from mendloop.workers.triage.services.topic import Topic, topic_of
 from mendloop.workers.triage.services.trace import Hop

@@ -7,7 +7,8 @@ from textwrap import shorten
 
 from mendloop.workers.triage.project.endpoints import Endpoint, Field, Shape, fields_in
 from mendloop.workers.triage.project.files import Quote
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.symptom import Answer
 from mendloop.workers.triage.services.trace import NO_SUCH_ROUTE, Hop
 from mendloop.workers.triage.services.wording import has_word

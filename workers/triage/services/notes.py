@@ -6,7 +6,8 @@ from contextlib import suppress
 import orjson
 
 from mendloop.workers.triage.project.files import BrokenFileError, Quote, lines_of, parsed, walk
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.topic import Topic
 from mendloop.workers.triage.services.wording import terms
 

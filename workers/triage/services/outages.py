@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from mendloop.workers.triage.ordinary.signals import OBSTACLES
 from mendloop.workers.triage.project import code
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
 from mendloop.workers.triage.services.log import ENDED, EXCEPTION, LAUNCHED, READY, LogLine, first_error
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.trace import Hop
 
 NETWORK = OBSTACLES["network"]

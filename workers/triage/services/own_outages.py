@@ -8,8 +8,9 @@ from mendloop.workers.triage.ordinary.signals import OBSTACLES
 from mendloop.workers.triage.project import code
 from mendloop.workers.triage.project.files import Quote
 from mendloop.workers.triage.project.locks import self_deadlocks
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
 from mendloop.workers.triage.services.outages import TIMEOUT
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.trace import Hop
 
 _BINDS = re.compile(r"(?i)(?:\blisten\w*|\bbind|server)\((.*)")
@@ -40,7 +41,9 @@ def _ports_opened(site: Quote, lines: Sequence[Quote]) -> set[str]:
     names = set(_PORT.findall(arguments))
     for name in list(names):
         assigned = re.compile(rf"\b{name} :?= ([^-+]*)$")
-        names.update(port for line in lines for value in assigned.findall(line.text) for port in _PORT.findall(value))
+        for line in lines:
+            for value in assigned.findall(line.text):
+                names.update(_PORT.findall(value))
     return names
 
 

@@ -1,10 +1,9 @@
-"""Everything that a signal may look at for one failure, and what a signal returns."""
+"""Everything that a signal may look at for one failure."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mendloop.events.model.verdict import Category
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.masking import mask_value
 from mendloop.workers.triage.project import code
@@ -17,23 +16,7 @@ from mendloop.workers.triage.services.trace import Hop, calls_within, chain_from
 
 # A runner stamps a service's output when it reads it, which is a little after the call has ended.
 LOG_LAG_SECONDS = 0.5
-UNSURE = 0.45  # a confidence at which a person is asked
 UNTRACED = Quote("", "")  # the source of a call that is in no trace, and was rebuilt from the report
-
-
-@dataclass(frozen=True)
-class CallDiagnosis:
-    """What a signal concludes about a failing HTTP call."""
-
-    category: Category
-    confidence: float
-    cause: str
-    hop: Hop  # the call at which things first went wrong
-    quotes: Sequence[Quote] = ()  # the evidence
-    units: tuple[str, ...] = ()  # those that must change
-    sites: Sequence[Quote] = ()  # lines of source to look at
-    patch: str = ""  # for contract_mismatch: the sentence that the design should have
-    design_settles: bool = True
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from mendloop.workers.triage.project import derivation
 from mendloop.workers.triage.project.design import Statement
 from mendloop.workers.triage.project.endpoints import fields_in
 from mendloop.workers.triage.project.files import Quote
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
 from mendloop.workers.triage.services.origin import derivation_of, origin
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.trace import Hop
 from mendloop.workers.triage.services.wording import has_word, is_among, numbers, states_value, terms
 

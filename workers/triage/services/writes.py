@@ -1,6 +1,7 @@
 """A signal for a state that is wrong because a write was never made."""
 
-from mendloop.workers.triage.services.scene import CallDiagnosis, Scene
+from mendloop.workers.triage.services.diagnosis import CallDiagnosis
+from mendloop.workers.triage.services.scene import Scene
 from mendloop.workers.triage.services.trace import Hop
 
 
