@@ -14,7 +14,7 @@ from mendloop.workers.tree.git import GitError, blobs, fields, git, users_git
 from mendloop.workers.tree.names import spelled
 from mendloop.workers.tree.snapshots import Tree
 
-MAX_COMMITS = 257
+MAX_COMMITS = 257  # HEAD and 256 before it, which the search reaches by doubling its steps
 MAX_OWNERS = 30
 _SUBMODULE = "160000"
 
@@ -31,18 +31,11 @@ class Commits:
         """HEAD, and then its first parents that changed the project."""
         if not self.head:
             return []
-        log = (
-            "log",
-            "--first-parent",
-            "-z",
-            "--format=%H%n%an%n%s",
-            f"--max-count={MAX_COMMITS}",
-            self.head,
-            "--",
-            ".",
-        )
+        options = ("--first-parent", "-z", "--format=%H%n%an%n%s", f"--max-count={MAX_COMMITS}")
         with suppress(GitError):
-            entries = git(self._tree.root, *log).decode(errors="replace").split("\0")[:-1]
+            entries = (
+                git(self._tree.root, "log", *options, self.head, "--", ".").decode(errors="replace").split("\0")[:-1]
+            )
             rows = (clean(entry).split("\n", 2) for entry in entries)
             return [Commit(id=name, author=author[:100], subject=subject[:200]) for name, author, subject in rows]
         return []
@@ -61,9 +54,11 @@ class Commits:
         for owner, before in zip((None, *self.latest), self.latest[:MAX_OWNERS], strict=False):
             files = self._tree.versions(self.snapshot(before), paths).items()
             lines = {(path, line) for path, version in files for line in lines_of(version)}
-            if theirs := changes - lines if added else changes & lines:
+            theirs = changes - lines if added else changes & lines
+            if theirs:
                 found.add(owner)
-            if not (changes := changes - theirs):
+            changes = changes - theirs
+            if not changes:
                 return found
         return set()
 

@@ -58,7 +58,11 @@ class Difference:
         for header in _HEADER.findall(self._tree.store.git("diff-tree", *options, "--", native(file.file))):
             removed, added = _span(*header[:2]), _span(*header[2:])
             pieces.append(Piece(file.file, added.start, file.old[removed], file.new[added]))
-        return pieces + [Piece(file.file, 0, old_mode=old.mode)] * (old.mode != new.mode) if pieces else [file]
+        if not pieces:
+            return [file]
+        if old.mode != new.mode:
+            pieces.append(Piece(file.file, 0, old_mode=old.mode))
+        return pieces
 
     def carried(self, pieces: Sequence[Piece]) -> list[Piece] | None:
         """Pieces of the old snapshot where they stand in the new one. None if this difference touches their lines."""
@@ -94,11 +98,11 @@ def taken_back(tree: Tree, snapshot: str, pieces: Collection[Piece]) -> str:
 def _span(line: bytes, count: bytes) -> slice:
     """git names an empty range by the line before it."""
     length = int(count or 1)
-    start = int(line) - bool(length)
+    start = int(line) - 1 if length else int(line)
     return slice(start, start + length)
 
 
 def key_of(pieces: Sequence[Piece]) -> str:
-    return hashlib.sha256(ascii(sorted((piece.file, piece.old, piece.new) for piece in pieces)).encode()).hexdigest()[
-        :12
-    ]
+    """An id for a change that stays the same when its lines move."""
+    contents = sorted((piece.file, piece.old, piece.new) for piece in pieces)
+    return hashlib.sha256(ascii(contents).encode()).hexdigest()[:12]

@@ -52,7 +52,10 @@ class Narrowing(Generic[P]):
         """
         halves = self._halves(suspects)
         parts, cleared, is_tangled = deque(halves), list[P](), False
-        while parts and len(cleared) + len(part := parts.popleft()) < len(suspects):
+        while parts:
+            part = parts.popleft()
+            if len(cleared) + len(part) >= len(suspects):  # with all of them taken back it is known to pass
+                break
             result = self._outcome([*taken_back, *cleared, *part])
             if result == "passed":
                 return part, cleared
@@ -62,7 +65,8 @@ class Narrowing(Generic[P]):
                     break
             else:
                 is_tangled = True
-                parts += self._halves(part) if len(part) > 1 else ()
+                if len(part) > 1:
+                    parts += self._halves(part)
         cleared = cleared or halves[0]
         return [piece for piece in suspects if piece not in cleared], cleared
 
@@ -73,10 +77,11 @@ class Narrowing(Generic[P]):
         return pieces[:half], pieces[half:]
 
     def _prune(self) -> None:
-        """A piece may have been needed only because another that depends on it was."""
+        """Try each piece alone, then all but each. One may have been needed only for another that depends on it."""
         if not 1 < len(self.best) <= _MAX_PRUNED:
             return
         if any(self._outcome([piece]) == "passed" for piece in self.best):
             return
-        for piece in self.best if len(self.best) > 2 else ():
-            self._outcome([other for other in self.best if other != piece])
+        if len(self.best) > 2:
+            for piece in self.best:
+                self._outcome([other for other in self.best if other != piece])

@@ -64,7 +64,8 @@ class Search:
         return Cause.model_validate({"kind": kind, "why": why, **known, **fields})
 
     def _narrowed_to(self, pieces: Sequence[Piece], why: str) -> Cause:
-        why += f" The cause is in {listing(list(map(str, pieces)))}." if pieces else ""
+        if pieces:
+            why += f" The cause is in {listing(list(map(str, pieces)))}."
         return self._found("unknown", why, hunks=[piece.hunk for piece in pieces[:MAX_HUNKS]])
 
     def _on(self, snapshot: str, version: str) -> Outcome:
@@ -75,7 +76,7 @@ class Search:
 
     def _search(self) -> Cause:
         commits, last = self.commits.latest, self.last_pass
-        if not last and len(commits) < 2 and all(self.commits.snapshot(one) == self.today for one in commits):
+        if not last and len(commits) < 2 and all(self.commits.snapshot(commit) == self.today for commit in commits):
             return self._found("unknown", "There is no earlier version to compare with.")
         if not self.lab.reproduces(self.test, self.today):
             return self._found("unknown", "The failure does not show in a copy of your tree.", shown=False)
@@ -90,14 +91,16 @@ class Search:
         cause = self._in_history(commits) if at_head != "absent" else None
         if last and still_passes and not (cause and cause.stands_alone):
             return self._since(last.snapshot)
-        if cause or (at_head == "absent" and commits and not (last and last.is_certain)):
-            return cause or self._new_test()
+        if cause:
+            return cause
+        if at_head == "absent" and commits and not (last and last.is_certain):
+            return self._new_test()
         return self._found(
             "unknown", f"The test passes in no earlier version, with {count(len(commits), 'commit')} to try."
         )
 
     def _no_change(self, earlier: str) -> Cause:
-        """It may fail there only for being run without the tests before it."""
+        """The version that last passed now fails. That counts only if it also fails with all the other tests run."""
         if self.lab.among_all_tests(self.test, earlier, _LAST_PASSED) == "failed":
             return self._found(
                 "no_change", "The code on which the test last passed now fails it too, so no edit did this."
@@ -118,7 +121,10 @@ class Search:
         return self._proven(difference.new, self._narrow(difference))
 
     def _since(self, passing: str) -> Cause:
-        """There have been commits since, which the test is not part of, so only the lines can tell whose they are."""
+        """The cause among all that changed since a passing snapshot, when no single commit could be blamed by runs.
+
+        Who wrote the guilty lines then tells whether it is a commit or the uncommitted work.
+        """
         difference = Difference(self.tree, passing, self.today)
         self._commit, pieces = None, self._narrow(difference)
         owners = self.commits.owners(pieces)
@@ -151,10 +157,16 @@ class Search:
 
     def _oldest(self, commits: Sequence[Commit], start: int, outcomes: Collection[str]) -> int:
         """Where the row of commits with these outcomes ends. Step back twice as far each time, then halve the gap."""
-        inside, outside = start, None
-        while (inside < len(commits) - 1) if outside is None else (outside - inside > 1):
-            step = max(inside - start, 1)
-            tried = min(inside + step, len(commits) - 1) if outside is None else (inside + outside) // 2
+        last = len(commits) - 1
+        inside, outside = start, last + 1
+        while inside < last:
+            tried = min(inside + max(inside - start, 1), last)
+            if self._on_commit(commits[tried]) not in outcomes:
+                outside = tried
+                break
+            inside = tried
+        while outside - inside > 1:
+            tried = (inside + outside) // 2
             if self._on_commit(commits[tried]) in outcomes:
                 inside = tried
             else:
@@ -196,7 +208,10 @@ class Search:
         return self._found("change", f"The edit to {places} in {_named(self._commit)} broke it.{later}", **fields)
 
     def _is_steady(self, without: str, failing: str) -> bool:
-        """The runs so far cannot contradict each other, since each chose the next. Only fresh ones can."""
+        """Whether fresh runs confirm the cause.
+
+        The runs so far cannot show a flaky test, because each of them chose the next and none was repeated.
+        """
         for repeat in range(1, self.confirmations + 1):
             if self.lab.outcome(self.test, failing, "with those hunks, again", repeat) in ("passed", "absent"):
                 return False

@@ -15,11 +15,16 @@ _MAX_SHARED_WORDS = 6
 
 
 def suspicion(piece: Piece, failure: Failure, suspect_files: Sequence[str]) -> float:
+    """A weight, which is 1 for a piece of source with nothing for or against it.
+
+    Prose and comments get almost none. Words shared with the failure, a high rank among triage's suspects and a place
+    on the stack raise it. Tests and files that are not source get half.
+    """
     changed = set(piece.old) ^ set(piece.new)
     if piece.file.endswith(_PROSE) or (changed and all(map(_COMMENT.match, changed))):
         return 0.05
-    said = _words(f"{failure.id}\n{failure.message}\n{failure.stack}".encode(errors="replace"))
-    weight = 1.0 + min(len(said & _words(b" ".join(changed))), _MAX_SHARED_WORDS) / 2
+    failure_words = _words(f"{failure.id}\n{failure.message}\n{failure.stack}".encode(errors="replace"))
+    weight = 1.0 + min(len(failure_words & _words(b" ".join(changed))), _MAX_SHARED_WORDS) / 2
     if piece.file in suspect_files:
         weight *= 1 + 4 / (suspect_files.index(piece.file) + 1)
     if is_test(piece.file) or not is_source(piece.file):

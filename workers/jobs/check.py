@@ -32,7 +32,7 @@ from mendloop.workers.workspace import proof
 from mendloop.workers.workspace.surroundings import Surroundings
 from mendloop.workers.workspace.workspace import Workspace
 
-MAX_LISTED = 100
+MAX_LISTED = 100  # files or tests in one field of the result, which goes into the log
 
 
 def check(layout: Layout, folder: JobFolder, order: CheckOrder, offer: Offer | None = None) -> CheckFinished:
@@ -78,7 +78,7 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
     if repository.position(layout.root).branch != before.branch:
         moved.add("the branch")
     edited = edited_between(tree, order.landed_as, after, order.written) if order.landed_as else []
-    seen = {
+    observed = {
         "tree": after,
         "branch": before.branch,
         "environment": project.environment,
@@ -88,7 +88,7 @@ def _in_tree(layout: Layout, tree: Tree, suite: Suite, order: CheckOrder) -> Che
         "reused": reused,
     }
     result = _result(layout, order, done)
-    return result.model_copy(update={**seen, "experiment": _experiment(layout, tree, suite, order, done, result)})
+    return result.model_copy(update={**observed, "experiment": _experiment(layout, tree, suite, order, done, result)})
 
 
 def _in_workspace(
@@ -104,9 +104,8 @@ def _in_workspace(
         return known.model_copy(update={"proof": refusal})
     with Workspace(tree, project, order.settings, number).leased() as workspace:
         workspace.check_out(snapshot)
-        if problem := workspace.install(
-            lambda c: run_setup(c, workspace, folder, order.timeout_seconds), order.install
-        ):
+        setup = partial(run_setup, workspace=workspace, folder=folder, timeout_seconds=order.timeout_seconds)
+        if problem := workspace.install(setup, order.install):
             return known.model_copy(update={"setup_error": problem})
         stamps, began = workspace.tree.look().counted, time.time()
         saved = order.saved if order.saved and tree.store.trees(order.saved.since) else None
@@ -121,28 +120,29 @@ def _in_workspace(
         if saved and (unparsed := half_typed(tree, saved.since, snapshot, done.runs)):
             return known.model_copy(update={"unparsed": tuple(unparsed[:MAX_LISTED])})
         written = {spelled(path) for path, _ in stamps.items() ^ workspace.tree.look().counted.items()}
-        seen = known.model_dump(include={"tree", "branch", "environment"})
-        seen["written"] = tuple(sorted(written)[:MAX_LISTED])
+        observed = known.model_dump(include={"tree", "branch", "environment"})
+        observed["written"] = tuple(sorted(written)[:MAX_LISTED])
         keeps_reports = order.keeps_reports and not done.narrowed
-        seen["reports"] = hand_over(workspace.root, layout.root, done.reports, began) if keeps_reports else {}
-        seen["reused"] = reused
+        observed["reports"] = hand_over(workspace.root, layout.root, done.reports, began) if keeps_reports else {}
+        observed["reused"] = reused
         result, run_on = _result(layout, order, done), partial(_run_on, workspace, folder)
         if needs_proof and not folder.is_cancelled():
-            seen["proof"], reports = proof.prove(workspace, snapshot, suite, done)
-            seen["reports"] |= reports
-            result = result if seen["proof"].works else CheckFinished(seconds=done.seconds)
+            observed["proof"], reports = proof.prove(workspace, snapshot, suite, done)
+            observed["reports"] |= reports
+            if not observed["proof"].works:  # what an unproven workspace says about the tests is not used
+                result = CheckFinished(seconds=done.seconds)
         elif order.patched and done.ready:
             baseline = _baseline(layout, order)
-            seen["experiment"] = _experiment(layout, tree, suite, order, done, result, workspace)
-            seen["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
+            observed["experiment"] = _experiment(layout, tree, suite, order, done, result, workspace)
+            observed["blind"] = proof.is_blind(workspace, snapshot, suite, done, baseline, order.targets, order.patched)
             completed = completed_baseline(baseline, done.runs, order.targets, suite, partial(run_on, order.base))
-            seen |= _losses(completed, order, done)
+            observed |= _losses(completed, order, done)
         elif order.crash and done.ready:
             crash, before = load_run(layout, order.crash.blob), _baseline(layout, order)
             tests = reproducing_tests(crash, order.crash.fix, snapshot, before, done.runs, tree, suite, run_on)
-            seen["reproduces"] = tests[:MAX_LISTED]
+            observed["reproduces"] = tests[:MAX_LISTED]
         workspace.require_intact()
-        return result.model_copy(update=seen)
+        return result.model_copy(update=observed)
 
 
 def _experiment(

@@ -72,15 +72,17 @@ class JobFolder:
             yield False
             return
         with held:
-            if ours := not self.claim.exists():
+            ours = not self.claim.exists()
+            if ours:
                 self.beat()
                 write_atomically(self.claim, worker.encode(), durable=durable)
-                for folder in (self.path, self.path.parent) if durable else ():
-                    sync_folder(folder)
+                if durable:
+                    sync_folder(self.path)
+                    sync_folder(self.path.parent)
             yield ours
 
     def beat(self) -> None:
-        """Show that the worker is alive. A frozen or cut-off one still holds its lock."""
+        """Show that the worker is alive. The lock cannot show that, since a frozen or cut-off worker still holds it."""
         with suppress(OSError):
             os.utime(self._lock)
 

@@ -65,12 +65,12 @@ def perform(
         try:
             run = partial(_outcome, layout, folder, order, offer)
             if not isinstance(order, LeasedOrder):
-                held.enter_context(_beating(folder, order, on_stuck))
+                held.enter_context(_heartbeat(folder, order, on_stuck))
             elif order.holds_tree:
                 held.enter_context(process.holding(lock(layout.tree_lock)))
                 if order.kind in ("land", "repair"):
                     held.enter_context(rolled_back_if_killed(layout, folder))
-            _finish(folder, run() if is_leased else _given_room(folder, run))
+            _finish(folder, run() if is_leased else _retried_while_disk_is_full(folder, run))
         except Exception as error:
             _log.debug("job %s failed", name, exc_info=True)
             cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
@@ -79,10 +79,10 @@ def perform(
 
 def _finish(folder: JobFolder, outcome: Outcome) -> None:
     if folder.order.exists():  # else the controller has given up on us
-        _given_room(folder, partial(folder.finish, outcome))
+        _retried_while_disk_is_full(folder, partial(folder.finish, outcome))
 
 
-def _given_room(folder: JobFolder, work: Callable[[], T]) -> T:
+def _retried_while_disk_is_full(folder: JobFolder, work: Callable[[], T]) -> T:
     """Wait out a full disk, which would otherwise use up the job's tries within a second."""
     while True:
         try:
@@ -94,15 +94,15 @@ def _given_room(folder: JobFolder, work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _beating(folder: JobFolder, order: Order, on_stuck: Callable[[], object]) -> Iterator[None]:
+def _heartbeat(folder: JobFolder, order: Order, on_stuck: Callable[[], object]) -> Iterator[None]:
     """Show signs of life for as long as the job may take. When they end, it is given to another worker."""
-    calls_seconds = (
-        ATTEMPTS * MAX_BUGS_REPLACED * order.context.settings.timeout_seconds if order.kind == "triage" else 0
-    )
+    allowed_seconds: float = STUCK_SECONDS
+    if order.kind == "triage":
+        allowed_seconds += ATTEMPTS * MAX_BUGS_REPLACED * order.context.settings.timeout_seconds
     ended = threading.Event()
 
     def beat() -> None:
-        for _ in range(round((STUCK_SECONDS + calls_seconds) / BEAT_SECONDS)):
+        for _ in range(round(allowed_seconds / BEAT_SECONDS)):
             if ended.wait(BEAT_SECONDS):
                 return
             folder.beat()

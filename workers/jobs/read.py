@@ -24,6 +24,6 @@ def read(layout: Layout, order: ReadOrder) -> ReportRead:
             refused[path] = clean(str(error))[:500]
     if not runs:
         return ReportRead(refused=refused)
-    run = merge(runs) if len(runs) > 1 else runs[0]
+    run = merge(runs)
     source = run.folder or (order.paths[0] if len(order.paths) == 1 else order.paths[0].rpartition("/")[0])
     return ReportRead(run=observe(layout, run, source), refused=refused | run.problems)

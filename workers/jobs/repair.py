@@ -115,7 +115,7 @@ class Round:
         )
 
     def _request(self) -> bytes:
-        """Paths in it name the copy, or a stack trace would send the agent to the person's own files."""
+        """The request, with paths that name the copy. A stack trace would else lead the agent to the person's files."""
         order = self._order
         request = (
             architect_request(order.brief) if order.role == "architect" else repair_request(self._layout, order.brief)
@@ -161,6 +161,7 @@ class Round:
         return candidate.patches(self._tree, order.base, edited, order.role, order.targets, order.intentions).fix
 
     def _account(self, ending: Ending, persons_tree: str) -> RepairFinished:
+        """What the agent really changed, in its copy and in the person's tree, as the patches that can be tried."""
         order, tree, reply = self._order, self._tree, ending.reply
         edits, in_tree = self._edits(reply), fixed_root.TreeEdits()
         if reply and repository.is_on(tree.root, order.branch):
@@ -171,9 +172,10 @@ class Round:
         edited = tree.derive(order.start, in_tree.files | edits.files)
         found = candidate.patches(tree, order.base, edited, order.role, order.targets, order.intentions)
         changed = tree.changed(order.start, edited)
-        said = self._workspace.to_project.in_json(mask_value(reply.model_dump(mode="json"))) if reply else None
+        if reply:
+            reply = Reply.model_validate(self._workspace.to_project.in_json(mask_value(reply.model_dump(mode="json"))))
         return RepairFinished(
-            reply=Reply.model_validate(said) if said else None,
+            reply=reply,
             problem=ending.problem,
             whole=found.whole,
             fix=found.fix,

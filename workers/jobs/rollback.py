@@ -17,7 +17,8 @@ from mendloop.workers.system.process import python_module
 from mendloop.workers.tree import writing
 from mendloop.workers.tree.snapshots import Tree
 
-# It leaves our family, and has none of our marks, so that what ends our children does not end it.
+# A shell that waits for the word `done`, and runs the rollback if its pipe closes without it. It forks away from us and
+# has none of our marks in its environment, so the watchdogs that kill our children do not kill it.
 _WAIT = 'exec 3<&0; (read -r word <&3; [ "$word" = done ] || exec "$@") &'
 
 

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from mendloop.events.model.cause import Cause, SearchRun
 from mendloop.events.model.facts import SearchFinished
 from mendloop.workers.cause.commits import Commits
-from mendloop.workers.cause.lab import Lab, OutOfBudgetError
+from mendloop.workers.cause.lab import TESTS_PER_RUN, Lab, OutOfBudgetError
 from mendloop.workers.cause.search import LastPass, Search
 from mendloop.workers.checks.command import command_id, run_setup
 from mendloop.workers.checks.evidence import load_run, ran_through
@@ -33,7 +33,6 @@ from mendloop.workers.workspace.workspace import Workspace
 
 RESTARTS = 3  # then the search keeps to the version that it has
 SETTLE_SECONDS = 1
-TESTS_PER_RUN = 20
 _CALLS_THIS_MACHINE = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 
 
@@ -78,7 +77,7 @@ class _Job:
             ready_timeout_seconds=order.ready_timeout_seconds,
             cancelled=folder.is_cancelled,
         )
-        self._lab = Lab(suite, self._run_on, order.budget, self._tell)
+        self._lab = Lab(suite, self._run_on, order.budget, self._report_run)
 
     def run(self) -> SearchFinished:
         order = self._order
@@ -112,7 +111,7 @@ class _Job:
             return
         while left:
             test, bug, began = left[0], bugs[left[0].id], len(lab.runs)
-            lab.along = left[:TESTS_PER_RUN]
+            lab.extra_tests = left[:TESTS_PER_RUN]
             cause = Search(
                 self._tree,
                 lab,
@@ -124,11 +123,11 @@ class _Job:
                 confirmations=bug.confirmations,
             ).cause()
             # Without hunks to try them on, a bug's other tests are like this one unless a run has shown otherwise.
-            alike = (one.id for one in left if bugs[one.id] is bug and not lab.number_namesakes(test, one))
+            alike = (other.id for other in left if bugs[other.id] is bug and not lab.ended_differently(test, other))
             explained = self._mended_by(cause, left) or set(alike)
-            tests = tuple(one.id for one in left if one.id in explained)
+            tests = tuple(other.id for other in left if other.id in explained)
             yield cause.model_copy(update={"tests": tests, "runs": tuple(lab.runs[began:])})
-            left = [one for one in left if one.id not in explained]
+            left = [other for other in left if other.id not in explained]
 
     def _failures(self, bug: Sought) -> list[Failure]:
         known = {failure.id: failure for failure in self._load(bug.blob).failures}
@@ -141,24 +140,27 @@ class _Job:
         with suppress(OutOfBudgetError):
             now = self._lab.outcomes(tests, self._today, "your tree, with the other failing tests")
             then = self._lab.outcomes(tests, cause.without, "without those hunks, with the other failing tests")
-            return {*cause.tests, *(test for test in now if then[test] == "passed" != now[test])}
+            return {*cause.tests, *(test for test in now if then[test] == "passed" and now[test] != "passed")}
         return set(cause.tests)
 
     def _last_pass(self, test: Failure) -> LastPass | None:
-        """A person may have saved while their own run went on, so its report is of no snapshot for certain."""
-        for seen in self._order.seen:
-            if test.kind == "command" and seen.by_check and test.id not in map(command_id, seen.commands):
+        """The latest snapshot on which the test was seen to pass.
+
+        It is certain only for a check. A person may have saved while their own run went on.
+        """
+        for earlier in self._order.seen:
+            if test.kind == "command" and earlier.by_check and test.id not in map(command_id, earlier.commands):
                 continue  # that check did not have this command yet, as in an earlier phase
             with suppress(FileNotFoundError):
-                if self._tree.store.trees(seen.snapshot) and _pass_in(test, list(map(self._load, seen.blobs))):
+                if self._tree.store.trees(earlier.snapshot) and _pass_in(test, list(map(self._load, earlier.blobs))):
                     config = self._tree.versions(self._today, [CONFIG_NAME])
-                    snapshot = self._tree.derive(seen.snapshot, {CONFIG_NAME: config.get(CONFIG_NAME)})
-                    is_certain = seen.by_check and self._order.proven and not self._may_call_the_dev_server(test)
-                    return LastPass(snapshot, seen.head, is_certain)
+                    snapshot = self._tree.derive(earlier.snapshot, {CONFIG_NAME: config.get(CONFIG_NAME)})
+                    is_certain = earlier.by_check and self._order.proven and not self._may_call_the_dev_server(test)
+                    return LastPass(snapshot, earlier.head, is_certain)
         return None
 
     def _may_call_the_dev_server(self, test: Failure) -> bool:
-        """No experiment on a copy tells such a test from one that the environment has broken."""
+        """Such a test fails in every copy alike, and so cannot be told from one that the environment has broken."""
         files = {test.test_file or "", *(frame.file for frame in test.frames if frame.in_project)}
         texts = [version.data.decode(errors="replace") for version in self._tree.versions(self._today, files).values()]
         return bool(self._order.ready or _CALLS_THIS_MACHINE.search("\n".join([test.message, test.stack, *texts])))
@@ -176,7 +178,7 @@ class _Job:
         if self._host:
             done = self._host.run(workspace.project, snapshot, suite, manifests)
             if snapshot == self._today:
-                agreement.require_as_reported(done, suite.only or self._lab.along)
+                agreement.require_as_reported(done, suite.only or self._lab.extra_tests)
         else:
             done = self._run_here(snapshot, suite, manifests)
         if self._folder.is_cancelled():
@@ -191,7 +193,7 @@ class _Job:
         workspace.require_intact()
         return done
 
-    def _tell(self, run: SearchRun) -> None:
+    def _report_run(self, run: SearchRun) -> None:
         outcome = run.outcome.replace("_", " ")
         self._say(f"Run {len(self._lab.runs)} of at most {self._order.budget.runs}: {outcome} ({run.version})")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mendloop.events.model.judgement import Objection
 from mendloop.workers.cause.hunks import Difference, Piece, taken_back
-from mendloop.workers.cause.lab import Lab, OutOfBudgetError
+from mendloop.workers.cause.lab import TESTS_PER_RUN, Lab, OutOfBudgetError
 from mendloop.workers.cause.narrowing import Narrowing
 from mendloop.workers.cause.search import MAX_HUNKS
 from mendloop.workers.cause.suspicion import suspicion
@@ -15,8 +15,6 @@ from mendloop.workers.review.order import ReviewOrder
 from mendloop.workers.review.results import ids
 from mendloop.workers.review.trials import CannotJudgeError, Trials
 from mendloop.workers.tree.snapshots import Tree
-
-TESTS_PER_RUN = 20
 
 
 class Blame:
@@ -42,7 +40,7 @@ class Blame:
         change, lab, test = self._change, self._lab, tests[0]
         if len(change.files) == 1 and len(hunks := change.hunks(change.files[0])) == 1:
             return hunks, tests
-        lab.along = tests[:TESTS_PER_RUN]
+        lab.extra_tests = tests[:TESTS_PER_RUN]
         if not lab.reproduces(test, change.new):
             return [], [test]
         files = self._smallest(test, change.files)
@@ -50,7 +48,7 @@ class Blame:
         outcomes = lab.outcomes(tests, taken_back(self._tree, change.new, pieces), "without those hunks")
         if outcomes[test.id] != "passed":
             return [], [test]
-        return pieces, [one for one in tests if outcomes[one.id] == "passed"]
+        return pieces, [other for other in tests if outcomes[other.id] == "passed"]
 
     def _smallest(self, test: Failure, pieces: Sequence[Piece]) -> list[Piece]:
         def outcome(part: Sequence[Piece]) -> str:

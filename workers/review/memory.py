@@ -1,4 +1,7 @@
-"""Results that need not be found again. They hold for one environment, and not for long, as not all of it is seen."""
+"""A cache of a review's runs and proofs.
+
+An entry holds for one environment, and for an hour only, because not all that affects a run can be seen.
+"""
 
 import hashlib
 import os
@@ -19,7 +22,7 @@ from mendloop.workers.workspace.surroundings import Surroundings
 
 LASTS_SECONDS = 3_600
 # A shell sets these afresh for each command, and so does mendloop for each of its children.
-_PASSING_VARIABLES = re.compile(r"_|PWD|OLDPWD|SHLVL|LINES|COLUMNS|MENDLOOP_CHILD_\w+|PYTEST_CURRENT_TEST")
+_VOLATILE_VARIABLES = re.compile(r"_|PWD|OLDPWD|SHLVL|LINES|COLUMNS|MENDLOOP_CHILD_\w+|PYTEST_CURRENT_TEST")
 T = TypeVar("T")
 
 
@@ -28,7 +31,7 @@ class Memory:
         self, project: Surroundings, scope: Scope, settings: WorkspaceSettings, *, afresh: bool = False
     ) -> None:
         self._folder = Layout(project.root).store / "reviews"
-        variables = sorted(item for item in os.environ.items() if not _PASSING_VARIABLES.fullmatch(item[0]))
+        variables = sorted(item for item in os.environ.items() if not _VOLATILE_VARIABLES.fullmatch(item[0]))
         around = sorted(_ignored_inputs(project, scope)), sorted(project.siblings.files.items())
         self._environment = ascii((project.environment, settings, variables, around))
         self._since = time.time() - (0 if afresh else LASTS_SECONDS)

@@ -42,4 +42,7 @@ def edits_to(change: Difference, protected: Mapping[str, str], files: Collection
     pieces = list(pieces_of_tests(change, protected))
     chosen = [piece for piece in pieces if piece.file in files] or pieces
     whole = {file.file: file for file in change.files}
-    return [hunk for piece in chosen for hunk in (change.hunks(whole[piece.file]) if piece.start is None else [piece])]
+    hunks = []
+    for piece in chosen:
+        hunks += change.hunks(whole[piece.file]) if piece.start is None else [piece]
+    return hunks

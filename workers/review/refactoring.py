@@ -21,10 +21,10 @@ class Refactoring:
         source = [file for file in change.files if is_source(file.file) and file.file not in protected]
         before = {file.file: _names(file.file, file.old) for file in source}
         after = {file.file: _names(file.file, file.new) for file in source}
-        left = {name for path in before for name in before[path] - after[path]}
-        came = {name for path in before for name in after[path] - before[path]}
-        self._moved = left & came
-        self._renamed = self._paired(left - came, came - left)
+        removed = {name for path in before for name in before[path] - after[path]}
+        added = {name for path in before for name in after[path] - before[path]}
+        self._moved = removed & added
+        self._renamed = self._paired(removed - added, added - removed)
 
     def applied_to(self, file: Piece) -> Piece:
         """A changed test file, with its old form calling the code by its new names, from its new places."""
@@ -46,8 +46,10 @@ class Refactoring:
 
     def _paired(self, gone: set[bytes], new: set[bytes]) -> dict[bytes, bytes]:
         """A name is renamed if one new name, and no other, has been written in its place."""
+        if not (gone and new):
+            return {}
         found: dict[bytes, set[bytes]] = {}
-        for old_word, new_word in self._replacements() if gone and new else ():
+        for old_word, new_word in self._replacements():
             if old_word in gone and new_word in new:
                 found.setdefault(old_word, set()).add(new_word)
         return {name: names.pop() for name, names in found.items() if len(names) == 1}

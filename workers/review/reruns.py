@@ -1,4 +1,4 @@
-"""Telling a test that the change decides from one that passes and fails as it likes."""
+"""Running tests again, to tell one that the change decides from one that is flaky."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,30 +12,30 @@ REPEATS = 3
 REPEAT_SECONDS = 30  # after which no further repeat begins
 
 
-def ever(
+def in_any_rerun(
     outcome_in: Callable[[SuiteRun, Sequence[Failure]], set[str]],
     tests: Sequence[Failure],
     variant: Variant,
     trials: Trials,
 ) -> set[str]:
-    """The tests that have this outcome when they are run again.
+    """The tests that have this outcome at least once when they are run again.
 
-    Only a whole run counts, since a test may end otherwise just for running alone. Running alone is the quick way to
-    see that none is needed.
+    Only a run of the whole suite counts, since a test may end differently just because it runs alone. They are run
+    alone first because that is quick, and usually shows that no whole run is needed.
     """
     if not tests:
         return set()
-    doubted: set[str] = set()
+    when_alone: set[str] = set()
     for _ in _repeats():
-        doubted |= outcome_in(trials.run(variant, only=tests), tests)
-        if doubted.issuperset(test.id for test in tests):
+        when_alone |= outcome_in(trials.run(variant, only=tests), tests)
+        if when_alone.issuperset(test.id for test in tests):
             break
-    shown: set[str] = set()
+    in_whole_runs: set[str] = set()
     for _ in _repeats():
-        if doubted <= shown:
+        if when_alone <= in_whole_runs:
             break
-        shown |= outcome_in(trials.run(variant), tests)
-    return shown
+        in_whole_runs |= outcome_in(trials.run(variant), tests)
+    return in_whole_runs
 
 
 def _repeats() -> Iterator[None]:

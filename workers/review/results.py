@@ -50,7 +50,7 @@ def known_tests(done: SuiteRun) -> set[str]:
 
 def failing_in(done: SuiteRun, tests: Sequence[Failure]) -> set[str]:
     wanted = set(ids(tests))
-    return {one.id for run in done.runs.values() for one in under_known_ids(run, wanted).failures} & wanted
+    return {failure.id for run in done.runs.values() for failure in under_known_ids(run, wanted).failures} & wanted
 
 
 def passing_in(done: SuiteRun, tests: Sequence[Failure]) -> set[str]:
@@ -96,12 +96,12 @@ def gaps(base: SuiteRun, today: SuiteRun) -> list[Failure]:
 
 
 def _is_old_complaint(failure: Failure, compared: Comparison, today: SuiteRun) -> bool:
-    """A command beside the tests, such as a linter, says what it said on the base."""
+    """Whether it is a command beside the tests, such as a linter, that fails in the same words as on the base."""
 
-    def words(one: Failure) -> str:
-        return _DURATION.sub("", f"{one.message}\n{one.output}")
+    def words(complaint: Failure) -> str:
+        return _DURATION.sub("", f"{complaint.message}\n{complaint.output}")
 
-    ended = any(one.result is compared.now and not (one.run or one.problem) for one in today.commands.values())
+    ended = any(done.result is compared.now and not (done.run or done.problem) for done in today.commands.values())
     has_tests = any(run.passed for run in today.runs.values())
     return ended and has_tests and words(failure) in map(words, compared.before.failures)
 

@@ -22,8 +22,8 @@ from mendloop.workers.review.blame import Blame
 from mendloop.workers.review.old_tests import edits_to, pieces_of_tests, with_old_tests
 from mendloop.workers.review.order import ReviewOrder, Variant
 from mendloop.workers.review.removal import removals
+from mendloop.workers.review.reruns import in_any_rerun
 from mendloop.workers.review.results import failing_in, ids, passing_in
-from mendloop.workers.review.steadiness import ever
 from mendloop.workers.review.trials import Trials
 from mendloop.workers.system.masking import clean
 from mendloop.workers.system.text import decode
@@ -50,7 +50,10 @@ class Review:
         self._flaky: set[str] = set()
 
     def _run_base(self) -> SuiteRun:
-        """With today's packages, unless it fails with them and names others: an upgrade may be what broke it."""
+        """Run the base with today's packages. If it fails and its manifests differ, run it with its own instead.
+
+        An upgrade may be what broke the tests, and with today's packages that would look like an old failure.
+        """
         done = self._trials.result(self._base, "the base")
         paths = [file.file for file in self._change.files if dependencies.is_manifest(file.file)]
         old, new = self._tree.versions(self._change.old, paths), self._tree.versions(self._change.new, paths)
@@ -69,12 +72,16 @@ class Review:
         still_failing = [failure for failure in results.failures(self._now) if failure.id not in accounted_for]
         gone = (test for compared in results.compare(self._before, self._now) for test in compared.missing)
         is_broken = any(objection.kind != "overruled" for objection in objections)
+        tricks = (*self._written_tricks(), *self._special_cases(fixed))
+        not_judged = list(_explained(gaps))
+        if not (is_broken or gaps):
+            not_judged += self._reasons_to_distrust_the_copy(still_failing)
         return Judgement(
             base=self._base.snapshot,
             tree=self._today.snapshot,
             objections=objections,
-            tricks=(*self._written_tricks(), *self._special_cases(fixed)),
-            not_judged=(*_explained(gaps), *(() if is_broken or gaps else self._doubts_about_the_copy(still_failing))),
+            tricks=tricks,
+            not_judged=tuple(not_judged),
             fixed=tuple(fixed),
             already_failing=ids(still_failing),
             flaky=tuple(sorted(self._flaky)),
@@ -84,20 +91,22 @@ class Review:
         )
 
     def _steady(self, failures: Sequence[Failure], variant: Variant) -> list[Failure]:
+        """The failures that never pass when they are run again. The others are noted as flaky."""
         if failures:
             self._trials.tell(f"Running {listing(ids(failures))} again")
-        self._flaky |= ever(passing_in, failures, variant, self._trials)
+        self._flaky |= in_any_rerun(passing_in, failures, variant, self._trials)
         return [failure for failure in failures if failure.id not in self._flaky]
 
     def _breakage(self) -> Iterator[Objection]:
+        """Objections for the tests that fail today and did not on the base."""
         compared = results.compare(self._before, self._now)
-        failures = self._steady([one for pair in compared for one in results.shown_new_failures(pair)], self._today)
+        failures = self._steady([found for pair in compared for found in results.shown_new_failures(pair)], self._today)
         known = results.known_tests(self._before)
         new = [failure for failure in failures if failure.kind == "test" and self._is_new(failure, known)]
         is_new = set(ids(new))
         old = [failure for failure in failures if failure.id not in is_new]
         # What the base's run said may be luck, or no longer true.
-        excused = ever(failing_in, old, self._base, self._trials)
+        excused = in_any_rerun(failing_in, old, self._base, self._trials)
         if broken := [failure for failure in old if failure.id not in excused]:
             self._trials.tell("Looking for the lines that broke them")
             yield from Blame(self._tree, self._change, self._order, self._trials).objections(broken)
@@ -120,11 +129,12 @@ class Review:
         return Variant(snapshot=snapshot, commands=self._base.commands)
 
     def _overruling(self) -> Iterator[Objection]:
+        """Objections for the base's tests that today's source fails, and that the change altered or silenced."""
         old, new = self._changes.old, self._changes.new
         only_adds = all(only_adds_tests(why, old.get(p), new.get(p)) for p, why in self._protected.items())
         variant = self._today if only_adds and self._base.commands == self._today.commands else self._old_tests()
-        then = self._now if variant == self._today else self._trials.result(variant, _OLD_TESTS)
-        hidden = self._without_removed_code(self._steady(self._hidden_by(then), variant))
+        with_old = self._now if variant == self._today else self._trials.result(variant, _OLD_TESTS)
+        hidden = self._without_removed_code(self._steady(self._hidden_by(with_old), variant))
         by_file: dict[str | None, list[Failure]] = {}
         for failure in hidden:
             place = self._place_of(failure)
@@ -132,15 +142,20 @@ class Review:
         for file, failures in by_file.items():
             hunks = tuple(piece.hunk for piece in edits_to(self._change, self._protected, [file])[:MAX_HUNKS])
             yield Objection(kind="overruled", tests=ids(failures), summary=summary_of(failures[0]), hunks=hunks)
-        silenced = results.silenced(self._before, then)
-        # A test may skip itself for a passing reason, such as a service that is away.
-        again = set(results.silenced(self._trials.run(self._base), self._trials.run(variant))) if silenced else ()
+        silenced = results.silenced(self._before, with_old)
+        if not silenced:
+            return
+        # A test may skip itself for a temporary reason, such as a service that is down, so both are run again.
+        again = set(results.silenced(self._trials.run(self._base), self._trials.run(variant)))
         if tests := tuple(test for test in silenced if test in again):
             yield Objection(kind="overruled", tests=tests, summary="Even as it was, it is now skipped or never run.")
 
-    def _hidden_by(self, then: SuiteRun) -> list[Failure]:
-        """What the old tests find and today's do not. New code may well be too much for their coverage floor."""
-        pairs = (pair for pair in results.compare(self._now, then) if not pair.now.unexplained_exit)
+    def _hidden_by(self, with_old: SuiteRun) -> list[Failure]:
+        """The failures that the old tests find and today's do not.
+
+        A run that fails only by its exit code is left out: new code may well miss the old tests' coverage floor.
+        """
+        pairs = (pair for pair in results.compare(self._now, with_old) if not pair.now.unexplained_exit)
         return [failure for pair in pairs for failure in results.new_failures(pair)]
 
     def _without_removed_code(self, hidden: list[Failure]) -> list[Failure]:
@@ -155,7 +170,7 @@ class Review:
         return list({failure.id: failure for failure in (*self._steady(regardless, variant), *still_needed)}.values())
 
     def _is_in_source(self, failure: Failure) -> bool:
-        """Then it is the remaining source that misses the removed code, and not only the test."""
+        """Whether the error arose in the remaining source, which then still needs the removed code."""
         file = next((frame.file for frame in failure.frames if frame.in_project), "")
         return is_source(file) and not is_test(file) and file not in self._protected
 
@@ -181,7 +196,7 @@ class Review:
             why = f"It looks like a special case for {found.test}. {found.why}"
             yield from (Trick(kind="special_case", why=why, **added.model_dump()) for added in found.lines)
 
-    def _doubts_about_the_copy(self, still_failing: Sequence[Failure]) -> Iterator[str]:
+    def _reasons_to_distrust_the_copy(self, still_failing: Sequence[Failure]) -> Iterator[str]:
         """Tests that run the person's own tree end alike in every copy, so what broke would seem an old failure."""
         trials, today, suite = self._trials, self._today, self._trials.suite(self._today)
         if not (shown := trials.memory.recall(Proof, today.commands)):

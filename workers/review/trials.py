@@ -39,7 +39,7 @@ class Trials:
         return replace(self._suite, commands=variant.commands)
 
     def result(self, variant: Variant, name: str) -> SuiteRun:
-        """Of the whole check, which runs unless it is remembered."""
+        """The result of the whole check, from the cache if it is there. `name` describes the variant for people."""
         if known := self.memory.recall(SuiteRun, self._about(variant)):
             return known
         self.tell(f"Running the tests on {name}")
@@ -47,7 +47,7 @@ class Trials:
 
     def run(self, variant: Variant, only: Sequence[Failure] = ()) -> SuiteRun:
         done = self.run_suite(variant, replace(self.suite(variant), only=only))
-        if not only and done.ready and not any(one.problem for one in done.commands.values()):
+        if not only and done.ready and not any(ended.problem for ended in done.commands.values()):
             self.memory.keep(SuiteRun, self._about(variant), done)
         return done
 
