@@ -16,7 +16,7 @@ from mendloop.workers.tree.snapshots import Tree
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.\w+)+")
 _TEST_MODULE = re.compile(r"test.*\.py|.*_tests?\.py")
-_ANYTHING = "*"
+_ANYTHING = "*"  # stands for the imports of a file that cannot be parsed
 
 
 def is_test_module(path: str) -> bool:
@@ -25,7 +25,7 @@ def is_test_module(path: str) -> bool:
 
 class ImportGraph:
     def __init__(self, tree: Tree, snapshot: str, deleted: Collection[str], cache: Path) -> None:
-        """A name matches every file that it could mean, whatever the search path is. So the graph errs on more."""
+        """A name matches every file that it could mean, whatever the search path is, so no test is missed."""
         self.files = [path for path in tree.paths(snapshot) if path.endswith(".py")]
         by_name = defaultdict(set)
         for path in (*self.files, *deleted):
@@ -35,8 +35,12 @@ class ImportGraph:
         self._users: dict[str, set[str]] = defaultdict(set)
         for path, names in _imports(tree, snapshot, self.files, cache).items():
             for name in names:
-                modules = _with_parents(_absolute(name, path))
-                for used in self.files if name == _ANYTHING else (one for m in modules for one in by_name.get(m, ())):
+                if name == _ANYTHING:
+                    imported = self.files
+                else:
+                    modules = _with_parents(_absolute(name, path))
+                    imported = [file for module in modules for file in by_name.get(module, ())]
+                for used in imported:
                     self._users[used].add(path)
             for folder in PurePosixPath(path).parents:
                 self._users[str(folder / "__init__.py")].add(path)

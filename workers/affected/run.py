@@ -39,9 +39,13 @@ def run_affected(
     failures = (failure.id for run in done.runs.values() for failure in run.failures)
     if not later or not done.ready or any(test not in known_failures for test in failures):
         return done
-    commands = [one for one in suite.commands if first.prepared(one, workspace) != later[0].prepared(one, workspace)]
+    commands = [
+        command
+        for command in suite.commands
+        if first.prepared(command, workspace) != later[0].prepared(command, workspace)
+    ]
     rest = replace(later[0], commands=commands, ready=None).run(workspace).commands
-    both = {one: _joined(done.commands[one], rest[one]) for one in rest if one in done.commands}
+    both = {command: _joined(done.commands[command], rest[command]) for command in rest if command in done.commands}
     return replace(done, commands=done.commands | rest | both)
 
 
@@ -58,14 +62,14 @@ def _stages(tree: Tree, snapshot: str, files: tuple[str, ...], cache: Path) -> l
     if not all(path.endswith(".py") for path in files):
         return [Affected(files)]
     graph = ImportGraph(tree, snapshot, [path for path in files if native(path) not in tree.entries(snapshot)], cache)
-    every = tuple(filter(is_test_module, graph.files))
+    all_tests = tuple(filter(is_test_module, graph.files))
     likeliest: set[str] = set()
     reached: set[str] = set()
     for path in files:
         tests = graph.tests_of(path)
-        reached |= tests.keys() or set(every)  # it may be loaded by name, or run as a program
+        reached |= tests.keys() or set(all_tests)  # it may be loaded by name, or run as a program
         stem = PurePosixPath(path).stem.strip("_")
-        namesakes = {test for test in tests or every if stem in PurePosixPath(test).stem}
+        namesakes = {test for test in tests or all_tests if stem in PurePosixPath(test).stem}
         likeliest |= namesakes or {test for test, steps in tests.items() if steps == min(tests.values())}
-    stages = [sorted(stage.intersection(every)) for stage in (likeliest, reached - likeliest)]
-    return [Affected(files, tuple(stage), every) for stage in stages if stage] or [Affected(files)]
+    stages = [sorted(stage.intersection(all_tests)) for stage in (likeliest, reached - likeliest)]
+    return [Affected(files, tuple(stage), all_tests) for stage in stages if stage] or [Affected(files)]

@@ -23,11 +23,11 @@ def half_typed(tree: Tree, before: str, after: str, runs: Mapping[str, Run]) -> 
     changed = tree.changed(before, after) if failures else []
     old, new = tree.versions(before, changed), tree.versions(after, changed)
     texts = [f"{failure.id}\n{failure.message}\n{failure.stack}\n{failure.output}" for failure in failures]
-    return [
-        path
-        for path, version in new.items()
-        if not _parses(path, version.data) and (_parses(path, old[path].data) if path in old else _names(texts, path))
-    ]
+
+    def is_to_blame(path: str) -> bool:
+        return _parses(path, old[path].data) if path in old else _names(texts, path)
+
+    return [path for path, version in new.items() if not _parses(path, version.data) and is_to_blame(path)]
 
 
 def _names(texts: Iterable[str], path: str) -> bool:

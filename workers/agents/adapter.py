@@ -71,11 +71,11 @@ def adapt(job: Job, agent: Agent) -> Reply:
 
 
 def _reply(job: Job, agent: Agent, account: Account, ended: process.Exit, prompt: str) -> Reply:
-    named = [] if ended.stopped else list(dict.fromkeys(account.files))  # a story cut short may miss an edit
+    named = [] if ended.stopped else list(dict.fromkeys(account.files))  # output that was cut short may miss an edit
     files = named or job.real_diff()
-    fault = (
-        job.why_stopped(ended) or account.error or (f"the agent exited with code {ended.code}" if ended.code else "")
-    )
+    fault = job.why_stopped(ended) or account.error
+    if not fault and ended.code:
+        fault = f"the agent exited with code {ended.code}"
     questions = [found[1] for found in _BLOCKED.finditer(account.answer) if found[0].strip() not in prompt]
     cause = _outage(job, account, ended, prompt, bool(files))
     if cause:
@@ -147,9 +147,12 @@ def _needs_setup(job: Job, agent: Agent) -> bool:
 @contextmanager
 def _tidying(root: Path, litter: str | None) -> Iterator[None]:
     """Remove the folders that the agent makes for itself, but not those of a person's own use of it."""
-    before = set(root.glob(litter)) if litter else set()
+    if not litter:
+        yield
+        return
+    before = set(root.glob(litter))
     try:
         yield
     finally:
-        for folder in set(root.glob(litter)) - before if litter else ():
+        for folder in set(root.glob(litter)) - before:
             shutil.rmtree(folder, ignore_errors=True)

@@ -68,10 +68,10 @@ def _explain_exit(job: Job, code: int, printed: bytes) -> Reply:
     if code == NOT_FOUND:
         return unavailable(f"the agent is not installed: {last_line(job.last_words()) or 'exit code 127'}")
     try:
-        said = parse_reply(printed).summary
+        summary = parse_reply(printed).summary
     except ProtocolError:
-        said = decode(printed)
-    for words in (said, job.last_words()):
+        summary = decode(printed)
+    for words in (summary, job.last_words()):
         if cause := outage(words, prompt=decode(job.request)):
             return unavailable(cause)
     raise job.breach(f"the agent exited with code {code}; exit 0, and report a failed repair as the status `failed`")

@@ -24,7 +24,7 @@ class Launch:
 
 @dataclass
 class Account:
-    """The agent's own story of a run."""
+    """What the agent's own output says about a run."""
 
     answer: str = ""  # the model's last message
     error: str = ""  # why the program stopped early, in the words of the program or its provider

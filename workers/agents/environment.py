@@ -14,12 +14,15 @@ def withheld(settings: AgentSettings) -> set[str]:
     """An inherited key can move a subscriber onto paid use, so a named agent gets secrets only by consent."""
     if settings.command:
         return set()
-    return {
-        name
-        for name, value in os.environ.items()
-        if value and _SECRET.search(name) and not _GIT_SETTING.fullmatch(name)
-        if name not in settings.env and not any(fnmatchcase(name, pattern) for pattern in settings.pass_env)
-    }
+    return {name for name, value in os.environ.items() if value and _is_secret(name) and not _is_passed(name, settings)}
+
+
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name)) and not _GIT_SETTING.fullmatch(name)
+
+
+def _is_passed(name: str, settings: AgentSettings) -> bool:
+    return name in settings.env or any(fnmatchcase(name, pattern) for pattern in settings.pass_env)
 
 
 def inherited(settings: AgentSettings) -> dict[str, str]:

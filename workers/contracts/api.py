@@ -213,4 +213,6 @@ def _file_of(node: Node) -> str | None:
     if written.startswith("/") or urlsplit(written.partition("//")[0]).scheme:
         return None
     file = posixpath.normpath(posixpath.join(posixpath.dirname(node.source.file), unquote(written)))
-    return None if file.startswith("../") else file if written else node.source.file
+    if file.startswith("../"):
+        return None
+    return file if written else node.source.file

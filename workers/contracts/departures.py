@@ -54,9 +54,9 @@ class Contract:
         try:
             response = ResponseFinder(declared / "responses").find(status)
         except ResponseNotFound:
-            said = f"answers {status}, where the contract lists {', '.join(operation.responses)}"
+            description = f"answers {status}, where the contract lists {', '.join(operation.responses)}"
             rules = operation.node.quote("responses"), operation.responses.quote()
-            outcome.departures.append(Departure("status", (kind, status), said, rules))
+            outcome.departures.append(Departure("status", (kind, status), description, rules))
             return
         outcome.departures += self._headers(call, response)
         if "content" not in response or not (response / "content").read_value() or call.method == "HEAD":
@@ -70,9 +70,11 @@ class Contract:
             is_due = self._api.child(headers, name).get("required") is True
             # Browsers take cookies out of what they save.
             if is_due and name.lower() != "set-cookie" and call.response.header(name) is None:
-                said = f"answers {call.status} without the header {name}, which the contract requires"
+                description = f"answers {call.status} without the header {name}, which the contract requires"
                 rule = headers.quote(name)
-                yield Departure("answer", (str(call.status), f"header {name}"), said, (rule,), headers.pointer + name)
+                yield Departure(
+                    "answer", (str(call.status), f"header {name}"), description, (rule,), headers.pointer + name
+                )
 
     def _hold_answer_body(self, call: Call, response: SchemaPath, outcome: Outcome) -> None:
         status, answer = str(call.status), call.response
@@ -85,8 +87,10 @@ class Contract:
         if media is None or (answer.claims_json and answer.body is not None and answer.json is NOT_JSON):
             got = "broken JSON" if media is not None else answer.media_type[:60] or "no type"
             listed = ", ".join(self._api.child(node, "content"))
-            said = f"answers {status} with {'no body' if answer.body == b'' else got}, where the contract has {listed}"
-            outcome.departures.append(Departure("answer", (status, "content"), said, (node.quote("content"),)))
+            description = (
+                f"answers {status} with {'no body' if answer.body == b'' else got}, where the contract has {listed}"
+            )
+            outcome.departures.append(Departure("answer", (status, "content"), description, (node.quote("content"),)))
         else:
             self._hold_json(answer, media, "answer", status, f"answers {status} and", outcome)
 
@@ -110,7 +114,7 @@ class Contract:
         for found in misfits(self._api, errors, self._redactor):
             place = tuple(filter(None, (part, found.holder, found.name)))
             outcome.departures.append(
-                Departure(kind, place, f"{opening} {found.said}", found.rules, kind + found.cause)
+                Departure(kind, place, f"{opening} {found.description}", found.rules, kind + found.cause)
             )
         outcome.reached.update((part, holder) for holder in holders_in(self._api, message.json))
 
@@ -135,8 +139,8 @@ class Contract:
             if error := wrong.get((parameter.get("in"), name)):
                 is_missing = isinstance(error, MissingRequiredParameter)
                 fault = "lacks the required" if is_missing else "has a forbidden value for the"
-                said = f"accepts a request that {fault} {error.location} parameter {name}"
-                yield Departure("request", ("request", str(name)), said, (parameter.quote("name"),))
+                description = f"accepts a request that {fault} {error.location} parameter {name}"
+                yield Departure("request", ("request", str(name)), description, (parameter.quote("name"),))
 
 
 def _media(content: SchemaPath, message: Message) -> SchemaPath | None:

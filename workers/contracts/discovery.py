@@ -17,7 +17,8 @@ def contracts_of(root: Path, design: Sequence[str]) -> tuple[list[Api], dict[str
         except BrokenFileError as error:
             problems[file] = str(error)
         else:
-            apis += [api] if api.root.keys() & {"openapi", "swagger"} else []
+            if api.root.keys() & {"openapi", "swagger"}:
+                apis.append(api)
     return apis, problems
 
 

@@ -101,7 +101,8 @@ def _read_json(source: Source, text: str) -> Any:
             return [placed(item) for item in value] if isinstance(value, list) else value
         node = Node(source)
         for key, item in value:
-            line = bisect_right(line_starts, offset := next(key_offsets)) - 1
+            offset = next(key_offsets)
+            line = bisect_right(line_starts, offset) - 1
             node.places[key] = (line, offset - line_starts[line])
             node[key] = placed(item)
         return node
@@ -116,7 +117,10 @@ def _read_yaml(source: Source, text: str) -> Any:
     try:
         depth = 0
         for event in yaml.parse(text, _yaml_loader()):  # the loader recurses in C, where depth ends the process
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > MAX_DEPTH:
                 raise ValueError(f"past the limit of {MAX_DEPTH} levels of nesting")
         loader = _yaml_loader()(text)
@@ -134,7 +138,8 @@ def _yaml_loader() -> Any:
     import yaml
 
     def construct_node(loader: Any, written: yaml.MappingNode) -> Iterator[Node]:
-        yield (node := Node(loader.source))
+        node = Node(loader.source)
+        yield node  # PyYAML takes the empty object first, so that an alias inside it can refer to it
         loader.flatten_mapping(written)
         for key, value in written.value:
             node[str(key.value)] = loader.construct_object(value)

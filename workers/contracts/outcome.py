@@ -13,7 +13,7 @@ Place = tuple[str, ...]
 class Departure:
     kind: Literal["server_error", "status", "answer", "request"]
     place: Place  # it is gone when a later call reaches the place around this one, and does not depart here
-    said: str  # completes a sentence that starts with the route
+    description: str  # completes a sentence that starts with the route
     rules: tuple[Quote, ...]
     cause: str = ""  # set if other operations can depart for the same cause
     error_type: str = ""

@@ -24,7 +24,7 @@ _FORBIDS_FIELDS = ("additionalProperties", "unevaluatedProperties")
 class Misfit:
     holder: str  # the object or array that it is in, as `body.lines[]`; empty for the body itself
     name: str
-    said: str
+    description: str
     rules: tuple[Quote, ...]
     cause: str
 
@@ -35,7 +35,8 @@ def validators_for(version: str, *, of_requests: bool) -> SchemaValidatorsFactor
 
     `nullable` admits null also beside `allOf` or `enum`, and a request may send back a `readOnly` field.
     """
-    base = OAS31Validator if version == "3.1" else OAS30WriteValidator if of_requests else OAS30ReadValidator
+    for_version_30 = OAS30WriteValidator if of_requests else OAS30ReadValidator
+    base = OAS31Validator if version == "3.1" else for_version_30
 
     def unless_null(check: Callable[..., Any]) -> Callable[..., Any]:
         def keyword(validator: Any, rule: Any, value: Any, schema: Any) -> Any:
@@ -62,7 +63,9 @@ def holders_in(api: Api, body: Any) -> set[str]:
 
 def _step(api: Api, key: object) -> str:
     """A key that the contract does not name is data, as in a map by id."""
-    return "[]" if isinstance(key, int) else f".{key}" if key in api.field_names else ".*"
+    if isinstance(key, int):
+        return "[]"
+    return f".{key}" if key in api.field_names else ".*"
 
 
 def misfits(api: Api, errors: Iterable[Any], redactor: Redactor) -> Iterator[Misfit]:
@@ -75,9 +78,11 @@ def misfits(api: Api, errors: Iterable[Any], redactor: Redactor) -> Iterator[Mis
         if error.validator == "required":
             yield _missing(schema, error, "".join(steps))
         elif not (error.validator in _FORBIDS_FIELDS and tuple(error.absolute_path) in lacking):
-            said = _said(schema, error, "".join(steps).removeprefix("body."), redactor)
+            description = _describe(schema, error, "".join(steps).removeprefix("body."), redactor)
             cause = f"{schema.source.file}{schema.pointer}/{error.validator}"
-            yield Misfit("".join(steps[:-1]), steps[-1].lstrip("."), said, (schema.quote(error.validator),), cause)
+            yield Misfit(
+                "".join(steps[:-1]), steps[-1].lstrip("."), description, (schema.quote(error.validator),), cause
+            )
 
 
 def _innermost(error: Any) -> list[Any]:
@@ -98,13 +103,15 @@ def _missing(schema: Node, error: Any, holder: str) -> Misfit:
     absent = [str(name) for name in schema["required"] if name not in error.instance]
     name = next((name for name in absent if error.message.startswith(repr(name))), absent[0])
     undeclared = names_in(key for key in error.instance if key not in (schema.get("properties") or ()))
-    said = f"{holder}.{name}".removeprefix("body.") + " missing, which the contract requires"
-    said = f"has {said}{undeclared and f' (it has {undeclared} instead)'}"
+    field = f"{holder}.{name}".removeprefix("body.")
+    description = f"has {field} missing, which the contract requires"
+    if undeclared:
+        description += f" (it has {undeclared} instead)"
     rules = tuple(dict.fromkeys((schema.quote("required", name), schema.quote("required"))))
-    return Misfit(holder, name, said, rules, f"{schema.source.file}{schema.pointer}/required {absent}")
+    return Misfit(holder, name, description, rules, f"{schema.source.file}{schema.pointer}/required {absent}")
 
 
-def _said(schema: Node, error: Any, place: str, redactor: Redactor) -> str:
+def _describe(schema: Node, error: Any, place: str, redactor: Redactor) -> str:
     keyword, value = error.validator, error.instance
     if keyword in _FORBIDS_FIELDS:
         extra = names_in(key for key in value if key not in (schema.get("properties") or ()))

@@ -8,7 +8,7 @@ from mendloop.workers.contracts.document import Node
 from mendloop.workers.triage.project.files import Quote
 
 MAX_SCHEMAS = 500
-MAX_FIELDS_SAID = 10
+MAX_FIELDS_DESCRIBED = 10
 
 
 @dataclass(frozen=True)
@@ -23,22 +23,20 @@ class Property:
 def properties_of(api: Api, holder: Node) -> Iterator[Property]:
     """The fields of a response, request body or schema at every depth, the outermost first."""
     pending = [(holder, 0, frozenset[str]())]
-    seen: set[int] = set()
+    visited: set[int] = set()
     for node, depth, inherited in pending:
-        if id(node) in seen or len(seen) > MAX_SCHEMAS:  # schemas may refer to themselves
+        if id(node) in visited or len(visited) > MAX_SCHEMAS:  # schemas may refer to themselves
             continue
-        seen.add(id(node))
-        parts, properties, content = (
-            api.members(node, "allOf"),
-            api.child(node, "properties"),
-            api.child(node, "content"),
-        )
+        visited.add(id(node))
+        parts = api.members(node, "allOf")
+        properties, content = api.child(node, "properties"), api.child(node, "content")
         required = inherited.union(*map(_required, (node, *parts)))
         for name in properties:
             is_required = name in required if required else None
             yield Property(name, api.child(properties, name), is_required, depth, properties.quote(name))
-        for name in (name for name in _required(node) if name not in properties and not parts and not inherited):
-            yield Property(name, api.child(properties, name), True, depth, node.quote("required", name))
+        for name in _required(node):
+            if name not in properties and not parts and not inherited:
+                yield Property(name, api.child(properties, name), True, depth, node.quote("required", name))
         beside = (*(api.child(content, name) for name in content), api.child(node, "schema"), api.child(node, "items"))
         pending += ((part, depth, required) for part in parts)
         pending += (
@@ -64,15 +62,24 @@ def asks(operation: Operation, status: int | None = None, first: Collection[str]
         return f"{operation} exists"
     response = operation.api.child(operation.responses, key)
     fields = [field for field in properties_of(operation.api, response) if field.name in first or not field.depth]
-    said = [_described(field) for field in sorted(fields, key=lambda field: field.name not in first)]
-    listed = ", ".join(said[:MAX_FIELDS_SAID]) + (" and more" if len(said) > MAX_FIELDS_SAID else "")
+    described = [_described(field) for field in sorted(fields, key=lambda field: field.name not in first)]
+    listed = ", ".join(described[:MAX_FIELDS_DESCRIBED]) + (
+        " and more" if len(described) > MAX_FIELDS_DESCRIBED else ""
+    )
     others = ", ".join(other for other in operation.responses if other != key and not other.startswith("x-"))
-    return f"{operation} answers {key}{listed and ' with '}{listed}{others and ', or else '}{others}"
+    sentence = f"{operation} answers {key}"
+    if listed:
+        sentence += f" with {listed}"
+    if others:
+        sentence += f", or else {others}"
+    return sentence
 
 
 def _described(field: Property) -> str:
     allowed = field.schema.get("enum") or field.schema.get("type")
-    notes = [" or ".join(map(str, allowed[:8])) if isinstance(allowed, list) else str(allowed)] if allowed else []
+    notes = []
+    if allowed:
+        notes.append(" or ".join(map(str, allowed[:8])) if isinstance(allowed, list) else str(allowed))
     if field.is_required:
         notes.append("required")
     return f"{field.name} ({', '.join(notes)})" if notes else field.name

@@ -62,9 +62,10 @@ def _located(api: Api, error: Any) -> tuple[Quote, str]:
     if isinstance(error.instance, Node) and error.instance:
         return error.instance.quote(), cause
     nodes = [node for document in api.documents.values() for node in document.nodes]
-    places = (place for start in nodes if (place := _place_of(error.instance, path, start))) if path else iter(())
-    if place := next(places, None):
-        return place, cause
+    if path:
+        for start in nodes:
+            if place := _place_of(error.instance, path, start):
+                return place, cause
     # The remaining errors have no path, and name an operation, a parameter or a default.
     named = (o.source for o in api.operations if f"'{o.template}'" in error.message)
     defaults = (node.quote("default") for node in nodes if node.get("default", ...) is error.instance)

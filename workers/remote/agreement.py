@@ -79,7 +79,7 @@ def _named(tests: Collection[str], before: Run, now: Run) -> list[Failure]:
 
 def require_as_reported(done: SuiteRun | None, reported: Iterable[Failure]) -> None:
     """A search stays on a host only while the person's tree fails there as it did at home."""
-    there = {one.id: fingerprint(one) for run in (done.runs if done else {}).values() for one in run.failures}
+    there = {found.id: fingerprint(found) for run in (done.runs if done else {}).values() for found in run.failures}
     if unlike := [failure.id for failure in reported if there.get(failure.id) != fingerprint(failure)]:
         raise DisagreementError(f"{listing(unlike)} does not fail there as it does here")
 

@@ -51,7 +51,8 @@ class Mirror(ExitStack):
 
     def __init__(self, name: str, say: Callable[[str], None]) -> None:
         super().__init__()
-        (folder := (user_cache_path("mendloop") / "remote" / name).resolve()).mkdir(0o700, parents=True, exist_ok=True)
+        folder = (user_cache_path("mendloop") / "remote" / name).resolve()
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         locks = ((number, try_lock(folder / f"{number}.lock")) for number in itertools.count())
         self.number, held = next((number, held) for number, held in locks if held)
         self.enter_context(held)

@@ -39,9 +39,8 @@ def supply(channel: Channel, store: Store, snapshot: str, wanted: Collection[str
     """The store also has files that must not travel, so only the snapshot's own objects are given."""
     if not set(wanted).issubset(_listed(store, snapshot)):
         raise HostError("it asked for objects that are not in the snapshot")
-    pack = store.git(
-        "pack-objects", "-q", "--stdout", "--window=0", stdin="".join(f"{one}\n" for one in wanted).encode()
-    )
+    names = "".join(f"{name}\n" for name in wanted)
+    pack = store.git("pack-objects", "-q", "--stdout", "--window=0", stdin=names.encode())
     for start in range(0, len(pack), CHUNK_BYTES):
         channel.send(pack[start : start + CHUNK_BYTES])
     channel.send(b"")

@@ -27,5 +27,7 @@ def parcel_of(tree: Tree, project: Surroundings, snapshot: str, listed: Sequence
 
 
 def _whole(tree: Tree, path: str) -> Version | None:
-    version = disk.load(file := tree.root / native(path))
+    """The file with its content, even if it is too large for a snapshot to keep."""
+    file = tree.root / native(path)
+    version = disk.load(file)
     return Version(version.mode, file.read_bytes()) if version and not version.kept else version

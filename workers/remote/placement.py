@@ -40,7 +40,11 @@ class Placement(ExitStack):
         self._has_turn = not settings.remote  # then the rules lease no more workspaces than may run here
 
     def check_patch(self, project: Surroundings, suite: Suite, order: CheckOrder) -> SuiteRun | None:
-        """Only a patch whose baseline is at hand can go. Checks of the person's own code are the yardstick."""
+        """The patch's run on another host, or None if it is left to be run at home.
+
+        Only a patch with a baseline can go, because the host's results are compared with that. Checks of the person's
+        own code always run at home.
+        """
         if not (self._settings.remote and order.base and order.snapshot and set(suite.commands) <= set(order.baseline)):
             return None
         baseline = {command: load_run(self._tree.store.layout, order.baseline[command]) for command in suite.commands}

@@ -30,10 +30,10 @@ class Edits:
 
 @dataclass(frozen=True)
 class Patches:
-    whole: Patch | None = None
-    fix: Patch | None = None
-    with_tests: Patch | None = None
-    left_out: tuple[str, ...] = ()  # for good: not even `accept` brings these in
+    whole: Patch | None = None  # all that the agent changed
+    fix: Patch | None = None  # without its changes to protected files
+    with_tests: Patch | None = None  # the fix, and the tests that the agent only added
+    left_out: tuple[str, ...] = ()  # files that are in none of them, so that not even `accept` brings them in
 
 
 def edits_in(tree: Tree, workspace: Workspace, before: str, written: Collection[str], named: Collection[str]) -> Edits:

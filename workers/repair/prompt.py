@@ -86,10 +86,13 @@ def repair_request(layout: Layout, brief: Brief) -> RepairRequest:
     )
 
 
-def _test_files(layout: Layout, brief: Brief) -> tuple[str, ...]:
+def _own_failures(layout: Layout, brief: Brief) -> list[Failure]:
     tests = set(brief.tests)
-    failures = [failure for failure in load_run(layout, brief.blob).failures if failure.id in tests]
-    files = (frame.file for failure in failures for frame in failure.frames if frame.in_project)
+    return [failure for failure in load_run(layout, brief.blob).failures if failure.id in tests]
+
+
+def _test_files(layout: Layout, brief: Brief) -> tuple[str, ...]:
+    files = (frame.file for failure in _own_failures(layout, brief) for frame in failure.frames if frame.in_project)
     return tuple(dict.fromkeys(filter(is_test, files)))[:MAX_FILES]
 
 
@@ -131,8 +134,7 @@ def _cause(layout: Layout, brief: Brief) -> Iterator[str]:
 
 
 def _failures(layout: Layout, brief: Brief) -> Iterator[str]:
-    tests = set(brief.tests)
-    failures = [failure for failure in load_run(layout, brief.blob).failures if failure.id in tests]
+    failures = _own_failures(layout, brief)
     yield "## What fails"
     yield from map(_failure, failures[:MAX_FAILURES])
     if rest := [failure.id for failure in failures[MAX_FAILURES:]]:
@@ -172,7 +174,8 @@ def _history(layout: Layout, brief: Brief) -> Iterator[str]:
             yield fenced(clean(patch))
     tests = set(brief.tests)
     rerun = [failure for blob in brief.rerun_blobs for failure in load_run(layout, blob).failures]
-    own, others = ([failure for failure in rerun if (failure.id in tests) == ours] for ours in (True, False))
+    own = [failure for failure in rerun if failure.id in tests]
+    others = [failure for failure in rerun if failure.id not in tests]
     if rerun:
         yield "With those edits, the last rerun showed:"
         yield from map(_failure, (*own[:MAX_FAILURES], *others[:MAX_FAILURES]))

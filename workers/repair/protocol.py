@@ -64,5 +64,7 @@ def parse_reply(stdout: bytes) -> Reply:
 
 
 def _deeper_than(limit: int, value: object) -> bool:
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
     return any(limit == 0 or _deeper_than(limit - 1, child) for child in children)

@@ -126,7 +126,7 @@ def _fault(call: Call, operation: Operation | None, departure: Departure, route:
     if operation:
         detail["expected"] = asks(operation, call.status if departure.kind == "answer" else None)
     return Fault(
-        f"{route} {departure.said}",
+        f"{route} {departure.description}",
         stack=departure.stack,
         error_type=departure.error_type,
         file=rules[0].file if rules else None,

@@ -129,7 +129,8 @@ def _load(path: Path) -> str:
         data = head + file.read(status.st_size)
     narrow = data.replace(b"\0", b"")  # so that the marks are found in UTF-16 too
     is_xml = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-    for mark in _XML_CASE_MARKS if is_xml else _CASE_MARKS:
+    marks = _XML_CASE_MARKS if is_xml else _CASE_MARKS
+    for mark in marks:
         require_within(narrow.count(mark), MAX_CASES, "test cases")
     nodes = 0 if is_xml else sum(map(data.count, (b"{", b"[", b",")))
     require_within(max(nodes, data.count(b"<"), data.count(b"\n")), MAX_NODES, "lines, tags or values")

@@ -105,7 +105,8 @@ class Runner:
     drop_shortcuts: Callable[[Call], None]
     # Add those that undo the same in a config file or a variable, and that bypass cached results.
     override_settings: Callable[[Call], None]
-    # Limit the call to these tests or a superset, naming them by `as_data`. Where it cannot, it changes nothing.
+    # Limit the call to these tests or a superset, naming them by `as_data`. Where it cannot, as when the command has
+    # a name filter of its own, it changes nothing and the command runs whole.
     select: Callable[[Call, Sequence[Failure]], None]
     # Limit the call to the tests that changed files can affect, or a superset. Returns whether it could.
     select_affected: Callable[[Call, Affected], bool] = lambda call, affected: False

@@ -1,4 +1,12 @@
-"""From a configured command to the line that a check runs. Steps that call no known runner keep their text."""
+"""From a configured command to the line that a check runs.
+
+A run that stops at the first failure, reuses a cached result or rewrites a snapshot proves nothing. So where a step
+calls a known runner, those are switched off for this run, by options that also win over the runner's config file. The
+project's files stay as they are, and so does the text of every other step.
+
+A runner is found behind wrappers, inside `sh -c` and in package.json scripts. Makefiles, shell scripts, tox and
+containers are not looked into. A step after `&&` still does not run when the one before it fails.
+"""
 
 import os
 import re
@@ -37,10 +45,10 @@ def prepare(
     line = whole.line(command, root, environment)
     # Of two runners in one command, the one that has none of the tests could fail and keep the other from starting.
     if whole.calls == 1 and (affected or _can_be_named(only)):
-        some = _Rewriter(root, only, affected)
-        narrow = some.line(command, root, environment)
-        if some.narrowed:
-            return Prepared(narrow, some.variables, narrowed=True)
+        narrowing = _Rewriter(root, only, affected)
+        narrow = narrowing.line(command, root, environment)
+        if narrowing.narrowed:
+            return Prepared(narrow, narrowing.variables, narrowed=True)
     return Prepared(line, {}, narrowed=False)
 
 

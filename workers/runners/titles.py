@@ -34,7 +34,7 @@ def _pattern(title: str) -> str:
 
 
 def files_of(call: Call, tests: Sequence[Failure]) -> list[str]:
-    """The tests' files from where the runner starts. None, unless all are known and lie below there."""
+    """The tests' files from where the runner starts. Empty unless all are known and lie below there."""
     files = [call.root / (test.test_file or test.id.partition("::")[0]) for test in tests]
     if not all(os.path.isfile(file) and file.is_relative_to(call.folder) for file in files):  # noqa: PTH113
         return []
@@ -42,7 +42,7 @@ def files_of(call: Call, tests: Sequence[Failure]) -> list[str]:
 
 
 def modules_of(call: Call, affected: Affected) -> list[str]:
-    """The changed files, for a runner that follows imports. None, if one may act in another way, as settings do."""
+    """The changed files, for a runner that follows imports. Empty if one may act in another way, as settings do."""
     files = [call.root / path for path in affected.files]
     if all(_MODULE.fullmatch(file.name) and file.is_file() and file.is_relative_to(call.folder) for file in files):
         return [f"./{file.relative_to(call.folder)}" for file in files]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 MIN_SECRET_CHARS = 16  # a shorter value is likelier a word such as `postgres`, which other text may hold too
-_PIECE_CHARS = 8
-_WORDY_PIECE_CHARS = 12
+_PIECE_CHARS = 8  # the shortest piece of a secret that is hidden
+_WORDY_PIECE_CHARS = 12  # the same for one that reads like words, and so may stand in other text by chance
 _SEED_CHARS = 4
 _WORDY = re.compile(r"[A-Z]?[a-z_./-]+|[A-Z_./-]+")
 _UNBROKEN = re.compile(r"""[^\s"'`<>&\\,\[\]]+""")  # so that masked text keeps its lines, quotes and markup
@@ -19,7 +19,7 @@ class KnownSecrets:
         self._by_seed: dict[str, set[str]] = defaultdict(set)
         for part in parts:
             for piece, at in _pieces_of(part):
-                start = at + -at % _SEED_CHARS
+                start = at + -at % _SEED_CHARS  # `at`, rounded up to a multiple of the seed's length
                 self._by_seed[part[start : start + _SEED_CHARS]].add(piece)
 
     def replace(self, text: str, mask: str) -> str:

@@ -75,7 +75,11 @@ class Layout:
         return self.store / "events.link"
 
     def recover_log(self) -> None:
-        """`git clean -fdx` takes the log and the .gitignore beside it. Someone who wants a new log takes only that."""
+        """Put the log back from its hard link after `git clean -fdx`.
+
+        That removes the .gitignore beside the log too, which tells it from a person who deleted the log to start
+        afresh.
+        """
         if not self.log.exists() and not (self.home / ".gitignore").exists():
             with suppress(OSError):
                 self.log.hardlink_to(self.log_link)

@@ -1,8 +1,8 @@
 """Secrets hidden before text reaches the log, a prompt or a page.
 
-A secret is known by its shape (a provider's prefix, a key block) or by its place (a header, a URL, a telling name).
-Of those in our own environment, long pieces are hidden too.
-No rule adds or removes a line, and each stops at quotes and markup, so masked JSON and XML still parse.
+A secret is known by its shape (a provider's prefix, a key block) or by its place (a header, a URL, a telling name). Of
+those in our own environment, long pieces are hidden too. Any other secret is not found. No rule adds or removes a line,
+and each stops at quotes and markup, so masked JSON and XML still parse.
 """
 
 import os
@@ -29,7 +29,7 @@ _NO_SECRET = re.compile(r"(?i)none|null|nil|true|false|undefined|\*+|\$[A-Z_]+|\
 _SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|authorization|cookies?)$")
 _PLACE = re.compile(r"[~.]{0,2}/[\w.-]+/|\w+://|[\w./-]+\.[a-z]{3,4}$")
 _PASSWORD = re.compile(r"(?i).?(?:pass|pwd|secret|api)")
-# What follows `password: ` in code and in messages about a password.
+# The word after `password: ` is masked, unless it is one of these types or complaints.
 _TYPE_OR_PROSE = re.compile(
     r"(?i)\W+|str|string|bytes|int|number|bool|boolean|any|unknown|\w*(?:secretstr|error|exception|field)|password"
     r"|required|missing|invalid|incorrect|wrong|empty|expected|failed|passed|ok|yes|no|not|too|must|is|the|this|an?"
@@ -58,7 +58,7 @@ def _is_credential(match: re.Match[str]) -> bool:
 
 
 def _is_literal(match: re.Match[str]) -> bool:
-    """To a parser, a plain `token` is a word of its input."""
+    """Whether the name marks a secret. A plain `token` may be a parser's word, so then the value must look random."""
     before = match.string[max(match.start() - 1, 0) : match.start()]
     return match["name"].lower() != "token" or before.isalpha() or before in ("_", "-") or _is_random(match)
 

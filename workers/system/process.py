@@ -184,4 +184,6 @@ def tail(path: Path, limit_bytes: int) -> bytes:
     with path.open("rb") as file:
         start = file.seek(max(0, os.fstat(file.fileno()).st_size - limit_bytes))
         data = file.read(limit_bytes)
-    return data.partition(b"\n")[2] or data if start else data
+    if not start:
+        return data
+    return data.partition(b"\n")[2] or data

@@ -1,4 +1,7 @@
-"""Kills all that descends from a child, including what has left its process group."""
+"""Kills all that descends from a child, including what has left its process group.
+
+A process that drops its environment, leaves its session and loses its parent cannot be traced, and survives.
+"""
 
 import os
 import sys
@@ -11,7 +14,7 @@ import psutil
 def reap(mark: str, leader: int) -> None:
     """Each process is stopped when it is found, so that none can fork or be orphaned out of sight."""
     found: dict[int, psutil.Process] = {}
-    while new := [p for p in psutil.process_iter() if p.pid not in found and _is_kin(p, mark, {leader, *found})]:
+    while new := [p for p in psutil.process_iter() if p.pid not in found and _is_descendant(p, mark, {leader, *found})]:
         for process in new:
             found[process.pid] = process
             with suppress(psutil.Error):
@@ -21,7 +24,7 @@ def reap(mark: str, leader: int) -> None:
             process.kill()
 
 
-def _is_kin(process: psutil.Process, mark: str, family: Collection[int]) -> bool:
+def _is_descendant(process: psutil.Process, mark: str, family: Collection[int]) -> bool:
     with suppress(psutil.Error, OSError):
         return os.getsid(process.pid) in family or process.ppid() in family or mark in process.environ()
     return False

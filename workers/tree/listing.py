@@ -132,7 +132,9 @@ class Listing:
 
     def _learn_ignored(self, folder: str) -> None:
         """Learn what this repository ignores. With none, the .gitignore files are read all the same."""
-        for top in [folder] if folder else ["../" * up for up in range(len(self._root.parts))]:
+        # The project's own repository may begin in any folder above it.
+        tops = [folder] if folder else ["../" * up for up in range(len(self._root.parts))]
+        for top in tops:
             self._consult(f"{top}.gitignore", f"{top}.git/index", f"{top}.git/info/exclude")
         try:
             ignored = fields(git(self._root / folder, *_IGNORED))

@@ -48,8 +48,10 @@ def launch(job: Job) -> Launch:
 def read(job: Job) -> Account:
     account = Account()
     history = job.folder / "chat.md"
+    if not history.exists():
+        return account
     message: list[str] = []
-    for line in decode(history.read_bytes()).splitlines() if history.exists() else ():
+    for line in decode(history.read_bytes()).splitlines():
         if line.startswith("> Applied edit to "):
             account.files.append(str(_base(job) / line.removeprefix("> Applied edit to ").strip()))
         elif line.startswith("> Tokens: "):

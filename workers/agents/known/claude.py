@@ -53,10 +53,9 @@ def read(job: Job) -> Account:
                             edits[call] = path
                         case {"name": "NotebookEdit", "id": call, "input": {"notebook_path": str(path)}}:
                             edits[call] = path
-                        case {"type": "tool_result", "tool_use_id": call} if call in edits and not block.get(
-                            "is_error"
-                        ):
-                            account.files.append(edits[call])
+                        case {"type": "tool_result", "tool_use_id": call} if call in edits:
+                            if not block.get("is_error"):
+                                account.files.append(edits[call])
             case {"type": "result", "subtype": str(subtype)}:
                 account.answer = event.get("result") or ""
                 account.cost_usd = event.get("total_cost_usd") or 0

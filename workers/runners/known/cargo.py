@@ -55,7 +55,7 @@ def select_nextest(call: Call, tests: Sequence[Failure]) -> None:
 
 
 def _functions(tests: Sequence[Failure]) -> list[str]:
-    """None if there is a doctest, whose name is a place in a file."""
+    """The tests' function names. Empty if one is a doctest, whose name is a place in a file and cannot be selected."""
     names = [shared_name(test.id).rpartition("::")[2] for test in tests]
     return list(dict.fromkeys(names)) if all(name.isidentifier() for name in names) else []
 

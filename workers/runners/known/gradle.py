@@ -1,4 +1,7 @@
-"""Gradle. An init script reaches every test task, whichever tasks the command names and whatever the build sets."""
+"""Gradle. An init script reaches every test task, whichever tasks the command names and whatever the build sets.
+
+It makes each run afresh and to its end. The tasks that depend on a failed one are still skipped.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Maven, with Surefire. Properties on the command line win over those of the POM and .mvn/maven.config."""
+"""Maven, with Surefire.
+
+Properties on the command line win over those of the POM and .mvn/maven.config, but not over a literal
+`skipAfterFailureCount` in Surefire's `<configuration>`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +25,7 @@ def drop_shortcuts(call: Call) -> None:
 
 
 def override_settings(call: Call) -> None:
-    """Failures are not ignored to reach the modules that depend on a failed one: the exit code would then be 0."""
+    """The modules that depend on a failed one are still skipped. Ignoring failures would reach them, but exit 0."""
     if not call.has("-fae", "--fail-at-end", "-fn", "--fail-never"):
         call.add("--fail-at-end")
     call.add("-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0")

@@ -8,6 +8,7 @@ from mendloop.workers.runners.call import ANY, NUMBER, OPERAND, Call, Runner, na
 from mendloop.workers.runners.manifests import installed_version
 from mendloop.workers.runners.titles import any_of, title_of
 
+# Before this version, `updateSnapshots` in the config cannot be overridden.
 _SNAPSHOT_MODES_SINCE = (1, 50)
 _PROJECT = re.compile(r" \[[^\[\]]*\]$")
 

@@ -42,6 +42,7 @@ def override_settings(call: Call) -> None:
 
 
 def _lost_shortcuts(options: Call) -> bool:
+    """Take the shortcuts out of these options, and return whether there were any."""
     before = options.values
     drop_shortcuts(options)
     return options.values != before
@@ -52,14 +53,16 @@ def select(call: Call, tests: Sequence[Failure]) -> None:
     functions = [test.id.partition("[")[0].rpartition("::")[2] for test in tests]
     if not all(_KEYWORD.fullmatch(name) and name not in ("and", "or", "not") for name in functions):
         return
-    every = _in_force(call)
+    in_force = _in_force(call)
     if call.has("-k") and not all(word.is_literal for word in call.arguments):
         return
     wanted = " or ".join(dict.fromkeys(functions))
-    call.add("-k", call.as_data(f"({theirs}) and ({wanted})" if (theirs := every.value("-k")) else wanted))
-    if every.has("--cov"):
+    if theirs := in_force.value("-k"):
+        wanted = f"({theirs}) and ({wanted})"
+    call.add("-k", call.as_data(wanted))
+    if in_force.has("--cov"):
         call.add("--no-cov")  # a few tests cannot reach a coverage floor
-    if not (every.operands(*_WITH_VALUE) or every.has("--ignore", "--ignore-glob", "--pyargs")):
+    if not (in_force.operands(*_WITH_VALUE) or in_force.has("--ignore", "--ignore-glob", "--pyargs")):
         call.add(*(call.as_data(f"./{file.relative_to(call.folder)}") for file in _files(call, tests)))
 
 
@@ -83,7 +86,7 @@ def _in_force(call: Call) -> Call:
 
 
 def _files(call: Call, tests: Sequence[Failure]) -> list[Path]:
-    """Naming the tests' files saves collecting the others. None, unless each is one that the command would collect."""
+    """The tests' files, which spares collecting the others. Empty unless the command would collect each of them."""
     places = [call.folder / path for path in _words(_settings(call).get("testpaths", "."))]
     files = []
     for test in tests:

@@ -1,4 +1,4 @@
-"""Vitest."""
+"""Vitest. No option keeps it from writing a snapshot that does not exist yet, and that test then passes."""
 
 import re
 from collections.abc import Sequence
