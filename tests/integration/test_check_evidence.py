@@ -10,9 +10,11 @@ from mendloop.workers.checks.baseline import UNREACHED, losses
 from mendloop.workers.checks.command import run_command
 from mendloop.workers.checks.evidence import observe, passed_among
 from mendloop.workers.checks.own_reports import hand_over
+from mendloop.workers.checks.reuse import may_call_a_server
 from mendloop.workers.checks.suite import Suite
 from mendloop.workers.reports.read import read_report
 from mendloop.workers.system.layout import Layout
+from mendloop.workers.tree.snapshots import Tree
 from support.programs import write_files
 
 UNITTEST = f"printf 'test_a (m.C) ... ok\\n\\n{'-' * 70}\\nRan 1 test in 0s\\n\\nOK\\n'"
@@ -121,3 +123,17 @@ def test_a_workspaces_report_replaces_only_one_from_before_the_check(tmp_path, b
     stamps = hand_over(tmp_path / "copy", tmp_path / "project", ["results/a.xml"], began)
     assert (tmp_path / "project/results/a.xml").read_text() == kept
     assert bool(stamps) == (kept == "the check's")
+
+
+@pytest.mark.parametrize(
+    ("host", "is_local"), [("localhost", True), ("127.0.0.1", True), ("[::1]", True), ("example.invalid", False)]
+)
+def test_a_result_is_not_reused_where_the_tests_name_this_machine(layout, host, is_local):
+    tree = Tree(layout.root)
+
+    def may_call(command):
+        return may_call_a_server(tree, tree.snapshot(), Suite(layout.root, layout.jobs, [command], (), 20))
+
+    assert may_call(f"pytest --base-url http://{host}:3000") == is_local
+    (layout.root / "test_api.py").write_text(f'BASE = "http://{host}:3000"\n')
+    assert may_call("pytest") == is_local

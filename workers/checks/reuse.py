@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mendloop.workers.checks.comparison import listed
+from mendloop.workers.checks.local_hosts import LOCAL_HOSTS, names_local_host
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.reports.model import Failure, Run
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.workspace.workspace import Workspace
 
-_THIS_MACHINE = ("localhost", "127.0.0.1")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
@@ -50,6 +50,6 @@ def may_call_a_server(tree: Tree, snapshot: str, suite: Suite) -> bool:
 
     That server runs the person's tree even when the tests run in a copy, so their result does not hold after a landing.
     """
-    if suite.ready or any(name in command for command in suite.commands for name in _THIS_MACHINE):
+    if suite.ready or names_local_host(*suite.commands):
         return True
-    return any(not path.endswith(_PROSE) for name in _THIS_MACHINE for path in tree.mentioning(snapshot, name))
+    return any(not path.endswith(_PROSE) for host in LOCAL_HOSTS for path in tree.mentioning(snapshot, host))

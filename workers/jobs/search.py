@@ -1,6 +1,5 @@
 """The search job: a cause for each failing test of some bugs. It runs in a workspace, and reads the person's tree."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,6 +12,7 @@ from mendloop.workers.cause.lab import TESTS_PER_RUN, Lab, OutOfBudgetError
 from mendloop.workers.cause.search import LastPass, Search
 from mendloop.workers.checks.command import command_id, run_setup
 from mendloop.workers.checks.evidence import load_run, ran_through
+from mendloop.workers.checks.local_hosts import names_local_host
 from mendloop.workers.checks.suite import Suite, SuiteRun
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import SearchOrder, Sought
@@ -33,7 +33,6 @@ from mendloop.workers.workspace.workspace import Workspace
 
 RESTARTS = 3  # then the search keeps to the version that it has
 SETTLE_SECONDS = 1
-_CALLS_THIS_MACHINE = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 
 
 class SavedError(Exception):
@@ -163,7 +162,7 @@ class _Job:
         """Such a test fails in every copy alike, and so cannot be told from one that the environment has broken."""
         files = {test.test_file or "", *(frame.file for frame in test.frames if frame.in_project)}
         texts = [version.data.decode(errors="replace") for version in self._tree.versions(self._today, files).values()]
-        return bool(self._order.ready or _CALLS_THIS_MACHINE.search("\n".join([test.message, test.stack, *texts])))
+        return bool(self._order.ready) or names_local_host(test.message, test.stack, *texts)
 
     def _run_on(self, snapshot: str, suite: Suite) -> SuiteRun | None:
         tree, workspace, order = self._tree, self._workspace, self._order

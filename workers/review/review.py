@@ -1,6 +1,5 @@
 """Judging anybody's change by three runs: the base, today's tree, and today's source under the base's tests."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from mendloop.events.model.cause import Hunk
@@ -10,6 +9,7 @@ from mendloop.events.model.snapshot import Patch, Proof
 from mendloop.events.phrases import listing
 from mendloop.workers.cause.hunks import Difference, taken_back
 from mendloop.workers.cause.search import MAX_HUNKS
+from mendloop.workers.checks.local_hosts import names_local_host
 from mendloop.workers.checks.suite import SuiteRun
 from mendloop.workers.gate.new_tests import only_adds_tests
 from mendloop.workers.gate.protected import INLINE_TESTS, is_design, is_source, is_test
@@ -30,7 +30,6 @@ from mendloop.workers.system.text import decode
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.workspace import dependencies, proof
 
-_CALLS_THIS_MACHINE = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 _OLD_TESTS = "your source, with the tests as they were"
 
 
@@ -217,7 +216,7 @@ class Review:
         files = {failure.test_file or "", *(frame.file for frame in failure.frames if frame.in_project)}
         versions = self._tree.versions(self._today.snapshot, filter(is_source, files)).values()
         texts = [failure.message, failure.stack, *(decode(version.data) for version in versions)]
-        return bool(self._order.ready or _CALLS_THIS_MACHINE.search("\n".join(texts)))
+        return bool(self._order.ready) or names_local_host(*texts)
 
 
 def _explained(gaps: Sequence[Failure]) -> Iterator[str]:
