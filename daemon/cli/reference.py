@@ -36,6 +36,10 @@ def reference(
 
 
 def _meanings(topic: Topic) -> dict[str, str]:
-    from mendloop.events.rules import explanations
+    if topic == "rules":
+        from mendloop.events.rules import explanations
 
-    return explanations()
+        return explanations()
+    from mendloop.workers.triage.catalogue import signal_explanations
+
+    return signal_explanations()

@@ -117,6 +117,12 @@ def test_every_schema_is_json(name):
     assert {"properties", "oneOf", "anyOf"} & set(json.loads(json.dumps(json_schema(name))))
 
 
+@pytest.mark.parametrize(("topic", "name"), [("rules", "close_fixed"), ("signals", "missing_import")])
+def test_the_reference_gives_each_meaning(root, path, topic, name):
+    meanings = json.loads(mendloop(root, "reference", topic, "--json", path=path).stdout)
+    assert f"{name} {meanings[name]}" in " ".join(mendloop(root, "reference", topic, path=path).stdout.split())
+
+
 def test_the_request_schema_requires_every_field(root, path):
     assert json.loads(mendloop(root, "schema", "repair-request", path=path).stdout)["required"] == list(dict(SAMPLE))
 

@@ -13,7 +13,7 @@ FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
 FAR_TURNS = 6
 _BEND = 0.03  # larger numbers grow a little more, so that their ratios change and their order stays
 _PIECE = re.compile(r"\\(?:x\w\w|u\{\w+\}|u\w{4}|.)|[0-9]+|(?<![0-9])[a-zA-Z]+|[a-zA-Z]{3,}")
-_NUMBER = re.compile(r"(-?)(0[xX][0-9a-fA-F_]+|[0-9][0-9_]*(?:\.[0-9]+)?)(.*)")
+_NUMBER = re.compile(r"(-?)(0[xX][0-9a-fA-F_]+|0[bBoO][0-7_]+|[0-9][0-9_]*(?:\.[0-9]+)?)(.*)")
 _LETTER_KINDS = ("aeiou", "bcdf", "ghjklmnpqrstvwxyz")  # so that vowels stay vowels, and most of hex stays hex
 
 
@@ -90,8 +90,8 @@ class _Varier:
         if not (found := _NUMBER.fullmatch(text)) or words(found[2]) <= self._limits.kept:
             return text
         sign, digits, suffix = found[1], found[2].replace("_", ""), found[3]
-        if digits[:2].lower() == "0x":
-            return f"{sign}{self._scaled(int(digits, 16), 0):#x}{suffix}"
+        if digits[:2].lower() in ("0x", "0b", "0o"):
+            return f"{sign}{self._scaled(int(digits, 0), 0):#x}{suffix}"
         whole, point, fraction = digits.partition(".")
         scaled = str(self._scaled(int(whole + fraction), len(fraction))).zfill(len(fraction) + 1)
         cut = len(scaled) - len(fraction)

@@ -99,6 +99,8 @@ def _outlives(source: Source, function: Node, target: Node) -> bool:
     ]
     if source.path.endswith(".py"):
         return all(node.kids[-1].kind == "call" and node.kids[-1].kids[0].text in ("Path", "require") for node in made)
+    if source.path.endswith((".go", ".rs")):  # where a declaration is described like any other assignment
+        return not any(node.text == "=" and not _is_step(source, node) for node in made)
     return not any(node.parent and node.parent.kind == "other" for node in made)
 
 

@@ -25,7 +25,7 @@ _TYPES = {
     "name": "identifier property_identifier private_property_identifier field_identifier this self super"
     " shorthand_property_identifier shorthand_property_identifier_pattern meta_property import",
     "number": "integer float number int_literal float_literal integer_literal decimal_integer_literal"
-    " hex_integer_literal decimal_floating_point_literal",
+    " hex_integer_literal binary_integer_literal decimal_floating_point_literal",
     "word": "true false none null undefined nil null_literal boolean_literal",
     "string": "string template_string concatenated_string interpreted_string_literal raw_string_literal string_literal",
     "character": "char_literal character_literal rune_literal",

@@ -25,6 +25,7 @@ class Node:
     kids: list[Node] = field(default_factory=list)
     text: str = ""
     value: object = None
+    span: tuple[int, int] | None = None  # its bytes in the file, unless it was put together from several places
     parent: Node | None = field(default=None, repr=False)
 
     def walk(self, *kinds: str) -> Iterator[Node]:

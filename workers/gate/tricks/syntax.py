@@ -31,6 +31,12 @@ def _parts(raw: Raw) -> list[Raw]:
 
 
 def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
+    node = _describe(raw, depth, skip)
+    node.span = node.span or (raw.start_byte, raw.end_byte)
+    return node
+
+
+def _describe(raw: Raw, depth: int, skip: Skip | None) -> Node:
     meaning, line = MEANINGS.get(raw.type, "other"), raw.start_point[0] + 1
     if meaning == "name":
         return Node("name", line, text=_text(raw))
@@ -180,8 +186,11 @@ def _string(raw: Raw, line: int, depth: int) -> Node:
 def _macro(raw: Raw, line: int) -> Node:
     """Rust leaves a macro's arguments unparsed, but they are nearly always expressions."""
     name, _, tokens = _text(raw).partition("!")
-    wrapped = "\n" * (line - 1) + f"fn f() {{ [{tokens.strip()[1:-1]}]; }}"
-    given = next(parse(wrapped, ".rs").walk("list"), Node("list", line))
+    opening = "\n" * (line - 1) + "fn f() { ["
+    given = next(parse(f"{opening}{tokens.strip()[1:-1]}]; }}", ".rs").walk("list"), Node("list", line))
+    shift = raw.end_byte - len(tokens.strip()[1:].encode()) - len(opening)
+    for node in given.walk():
+        node.span = node.span and (node.span[0] + shift, node.span[1] + shift)
     return given if name == "vec" else Node("call", line, [Node("name", line, text=name), *given.kids])
 
 
