@@ -70,7 +70,9 @@ def phase_state(state: State, phase: str) -> Literal["pending", "active", "block
 
 
 def phases(state: State) -> list[JsonValue]:
-    return [{"id": one.id, "title": one.title, "state": phase_state(state, one.id)} for one in state.policy.plan]
+    return [
+        {"id": phase.id, "title": phase.title, "state": phase_state(state, phase.id)} for phase in state.policy.plan
+    ]
 
 
 def activity(state: State, bug: Bug) -> str | None:

@@ -22,7 +22,7 @@ from mendloop.events.base import Frozen, InputError, explain
 from mendloop.events.log import audit
 from mendloop.events.log.lines import AnyEvent, DamagedLogError, Position
 from mendloop.events.log.story import story
-from mendloop.events.v1 import facts as released
+from mendloop.events.v1 import facts as v1_facts
 from mendloop.workers.reports.model import Run
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.layout import Layout, write_atomically
@@ -154,7 +154,7 @@ def _blobs(event: AnyEvent) -> Iterator[tuple[str, str, str]]:
     elif event.type == "check_finished":
         yield from (("runs", run.blob, ".json") for run in event.runs)
     elif event.type == "repair_finished":
-        if isinstance(event, released.RepairFinished):
+        if isinstance(event, v1_facts.RepairFinished):
             wholes = [event.total_patch]
         else:
             wholes = [patch.blob for patch in (event.whole, event.fix, event.with_tests) if patch]
@@ -162,7 +162,7 @@ def _blobs(event: AnyEvent) -> Iterator[tuple[str, str, str]]:
         yield from (("agent", event.request, ".json"), ("agent", event.output, ".txt"))
     elif event.type == "land_finished" and event.merged:
         yield "patches", event.merged.blob, ".diff"
-    elif isinstance(event, released.RevertFinished):
+    elif isinstance(event, v1_facts.RevertFinished):
         yield "patches", event.patch, ".diff"
 
 

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from mendloop.daemon.api import inbox
-from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.api.inbox import Message
 from mendloop.daemon.loop.journal import Journal, load
-from mendloop.daemon.loop.signals import rest
+from mendloop.daemon.loop.signals import sleep
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.events.base import InputError
 from mendloop.events.model.envelope import Envelope
@@ -46,9 +46,9 @@ class Client(ExitStack):
     def state(self) -> State:
         return self.engine.controller.state if self.engine else self._replay.state
 
-    def give(self, letter: Letter) -> str:
+    def give(self, message: Message) -> str:
         """Wait until the command is in the log. Returns why it was refused, if it was."""
-        name, deadline = inbox.post(self.layout, letter), time.monotonic() + ANSWER_SECONDS
+        name, deadline = inbox.post(self.layout, message), time.monotonic() + ANSWER_SECONDS
         try:
             self.wait(lambda state: name in self._taken or (not self.engine and time.monotonic() > deadline))
         finally:
@@ -65,7 +65,7 @@ class Client(ExitStack):
             if not self._replay.decide() and until(self.state):
                 return self.state
             self.narrator.progress(self.state)
-            rest(POLL_SECONDS)
+            sleep(POLL_SECONDS)
             self._take_over()
         return self.engine.run(until)
 

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from mendloop.daemon.api.client import Client
-from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.api.inbox import Message
 from mendloop.daemon.api.queries import known_bug
 from mendloop.daemon.loop.journal import load
 from mendloop.daemon.present.narrator import Narrator
@@ -53,13 +53,13 @@ class Command(Section):
             raise RefusedError(f"{bug.id} has moved on since that question was asked; look at it again")
         return bug.id
 
-    def letter(self, root: Path, target: str | None, actor: Actor) -> Letter:
+    def to_message(self, root: Path, target: str | None, actor: Actor) -> Message:
         text = self.text if self.action in ("answer", "fix", "intended") else ""
         correction = self._correction(root) if self.action == "correct" else None
         command = HumanActed(
             actor=actor, action=self.action, bug=target, text=text, instead=self.instead, correction=correction
         )
-        return Letter(command=command)
+        return Message(command=command)
 
     def _correction(self, root: Path) -> Correction:
         from mendloop.daemon.api.corrections import correction  # brings the design's parsers, which few commands need
@@ -109,11 +109,11 @@ _EFFECTS = {
 def give(layout: Layout, command: Command, narrator: Narrator, actor: Actor) -> Given:
     """Record the command and see it through, with or without a daemon."""
     bug, effect = command.target(load(layout).state), _EFFECTS.get(command.action, _Effect())
-    letter = command.letter(layout.root, bug, actor)
+    message = command.to_message(layout.root, bug, actor)
     with Client(layout, narrator) as client:
         if bug and client.engine and command.action != "dismiss":  # a job that was interrupted is accounted for first
             client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
-        refused = client.give(letter)
+        refused = client.give(message)
         if bug and (done := effect.done) and not refused and (client.engine or not effect.left_to_daemon):
             client.wait(lambda state: done(state, state.bugs[bug]))
         state = client.state
@@ -129,6 +129,6 @@ def explain(layout: Layout, name: str, narrator: Narrator, actor: Actor, *, agai
         return state, bug
     with Client(layout, narrator) as client:
         if not awaits_cause(client.state, client.state.bugs[bug.id]) or client.engine:
-            client.give(Letter(command=HumanActed(actor=actor, action="explain", bug=bug.id)))
+            client.give(Message(command=HumanActed(actor=actor, action="explain", bug=bug.id)))
         state = client.wait(lambda state: not (state.jobs and awaits_cause(state, state.bugs[bug.id])))
     return state, state.leader(known_bug(state, name))

@@ -23,49 +23,49 @@ def bug_details(bug: Bug, blobs: Blobs) -> dict[str, Any]:
         "answers": [answer.text for answer in bug.answers],
         "previous": bug.recurrence.previous,
         "fixed_by": bug.closed.fixed_by if bug.closed else None,
-        "history": [_round(one, blobs) for one in shown_attempts(bug)],
+        "history": [_round(attempt, blobs) for attempt in shown_attempts(bug)],
         "ways_back": ways_back(bug),
     }
 
 
 def shown_attempts(bug: Bug) -> list[Attempt]:
-    return [one for one in bug.attempts if not one.result or one.result.called]
+    return [attempt for attempt in bug.attempts if not attempt.result or attempt.result.called]
 
 
 def ways_back(bug: Bug) -> list[str]:
     """The commands that reverse what mendloop has taken out of the person's tree."""
     commands = []
-    for one in bug.attempts:
-        if one.result and one.result.from_tree and (change := one.result.taken_back):
+    for attempt in bug.attempts:
+        if attempt.result and attempt.result.from_tree and (change := attempt.result.taken_back):
             commands.append(restore_command(change.before, change.files))
-        commands += (restore_command(revert.safety, revert.files) for revert in one.reverts if revert.files)
+        commands += (restore_command(revert.safety, revert.files) for revert in attempt.reverts if revert.files)
     return commands
 
 
-def findings(one: Attempt) -> Findings:
-    patch = (one.result and one.result.whole) or one.patch
+def findings(attempt: Attempt) -> Findings:
+    patch = (attempt.result and attempt.result.whole) or attempt.patch
     return patch.findings if patch else Findings()
 
 
-def patch_blob(one: Attempt) -> str:
+def patch_blob(attempt: Attempt) -> str:
     """The whole patch where that has landed or is at stake, and otherwise what the round changed."""
-    if one.patch and one.stage != "discarded":
-        return one.patch.blob
-    return one.result.patch if one.result else ""
+    if attempt.patch and attempt.stage != "discarded":
+        return attempt.patch.blob
+    return attempt.result.patch if attempt.result else ""
 
 
-def _round(one: Attempt, blobs: Blobs) -> dict[str, Any]:
-    result = one.result
+def _round(attempt: Attempt, blobs: Blobs) -> dict[str, Any]:
+    result = attempt.result
     return {
-        "round": one.request.round,
-        "role": one.request.role,
-        "stage": one.stage,
-        "live": one.live,
-        "outcome": one.judged.outcome if one.judged else None,
-        "rule": one.judged.rule if one.judged else None,
-        "why": one.why or None,
+        "round": attempt.request.round,
+        "role": attempt.request.role,
+        "stage": attempt.stage,
+        "live": attempt.live,
+        "outcome": attempt.judged.outcome if attempt.judged else None,
+        "rule": attempt.judged.rule if attempt.judged else None,
+        "why": attempt.why or None,
         "reply": result.reply.model_dump(mode="json") if result and result.reply else None,
         "changed": result.changed if result else (),
-        "findings": findings(one).model_dump(mode="json") if result else None,
-        "patch": mask(blobs.text(patch_blob(one))),
+        "findings": findings(attempt).model_dump(mode="json") if result else None,
+        "patch": mask(blobs.text(patch_blob(attempt))),
     }

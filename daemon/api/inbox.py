@@ -17,7 +17,7 @@ from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 
 
-class Letter(Frozen):
+class Message(Frozen):
     command: HumanActed | ChangeJudged | AgentSeen
     mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
     land: Land | None = Field(default=None, description="For `run`: how patches land")
@@ -25,13 +25,13 @@ class Letter(Frozen):
     environment: dict[str, str] = Field(default_factory=dict, description="For `run`: its overriding variables")
 
 
-def post(layout: Layout, letter: Letter) -> str:
+def post(layout: Layout, message: Message) -> str:
     """Returns the id under which the command will be in the log."""
     name = uuid.uuid4().hex[:12]
-    command = letter.command.model_copy(update={"id": name})
+    command = message.command.model_copy(update={"id": name})
     if isinstance(command, HumanActed):
         command = _masked(command)
-    data = letter.model_copy(update={"command": command}).model_dump_json().encode()
+    data = message.model_copy(update={"command": command}).model_dump_json().encode()
     layout.prepare()
     write_atomically(layout.inbox / f"{time.time_ns()}-{name}.json", data, durable=True)
     return name
@@ -52,12 +52,12 @@ def withdraw(layout: Layout, name: str) -> None:
         path.unlink(missing_ok=True)
 
 
-def letters(layout: Layout) -> Iterator[tuple[Path, Letter]]:
+def messages(layout: Layout) -> Iterator[tuple[Path, Message]]:
     """Oldest first. A file that is not a command is renamed out of the way."""
     names = os.listdir(layout.inbox) if layout.inbox.is_dir() else []  # noqa: PTH208 (polled, so it must be cheap)
     for path in (layout.inbox / name for name in sorted(names) if name.endswith(".json")):
         try:
-            yield path, Letter.model_validate_json(path.read_bytes() if path.is_file() else b"")
+            yield path, Message.model_validate_json(path.read_bytes() if path.is_file() else b"")
         except FileNotFoundError:
             continue
         except (ValidationError, PermissionError):

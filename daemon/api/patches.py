@@ -28,9 +28,9 @@ def patched_by(state: State, bug: Bug) -> Bug:
 
 def _steps(bug: Bug) -> list[Step]:
     """The patch that is at stake, else all that has landed, else the last one that was tried."""
-    tried = [patch for one in bug.attempts if (patch := one.patch or (one.result and one.result.whole))]
+    tried = [patch for attempt in bug.attempts if (patch := attempt.patch or (attempt.result and attempt.result.whole))]
     if bug.landed and not (bug.latest and bug.latest.is_open and bug.latest.patch):
-        return [(change.before, change.after, change.files) for one in bug.landed for change in one.in_tree]
+        return [(change.before, change.after, change.files) for attempt in bug.landed for change in attempt.in_tree]
     return [(patch.base, patch.candidate, patch.files) for patch in tried[-1:]]
 
 
@@ -83,10 +83,10 @@ def _is_proven(attempt: Attempt) -> bool:
 
 
 def _message(bug: Bug, attempt: Attempt) -> str:
-    said = clean(attempt.result.reply.summary).strip() if attempt.result and attempt.result.reply else ""
-    subject = " ".join(said.partition("\n")[0].split()).removesuffix(".")
-    body = [] if subject == said.removesuffix(".") else [said]
+    summary = clean(attempt.result.reply.summary).strip() if attempt.result and attempt.result.reply else ""
+    subject = " ".join(summary.partition("\n")[0].split()).removesuffix(".")
+    body = [] if subject == summary.removesuffix(".") else [summary]
     if not subject or len(subject) > SUBJECT_CHARACTERS:
-        subject, body = f"Fix {' '.join(bug.tests[0].split())}"[:SUBJECT_CHARACTERS], [said]
+        subject, body = f"Fix {' '.join(bug.tests[0].split())}"[:SUBJECT_CHARACTERS], [summary]
     tests = "\n".join(f"- {test}" for test in bug.tests[:MAX_NAMED_TESTS])
     return "\n\n".join(filter(None, (subject, *body, f"Makes these tests pass:\n{tests}"))).replace("\0", "") + "\n"

@@ -42,12 +42,12 @@ def current(layout: Layout) -> Replay:
     if not (state.seq and is_running(layout)):
         config = load_config(layout.root)
         state.configured = state.configured if state.seq else config.policy()
-    if state.is_green and not replay.released and tree_has_left(layout, state.tree.content):
+    if state.is_green and not replay.v1_state and tree_differs_from(layout, state.tree.content):
         replay.state = without_green(state)
     return replay
 
 
-def tree_has_left(layout: Layout, snapshot: str) -> bool:
+def tree_differs_from(layout: Layout, snapshot: str) -> bool:
     """A green holds for one snapshot, and the log may not yet know that the tree has left it."""
     from mendloop.workers.tree.snapshots import Tree
 

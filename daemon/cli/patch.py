@@ -46,7 +46,7 @@ def commit(
     """
     from mendloop.daemon.api import patches
     from mendloop.daemon.api.client import Client
-    from mendloop.daemon.api.inbox import Letter
+    from mendloop.daemon.api.inbox import Message
     from mendloop.daemon.config import find_root
     from mendloop.daemon.present.narrator import Narrator
     from mendloop.daemon.present.terminal import err, say
@@ -63,4 +63,4 @@ def commit(
             say(("refused: ", "bold red"), str(error), console=err)
             raise typer.Exit(1) from None
         say(f"Committed the fix for {found.id} as {made[:12]}" + (f", on the new branch {branch}." if branch else "."))
-        client.give(Letter(command=HumanActed(action="commit", bug=found.id, text=made)))
+        client.give(Message(command=HumanActed(action="commit", bug=found.id, text=made)))

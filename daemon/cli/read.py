@@ -19,7 +19,7 @@ _TESTS_SHOWN = 5
 def read(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Reports, logs or folders of reports.")],
     project: ProjectOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show what a report says, with its failures grouped by cause. Records nothing.
 
@@ -39,12 +39,12 @@ def read(
             run = read_report(Path(path), root, design=design)
         except ReportError as error:
             refused = True
-            if json:
+            if as_json:
                 print_json({"path": name, "error": str(error)})
             else:
                 say(("error: ", "bold red"), f"{name}: {error}", console=err)
         else:
-            (_print_line if json else _show)(name, run)
+            (_print_line if as_json else _show)(name, run)
     if refused:
         raise typer.Exit(2)
 

@@ -14,7 +14,7 @@ from mendloop.workers.system.locks import try_lock
 
 if TYPE_CHECKING:
     from mendloop.daemon.api.client import Client
-    from mendloop.daemon.api.inbox import Letter
+    from mendloop.daemon.api.inbox import Message
     from mendloop.events.model.state import State
 
 commands = typer.Typer()
@@ -62,7 +62,7 @@ def run(
     Example: `mendloop run --mode repair-bridge --land ask --base origin/main --summary "$GITHUB_STEP_SUMMARY"`
     """
     from mendloop.daemon.api.client import Client
-    from mendloop.daemon.api.inbox import Letter
+    from mendloop.daemon.api.inbox import Message
     from mendloop.daemon.api.patches import save_proven
     from mendloop.daemon.config import ENVIRONMENT, find_root, load_config
     from mendloop.daemon.loop.orders import brief_for
@@ -86,12 +86,12 @@ def run(
     if not (lock := try_lock(layout.run_lock)):
         raise InputError("another `mendloop run` is at work in this project")
     already_failing = () if base is None else _failing_at(layout, base)
-    letter = Letter.model_validate(
+    message = Message.model_validate(
         {"command": HumanActed(action="run"), "mode": mode, "land": land, "environment": overrides}
     ).model_copy(update={"already_failing": already_failing})
     with lock, Client(layout, Narrator(err if as_json else out, layout, hints=False), "own", lasting) as client:
         began = client.state.seq
-        state = _drive(client, letter)
+        state = _drive(client, message)
 
     old = set(already_failing)
     asks = (bug for bug in status.waiting_bugs(state) if bug.reason in AWAITS_AGENT and not old.issuperset(bug.tests))
@@ -128,8 +128,8 @@ def _failing_at(layout: Layout, base: str) -> tuple[str, ...]:
     return judgement.already_failing
 
 
-def _drive(client: "Client", letter: "Letter") -> "State":
-    from mendloop.daemon.api.inbox import Letter
+def _drive(client: "Client", message: "Message") -> "State":
+    from mendloop.daemon.api.inbox import Message
     from mendloop.events.model.facts import HumanActed
     from mendloop.events.status import is_at_rest
 
@@ -138,10 +138,10 @@ def _drive(client: "Client", letter: "Letter") -> "State":
         return not state.run or (is_at_rest(state) and not (watcher and watcher.busy))
 
     # A daemon that dies meanwhile takes the run's overrides with it, so the run begins again.
-    client.give(letter)
+    client.give(message)
     while not client.wait(finished).run:
         if again := try_lock(client.layout.run_lock):  # someone may have deleted the file that we hold
             client.enter_context(again)
-        client.give(letter)
-    client.give(Letter(command=HumanActed(action="end_run")))
+        client.give(message)
+    client.give(Message(command=HumanActed(action="end_run")))
     return client.state

@@ -24,7 +24,7 @@ def triage(
     Example: `mendloop triage test-results/report.xml`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.loop.memory import context_for
+    from mendloop.daemon.loop.triage_context import context_for
     from mendloop.daemon.present.terminal import err, say
     from mendloop.workers.triage.ondemand import triage_path
     from mendloop.workers.triage.survey import Survey

@@ -70,7 +70,7 @@ def broker(project: ProjectOption = None) -> None:
     Example: `mendloop broker`
     """
     from mendloop.daemon.config import find_root, load_config
-    from mendloop.daemon.loop.signals import exit_on_signals, rest
+    from mendloop.daemon.loop.signals import exit_on_signals, sleep
     from mendloop.daemon.queue import broker as redis
 
     root = find_root(project)
@@ -87,7 +87,7 @@ def broker(project: ProjectOption = None) -> None:
             print(f"Redis listens on {server.url}", flush=True)
             try:
                 while child.process.poll() is None:
-                    rest(1)
+                    sleep(1)
             finally:
                 child.end()
     finally:

@@ -22,7 +22,7 @@ _STEPS: dict[str, Step] = {
 
 
 @dataclass(frozen=True)
-class Reply:
+class HookReply:
     to_agent: str = ""  # sends it back to work
     to_person: str = ""
 
@@ -77,7 +77,7 @@ def parse(data: bytes) -> HookEvent | None:
         raise InputError(f"the hook's event is not JSON: {error}") from None
 
 
-def spoken(reply: Reply, event: HookEvent | None) -> dict[str, object]:
+def encode(reply: HookReply, event: HookEvent | None) -> dict[str, object]:
     """Cursor has no field for the person."""
     if event and event.agent == CURSOR:
         if event.step == "prompt":

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mendloop.daemon.guard import notices
-from mendloop.daemon.guard.dialects import HookEvent, Reply
+from mendloop.daemon.guard.dialects import HookEvent, HookReply
 from mendloop.daemon.guard.headline import headline
 from mendloop.daemon.guard.project import current_config, tree_of
 from mendloop.daemon.loop.journal import load
@@ -14,7 +14,7 @@ from mendloop.workers.system.layout import CONFIG_NAME, Layout
 from mendloop.workers.system.masking import clean
 
 MAX_BLOCKS = 3
-GATE_SECONDS = 3_300  # less than `connect` gives the hook, so that the person hears of it
+GATE_TIMEOUT_SECONDS = 3_300  # less than `connect` gives the hook, so that the person hears of it
 _UNSETTLED: tuple[Moment, ...] = ("prompted", "blocked", "interrupted")
 """After these the tree may hold work of the agent's that the person has had no word about."""
 
@@ -30,9 +30,9 @@ def project_of(event: HookEvent) -> Path:
     )
 
 
-def fault(error: Exception) -> Reply:
+def unchecked_reply(error: Exception) -> HookReply:
     cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-    return Reply(to_person=f"mendloop could not judge the agent's work, so it is unchecked: {clean(cause)[:600]}")
+    return HookReply(to_person=f"mendloop could not judge the agent's work, so it is unchecked: {clean(cause)[:600]}")
 
 
 class Conversation:
@@ -40,7 +40,7 @@ class Conversation:
         self._root, self._event = root, event
         self._last = load(Layout(root)).state.guests.get(event.conversation)
 
-    def reply(self) -> Reply:
+    def reply(self) -> HookReply:
         last, step = self._last, self._event.step
         if step == "stop":
             return self._stop()
@@ -55,7 +55,7 @@ class Conversation:
             self._record("prompted", self._snapshot())  # what the person did since the last answer is theirs
         elif not last:  # a conversation also starts when it is resumed or compacted, even in the middle of its work
             self._record("started", self._snapshot())
-        return Reply()
+        return HookReply()
 
     def _snapshot(self) -> str:
         return tree_of(self._root, current_config(self._root)).snapshot()
@@ -68,20 +68,20 @@ class Conversation:
         if not notices.record(Layout(self._root), seen):
             raise InputError("the running mendloop does not answer; is it suspended?")
 
-    def _stop(self) -> Reply:
+    def _stop(self) -> HookReply:
         if not (last := self._last):
             return self._stop_without_a_start()
         try:
             if self._snapshot() == last.base:
                 self._record("passed", last.base)
-                return Reply()
+                return HookReply()
             judgement = self._judge(last.base)
         except Exception as error:
-            return self._let_through("not_judged", last.base, last.blocks, fault(error).to_person)
+            return self._let_through("not_judged", last.base, last.blocks, unchecked_reply(error).to_person)
         if judgement.ok:
             self._record("passed", judgement.tree)
             flaky = f"mendloop: {listing(judgement.flaky)} both passed and failed on the agent's work."
-            return Reply(to_person=flaky if judgement.flaky else "")
+            return HookReply(to_person=flaky if judgement.flaky else "")
         if not judgement.is_refused:
             return self._let_through("not_judged", last.base, last.blocks, f"mendloop: {headline(judgement)}")
         if last.blocks >= MAX_BLOCKS:
@@ -92,25 +92,25 @@ class Conversation:
     def _judge(self, base: str | None) -> Judgement:
         from mendloop.daemon.guard.gate import Gate  # slow to import, and not needed for an unchanged tree
 
-        gate = Gate(self._root, actor="agent", seconds=GATE_SECONDS)
+        gate = Gate(self._root, actor="agent", seconds=GATE_TIMEOUT_SECONDS)
         return gate.judge(gate.snapshot(base, "the agent began") if base else gate.commit(None))
 
-    def _block(self, judgement: Judgement, blocks: int) -> Reply:
+    def _block(self, judgement: Judgement, blocks: int) -> HookReply:
         from mendloop.daemon.guard.report import for_agent
 
         self._record("blocked", judgement.base, blocks)
         last_call = "\nYou will not be sent back again. If any of this remains, say so plainly in your answer."
-        return Reply(to_agent=for_agent(judgement) + (last_call if blocks == MAX_BLOCKS else ""))
+        return HookReply(to_agent=for_agent(judgement) + (last_call if blocks == MAX_BLOCKS else ""))
 
-    def _let_through(self, moment: Moment, base: str, blocks: int, why: str) -> Reply:
+    def _let_through(self, moment: Moment, base: str, blocks: int, why: str) -> HookReply:
         self._record(moment, base, blocks, why)
-        return Reply(to_person=why)
+        return HookReply(to_person=why)
 
-    def _stop_without_a_start(self) -> Reply:
+    def _stop_without_a_start(self) -> HookReply:
         """What has changed since HEAD may be the person's, so the agent is not sent back for it."""
         judgement = self._judge(None)
         if judgement.ok:
             self._record("passed", judgement.tree)
-            return Reply()
+            return HookReply()
         why = f"mendloop did not see this conversation begin, and compared your tree with HEAD. {headline(judgement)}"
         return self._let_through("not_judged", judgement.tree, 0, why)

@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.005
 
 def record(layout: Layout, notice: ChangeJudged | AgentSeen) -> bool:
     """False if the writer has not taken it yet. It then stays in the inbox, and is not lost."""
-    name, deadline = inbox.post(layout, inbox.Letter(command=notice)), time.monotonic() + WAIT_SECONDS
+    name, deadline = inbox.post(layout, inbox.Message(command=notice)), time.monotonic() + WAIT_SECONDS
     while inbox.is_waiting(layout, name):
         if journal := Journal.open(layout):
             with closing(journal):
@@ -37,10 +37,12 @@ def _take_notices(journal: Journal) -> None:
     policy, digest = config.policy(attended=False), config.digest()
     if (policy, digest, RULES_VERSION) != (state.configured, state.config_digest, state.rules_version):
         journal.record(Configured(policy=policy, rules_version=RULES_VERSION, digest=digest))
-    letters = [(path, letter) for path, letter in inbox.letters(journal.layout) if isinstance(letter.command, Notice)]
-    for _, letter in letters:
-        if letter.command.id not in journal.state.commands:
-            journal.record(letter.command)
+    messages = [
+        (path, message) for path, message in inbox.messages(journal.layout) if isinstance(message.command, Notice)
+    ]
+    for _, message in messages:
+        if message.command.id not in journal.state.commands:
+            journal.record(message.command)
     journal.commit()
-    for path, _ in letters:
+    for path, _ in messages:
         path.unlink(missing_ok=True)

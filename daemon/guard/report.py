@@ -30,7 +30,7 @@ def sections(judgement: Judgement, most: int = MAX_ROWS) -> Iterator[Section]:
     """Each row is one line."""
 
     def rows(kind: str) -> list[str]:
-        return [_objection(one) for one in judgement.objections if one.kind == kind]
+        return [_objection(objection) for objection in judgement.objections if objection.kind == kind]
 
     tricks = [f"{trick.file}:{trick.line}: {trick.code}  <- {trick.why}" for trick in judgement.tricks]
     waived = judgement.allow_test_changes
@@ -119,4 +119,4 @@ def _command(level: str, title: str, message: str, hunk: Hunk | None, prefix: st
 
 
 def _escaped(text: str, special: str) -> str:
-    return _UNPRINTABLE.sub(" ", text.translate({ord(one): f"%{ord(one):02X}" for one in special}))
+    return _UNPRINTABLE.sub(" ", text.translate({ord(character): f"%{ord(character):02X}" for character in special}))

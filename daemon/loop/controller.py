@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mendloop.daemon.api import inbox
-from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.api.inbox import Message
 from mendloop.daemon.config import Config, override
 from mendloop.daemon.loop.dispatch import Dispatcher
 from mendloop.daemon.loop.journal import Journal
@@ -21,7 +21,7 @@ from mendloop.workers.system.masking import clean
 Listener = Callable[[Envelope, State], None]
 Look = Callable[[State, bool], TreeSeen | None]
 """The person's tree, if it is not what the state says. The flag asks for a look at its content too."""
-MAX_LETTERS = 50  # in one step; fewer than the state remembers, so that none is taken twice after a crash
+MAX_MESSAGES = 50  # in one step; fewer than the state remembers, so that none is taken twice after a crash
 
 
 class Controller:
@@ -75,10 +75,10 @@ class Controller:
             self.journal.record(report)
         if self.state.run and not is_locked(self.journal.layout.run_lock):
             self.journal.record(HumanActed(action="end_run"))
-        for _, (path, letter) in zip(range(MAX_LETTERS), inbox.letters(self.journal.layout), strict=False):
-            if letter.command.id not in self.state.commands:
+        for _, (path, message) in zip(range(MAX_MESSAGES), inbox.messages(self.journal.layout), strict=False):
+            if message.command.id not in self.state.commands:
                 self.see_tree(content=bool(self.state.tree.content))
-                self.journal.record(self._command(letter))
+                self.journal.record(self._command(message))
             self._taken.append(path)
         if self.deadline_seconds() <= 0:
             self.journal.record(ClockTicked())
@@ -87,8 +87,8 @@ class Controller:
     def facts_of_jobs(self) -> Iterator[Fact]:
         """Record each before asking for the next. A result is weighed against the tree as it is when it is recorded."""
         for outcome in self.dispatcher.outcomes(self.state):
-            if self._needs_the_tree(outcome) and (seen := self._tree(content=True)):
-                yield seen
+            if self._needs_the_tree(outcome) and (tree_seen := self._tree(content=True)):
+                yield tree_seen
             if passed := self.dispatcher.passes(outcome, self.state):
                 yield PassesFound(job=outcome.job, tests=passed)
             yield outcome
@@ -99,8 +99,8 @@ class Controller:
         return outcome.job in self.state.leases or bool(is_green and self.state.policy.search)
 
     def see_tree(self, *, content: bool) -> None:
-        if seen := self._tree(content=content):
-            self.journal.record(seen)
+        if tree_seen := self._tree(content=content):
+            self.journal.record(tree_seen)
 
     def _tree(self, *, content: bool) -> TreeSeen | None:
         try:
@@ -110,9 +110,9 @@ class Controller:
             return TreeSeen(tree=unknown) if self.state.tree.content else None
 
     def commit(self) -> None:
-        self.journal.defend()
+        self.journal.restore_log()
         events = self.journal.commit()
-        self.dispatcher.tidy()
+        self.dispatcher.remove_finished_folders()
         while self._taken:
             self._taken.pop().unlink(missing_ok=True)
         for event in events:
@@ -130,19 +130,19 @@ class Controller:
             return float("inf")
         return 0 if self._clock() < self.state.now - 1 else due - self._clock()
 
-    def _command(self, letter: Letter) -> Fact:
-        if not isinstance(letter.command, HumanActed):
-            return letter.command
-        command = letter.command.model_copy(update={"policy": None})
+    def _command(self, message: Message) -> Fact:
+        if not isinstance(message.command, HumanActed):
+            return message.command
+        command = message.command.model_copy(update={"policy": None})
         if command.action == "run":
-            self._run_config = override(self._config, letter.environment)
-            policy = self._run_config.policy().model_copy(update={"already_failing": letter.already_failing})
-            if letter.mode:
-                policy = policy.model_copy(update={"mode": letter.mode, "auto": letter.mode == "repair-bridge"})
-            if letter.mode == "repair-bridge":
+            self._run_config = override(self._config, message.environment)
+            policy = self._run_config.policy().model_copy(update={"already_failing": message.already_failing})
+            if message.mode:
+                policy = policy.model_copy(update={"mode": message.mode, "auto": message.mode == "repair-bridge"})
+            if message.mode == "repair-bridge":
                 policy = policy.model_copy(update={"work_in_progress": "repair"})
-            if letter.land:
-                policy = policy.model_copy(update={"land": letter.land})
-            overrides = clean(" ".join(f"{name}={value}" for name, value in letter.environment.items()))
+            if message.land:
+                policy = policy.model_copy(update={"land": message.land})
+            overrides = clean(" ".join(f"{name}={value}" for name, value in message.environment.items()))
             command = command.model_copy(update={"policy": policy, "text": overrides[:10_000]})
         return command.model_copy(update={"refused": refusal(self.state, command)})

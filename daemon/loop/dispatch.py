@@ -83,7 +83,7 @@ class Dispatcher:
         except (FileNotFoundError, ValidationError):  # the run's blob was deleted, so it shows no pass
             return ()
 
-    def tidy(self) -> None:
+    def remove_finished_folders(self) -> None:
         """Call once the outcomes are safely in the log."""
         while self._finished:
             self._finished.pop().remove()
@@ -101,7 +101,7 @@ class Dispatcher:
                 folder.drop(even_if_started=dropped.even_if_started)
         if abs(self._clock() - self._resent_at) >= RESEND_SECONDS:
             self._resent_at = self._clock()
-            self._take_pulses(state)
+            self._note_heartbeats(state)
             jobs += self._lost(sent)
         if jobs:
             self.delivery.send([(job.name, job.seq in state.leases) for job in jobs])
@@ -114,7 +114,7 @@ class Dispatcher:
             write_atomically(probe := self.layout.store / "room", bytes(4096))
             probe.unlink()
 
-    def _take_pulses(self, state: State) -> None:
+    def _note_heartbeats(self, state: State) -> None:
         """A job with a lease is never given up while its worker lives, since it could still write."""
         before, self._silence = self._silence, {}
         for job in state.jobs.values():

@@ -13,7 +13,7 @@ from mendloop.daemon.loop.controller import Controller
 from mendloop.daemon.loop.dispatch import Dispatcher
 from mendloop.daemon.loop.journal import Journal
 from mendloop.daemon.loop.retention import Housekeeper
-from mendloop.daemon.loop.signals import rest, wake
+from mendloop.daemon.loop.signals import sleep, wake
 from mendloop.daemon.loop.supervisor import Supervisor
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.daemon.present.notify import Notifier
@@ -30,7 +30,7 @@ from mendloop.workers.tree.store import Store
 
 TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 1.0  # reports and commands wake the loop; this is for new folders, the config and dead children
-FAREWELL_SECONDS = 10
+SHUTDOWN_SECONDS = 10
 Workers = Literal["own", "elsewhere", "pool"]
 
 
@@ -113,12 +113,12 @@ class Engine(ExitStack):
                     raise
                 cause = error.strerror if error.errno == errno.ENOSPC else error  # one line, whatever the file
                 self.narrator.warn(f"{cause}. Nothing is lost; mendloop goes on when it can write again.")
-                rest(1)
-            self.supervisor.tend()
+                sleep(1)
+            self.supervisor.poll()
             self.narrator.progress(state)
             look = self.watcher.next_look_seconds() if self.watcher else TICK_SECONDS
             tick = TICK_SECONDS if state.jobs or state.run else IDLE_TICK_SECONDS
-            rest(max(0.001, min(tick, look, self.crashes.next_look_seconds(), controller.deadline_seconds())))
+            sleep(max(0.001, min(tick, look, self.crashes.next_look_seconds(), controller.deadline_seconds())))
 
     def _reports(self, state: State) -> Iterator[Fact]:
         config = self.controller.config
@@ -131,7 +131,7 @@ class Engine(ExitStack):
     def _let_writers_end(self) -> None:
         """Our workers stop with us. A job that has written in the person's tree first finishes, or takes it back."""
         folders = [self.controller.dispatcher.folder(job) for job in self.controller.state.leases.values()]
-        deadline = time.monotonic() + FAREWELL_SECONDS
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
         with suppress(OSError):
             for folder in (folder for folder in folders if folder.writes.path.exists()):
                 folder.drop(even_if_started=True)

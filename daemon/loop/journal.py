@@ -50,7 +50,7 @@ class Journal:
         self._stamp = _stamp(layout.log)
         sync_folder(layout.home)
         self._settle()  # a crash may have come between a fact and its decisions
-        if self._replay.released:
+        if self._replay.v1_state:
             self.record(LogUpgraded(branch=repository.position(layout.root).branch))
 
     @classmethod
@@ -77,7 +77,7 @@ class Journal:
             self._append(decision, self.state.at)
 
     def _append(self, event: Envelope, at: datetime) -> None:
-        is_owed_in_format_1 = self._replay.released and not isinstance(event, Fact)
+        is_owed_in_format_1 = self._replay.v1_state and not isinstance(event, Fact)
         sealed, line = seal(event, self._replay.position, at, 1 if is_owed_in_format_1 else FORMAT_VERSION)
         self._replay.apply(sealed)
         self._events += [] if is_owed_in_format_1 else [sealed]
@@ -106,7 +106,7 @@ class Journal:
             with suppress(OSError):
                 write_atomically(self.layout.checkpoint, self._replay.checkpoint())
 
-    def defend(self) -> None:
+    def restore_log(self) -> None:
         """Undo what someone else did to the log, such as `git clean -x`."""
         if _stamp(log := self.layout.log) == self._stamp:
             return

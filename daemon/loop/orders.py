@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mendloop.daemon.config import Config
-from mendloop.daemon.loop import memory
+from mendloop.daemon.loop import triage_context
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import Case, CheckRequested, RepairRequested, SearchRequested, TriageRequested
@@ -85,13 +85,13 @@ def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
             is_whole=bool(bug and bug.search.cause and len(bug.tests) <= MAX_HINTS),
             correction=(bug and bug.diagnosis.correction) or (corrected.diagnosis.correction if corrected else None),
             exhausted=case.exhausted,
-            tried=memory.tried(state, bug) if bug and case.exhausted else (),
+            tried=triage_context.tried(state, bug) if bug and case.exhausted else (),
             refusals=(f"The architect could not apply the design patch. {last.why}",) if last else (),
         )
 
     subjects = tuple(map(subject, job.cases))
     bugs = tuple(case.bug if case.record else None for case in job.cases)
-    context, first = memory.context(state, config, related), state.bugs.get(job.cases[0].bug or "")
+    context, first = triage_context.context(state, config, related), state.bugs.get(job.cases[0].bug or "")
     is_explained = first and job.cases[0].fingerprint in first.search.fingerprints
     cause = first.search.cause if first and is_explained else None
     return TriageOrder(blob=job.blob, subjects=subjects, bugs=bugs, context=context, cause=cause)
@@ -225,9 +225,9 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
     checks, failure = state.check_commands, bug.failure
     entrypoint = [failure.source] if failure.source in checks else checks[:1]
     commands = tuple(dict.fromkeys(map(as_offered, (*entrypoint, *checks, *(r.command for r in state.policy.reruns)))))
-    past = [one for one in bug.rounds if one.judged][-MAX_PAST_ROUNDS:]
+    past = [attempt for attempt in bug.rounds if attempt.judged][-MAX_PAST_ROUNDS:]
     # The rounds that are in the copy go back to the last one that started from a base.
-    first_kept = max((one.id for one in past if one.request.start == one.request.base), default=0)
+    first_kept = max((attempt.id for attempt in past if attempt.request.start == attempt.request.base), default=0)
     rerun = (
         [check for check in past[-1].checks if check.request.purpose != "control"][-1:] if past and builds_on else []
     )
@@ -243,14 +243,14 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
         protect=config.repair.protect,
         rounds=tuple(
             PastRound(
-                number=one.request.round,
-                summary=one.result.reply.summary if one.result.reply else "",
-                fate=one.why,
-                patch=one.result.patch,
-                kept=builds_on and one.id >= first_kept,
+                number=attempt.request.round,
+                summary=attempt.result.reply.summary if attempt.result.reply else "",
+                fate=attempt.why,
+                patch=attempt.result.patch,
+                kept=builds_on and attempt.id >= first_kept,
             )
-            for one in past
-            if one.result
+            for attempt in past
+            if attempt.result
         ),
         rerun_blobs=tuple(run.blob for check in rerun for run in check.result.runs if run.red),
         answers=tuple((answer.answered.question if answer.answered else "", answer.text) for answer in bug.answers),

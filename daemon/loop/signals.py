@@ -33,7 +33,7 @@ def wake() -> None:
     _wakes.put(None)
 
 
-def rest(seconds: float) -> None:
+def sleep(seconds: float) -> None:
     """Wait until woken, at most this long. Exits if a signal has asked for that."""
     with suppress(queue.Empty):
         _wakes.get(timeout=seconds)

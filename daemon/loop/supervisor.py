@@ -69,7 +69,7 @@ class Supervisor:
     def _add(self, name: str, start: Callable[[], Child], *, restart: bool = True) -> None:
         self._services.append(_Service(name, start, restart, start(), time.monotonic()))
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         if self._relay:
             self._relay.follow_window_size()
         for service in self._services:

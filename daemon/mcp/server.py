@@ -16,7 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import Field
 
-from mendloop.daemon.api.errand import send
+from mendloop.daemon.api import child_process
 from mendloop.daemon.mcp.presence import PREFIX, Presence
 from mendloop.events.base import InputError
 from mendloop.workers.system.layout import Layout
@@ -104,11 +104,13 @@ async def _call(root: Path, conversation: str, context: Context, tool: str, **ar
     """In a process of its own, so that a cancelled call stops its tests, and nothing else prints on the protocol."""
     request = json.dumps({"conversation": conversation, "arguments": arguments}).encode()
     is_over = False
-    errand = partial(send, root, "mendloop.daemon.mcp.tools", tool, request, TIMEOUT_SECONDS, lambda: is_over)
+    run_tool = partial(
+        child_process.call, root, "mendloop.daemon.mcp.tools", tool, request, TIMEOUT_SECONDS, lambda: is_over
+    )
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_show_progress, context)
         try:
-            return await anyio.to_thread.run_sync(errand, abandon_on_cancel=True)
+            return await anyio.to_thread.run_sync(run_tool, abandon_on_cancel=True)
         except (InputError, OSError) as error:
             trouble = str(error)
         finally:

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from mendloop.daemon.api import errand, queries
+from mendloop.daemon.api import child_process, queries
 from mendloop.daemon.mcp.presence import Presence
 from mendloop.daemon.present.next_steps import next_commands
 from mendloop.events import status as statuses
@@ -97,4 +97,4 @@ def _call(name: str, root: Path, data: bytes) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    errand.answer(_call)
+    child_process.answer(_call)

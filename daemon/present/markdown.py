@@ -51,11 +51,11 @@ def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
         verdict = assessment.verdict
         yield f"Verdict: `{verdict.category}` at {verdict.confidence:.2f}"
         yield fenced("\n".join([verdict.root_cause, *(f"- {citation}" for citation in verdict.evidence)]))
-    for one in shown_attempts(bug):
-        if one.judged and one.result:
-            yield f"Round {one.request.round}: {one.judged.outcome}"
-            yield fenced(f"{one.result.reply.summary if one.result.reply else ''}\n{one.why}".strip())
-            if patch := blobs.text(patch_blob(one)):
+    for attempt in shown_attempts(bug):
+        if attempt.judged and attempt.result:
+            yield f"Round {attempt.request.round}: {attempt.judged.outcome}"
+            yield fenced(f"{attempt.result.reply.summary if attempt.result.reply else ''}\n{attempt.why}".strip())
+            if patch := blobs.text(patch_blob(attempt)):
                 yield fenced(patch, "diff")
     if bug.waiting:
         yield "Question:"

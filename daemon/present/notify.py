@@ -14,7 +14,7 @@ from mendloop.events.model.state import State
 from mendloop.workers.system import process
 
 TIMEOUT_SECONDS = 30
-FAREWELL_SECONDS = 5
+SHUTDOWN_SECONDS = 5
 
 
 class Notifier:
@@ -52,4 +52,4 @@ class Notifier:
 
     def close(self) -> None:
         self._queue.put(None)
-        self._thread.join(FAREWELL_SECONDS)
+        self._thread.join(SHUTDOWN_SECONDS)

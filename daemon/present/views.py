@@ -96,8 +96,8 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
         rows = [verdict.root_cause, *(f"{name}: {value}" for name, value in details.items() if value)]
         _section(f"Verdict: {verdict.category} at {verdict.confidence:.2f}, by {assessment.triager}", rows)
         _section("Evidence", list(verdict.evidence))
-    for one in shown_attempts(bug):
-        _print_round(one, blobs)
+    for attempt in shown_attempts(bug):
+        _print_round(attempt, blobs)
     _section("Answers", [answer.text for answer in bug.answers])
     _section("To get back what mendloop took out of your tree", ways_back(bug))
     if bug.waiting:
@@ -108,25 +108,27 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
     say(("\nnext: ", "dim"), "  |  ".join([*commands, f"mendloop why {bug.id}"]))
 
 
-def _print_round(one: Attempt, blobs: Blobs) -> None:
-    title = {"architect": "Design patch", "revert": "Revert"}.get(one.request.role, f"Round {one.request.round}")
-    rows = [one.why] if one.why else []
-    if one.result and (reply := one.result.reply):
+def _print_round(attempt: Attempt, blobs: Blobs) -> None:
+    title = {"architect": "Design patch", "revert": "Revert"}.get(
+        attempt.request.role, f"Round {attempt.request.round}"
+    )
+    rows = [attempt.why] if attempt.why else []
+    if attempt.result and (reply := attempt.result.reply):
         rows.append(f"agent ({reply.status}): {reply.summary}")
         extras = reply.model_dump(mode="json", exclude_defaults=True, exclude=_REPLY_FIELDS_SHOWN_ELSEWHERE)
         rows += [f"{name}: {value}" for name, value in extras.items()]
-    rows += [f"protected: {path} ({why})" for path, why in findings(one).protected.items()]
-    if one.result and one.result.ignored:
-        cause = "only tests may change" if one.request.role == "tests" else "git ignores it"
-        rows.append(f"left out, as {cause}: {listing(one.result.ignored, 10)}")
-    if one.result and one.result.from_tree:
-        rows.append(f"written in your own tree, not in the copy: {listing(one.result.from_tree.files, 10)}")
-    rows += [f"not run, as repair.allow does not admit it: {command}" for command in one.skipped]
-    blob = patch_blob(one)
+    rows += [f"protected: {path} ({why})" for path, why in findings(attempt).protected.items()]
+    if attempt.result and attempt.result.ignored:
+        cause = "only tests may change" if attempt.request.role == "tests" else "git ignores it"
+        rows.append(f"left out, as {cause}: {listing(attempt.result.ignored, 10)}")
+    if attempt.result and attempt.result.from_tree:
+        rows.append(f"written in your own tree, not in the copy: {listing(attempt.result.from_tree.files, 10)}")
+    rows += [f"not run, as repair.allow does not admit it: {command}" for command in attempt.skipped]
+    blob = patch_blob(attempt)
     if blob and not blobs.path(blob).exists():
         rows.append("its patch is older than retention_days, and has been pruned")
-    outcome = f"{one.judged.outcome}, " if one.judged and one.judged.outcome != one.stage else ""
-    _section(f"{title}: {outcome}{one.stage}", rows or ["mendloop output -f"])
+    outcome = f"{attempt.judged.outcome}, " if attempt.judged and attempt.judged.outcome != attempt.stage else ""
+    _section(f"{title}: {outcome}{attempt.stage}", rows or ["mendloop output -f"])
     say_diff(mask(blobs.text(blob)))
 
 

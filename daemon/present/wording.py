@@ -1,9 +1,9 @@
 """One line of plain words for each event."""
 
 from mendloop.daemon.guard.headline import describe_notice
+from mendloop.daemon.present.format_1 import as_current
 from mendloop.daemon.present.line import Line, Tone
 from mendloop.daemon.present.next_steps import restore_command
-from mendloop.daemon.present.released import as_current
 from mendloop.events.model import decisions, facts
 from mendloop.events.model.envelope import Envelope
 from mendloop.events.model.judgement import AgentSeen, ChangeJudged
@@ -161,8 +161,8 @@ def _tree_writes(event: Envelope) -> Line | None:
 
 
 def _round(event: facts.RepairFinished) -> str:
-    said = f"{event.reply.status}: {event.reply.summary}"[:MAX_SUMMARY_CHARACTERS] if event.reply else event.problem
-    text = f"{said} [{listing(event.changed) or 'no change'}] ({event.seconds:.1f} s)"
+    summary = f"{event.reply.status}: {event.reply.summary}"[:MAX_SUMMARY_CHARACTERS] if event.reply else event.problem
+    text = f"{summary} [{listing(event.changed) or 'no change'}] ({event.seconds:.1f} s)"
     if event.from_tree:
         files = listing(event.from_tree.files)
         text += f"\nThe agent worked in your own tree, not in the copy, so the files it names are its patch: {files}."

@@ -28,8 +28,8 @@ _START_SECONDS = 30
 
 def server_program() -> str | None:
     for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
-        said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
-        if not _is_too_old(said.partition(" v=")[2]):
+        printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+        if not _is_too_old(printed.partition(" v=")[2]):
             return program
     return None
 

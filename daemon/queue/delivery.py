@@ -35,7 +35,7 @@ class Delivery(Protocol):
     def close(self) -> None: ...
 
 
-class Names:
+class QueueNames:
     """A project's keys in Redis. Projects that share a server never meet."""
 
     def __init__(self, layout: Layout) -> None:
@@ -76,7 +76,7 @@ class RedisDelivery:
     def __init__(self, layout: Layout, url: str, wake: Callable[[], None], warn: Callable[[str], None]) -> None:
         self.name = f"RQ workers on {broker.describe(url)}"
         self._url, self._warn = url, warn
-        self._names = names = Names(layout)
+        self._names = names = QueueNames(layout)
         names.publish()
         self._connection = broker.connect(url)
         self._queues = {False: rq_queue(names.triage, self._connection), True: rq_queue(names.tree, self._connection)}

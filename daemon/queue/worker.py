@@ -15,7 +15,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from mendloop.daemon.queue import broker, channel
-from mendloop.daemon.queue.delivery import Names, rq_queue
+from mendloop.daemon.queue.delivery import QueueNames, rq_queue
 from mendloop.events.base import InputError
 from mendloop.workers.system.layout import Layout
 
@@ -71,7 +71,7 @@ def work(root: Path, url: str, *, only_triage: bool) -> None:
     """Take the jobs of a project that this process can see."""
     from mendloop.workers.jobs.perform import perform
 
-    names, connection = Names(Layout(root)), broker.connect(url, timeout_seconds=channel.SILENCE_SECONDS)
+    names, connection = QueueNames(Layout(root)), broker.connect(url, timeout_seconds=channel.SILENCE_SECONDS)
     offer = partial(channel.offer, connection)
 
     def handle(job_id: str, queue: str) -> None:

@@ -7,8 +7,10 @@ from typing import Literal
 from mendloop.daemon.setup.json_text import Dialect
 
 HOOK_COMMAND = "mendloop hook"
-SNAPSHOT_SECONDS = 120
-GATE_SECONDS = 3600  # a hook that is timed out lets the agent finish unjudged, so this allows for several slow checks
+START_HOOK_SECONDS = 120
+STOP_HOOK_SECONDS = (
+    3600  # a hook that is timed out lets the agent finish unjudged, so this allows for several slow checks
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Connection:
 
 
 def _handlers(start: str, prompt: str, stop: str, *, units_per_second: int = 1) -> dict[str, Mapping[str, object]]:
-    seconds = {start: SNAPSHOT_SECONDS, prompt: SNAPSHOT_SECONDS, stop: GATE_SECONDS}
+    seconds = {start: START_HOOK_SECONDS, prompt: START_HOOK_SECONDS, stop: STOP_HOOK_SECONDS}
     return {event: {"command": HOOK_COMMAND, "timeout": limit * units_per_second} for event, limit in seconds.items()}
 
 
@@ -62,7 +64,7 @@ CONNECTIONS = {
                     # Codex passes a server only a few variables, and those that are named here.
                     "env_vars": ["VIRTUAL_ENV", "CONDA_PREFIX", "XDG_CACHE_HOME", "MENDLOOP_JOB", "MENDLOOP_COPY"],
                     "startup_timeout_sec": 60,
-                    "tool_timeout_sec": GATE_SECONDS,
+                    "tool_timeout_sec": STOP_HOOK_SECONDS,
                 },
             ),
         ),
@@ -79,7 +81,7 @@ CONNECTIONS = {
                 "comments",
                 hooks=_in_groups(_handlers("SessionStart", "BeforeAgent", "AfterAgent", units_per_second=1000)),
                 servers="mcpServers",
-                server={**_STDIO, "timeout": GATE_SECONDS * 1000},
+                server={**_STDIO, "timeout": STOP_HOOK_SECONDS * 1000},
             ),
         ),
         ("Start Gemini CLI here, and trust the folder. In an untrusted one it ignores these settings.",),
@@ -109,7 +111,7 @@ CONNECTIONS = {
                 ("opencode.json", "opencode.jsonc"),
                 "comments and trailing commas",
                 servers="mcp",
-                server={"type": "local", "command": ["mendloop", "mcp"], "timeout": GATE_SECONDS * 1000},
+                server={"type": "local", "command": ["mendloop", "mcp"], "timeout": STOP_HOOK_SECONDS * 1000},
             ),
         ),
         (

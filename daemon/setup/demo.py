@@ -71,7 +71,7 @@ def play(folder: Path | None) -> bool:
     _break_it_by_hand(root)
     say("\nEvery decision above is in a log, and can be derived from it again.")
     verified = _mendloop(root, "replay", "--verify") == 0
-    if faults := departures(load(Layout(root)).state) + ["the replay did not verify"] * (not verified):
+    if faults := differences_from_story(load(Layout(root)).state) + ["the replay did not verify"] * (not verified):
         say(("\nThe demo went wrong: ", "bold red"), "; ".join(faults), f".\nIts copy is in {root}", console=err)
         return False
     say(("\nOne flake rerun, three bugs repaired, one question asked, one slip named.", "bold green"))
@@ -111,27 +111,29 @@ def copy_example(folder: Path | None) -> Path:
     return root
 
 
-def departures(state: State) -> list[str]:
+def differences_from_story(state: State) -> list[str]:
     """How the log differs from the story."""
-    seen = [
+    observed = [
         f"{bug.phase}: {bug.verdict and bug.verdict.category}, {bug.reason if bug.closed else 'open'}"
         for bug in state.bugs.values()
     ]
-    faults = [f"expected [{told}], saw [{real}]" for told, real in zip_longest(STORY, seen) if told != real]
+    faults = [
+        f"expected [{expected}], saw [{real}]" for expected, real in zip_longest(STORY, observed) if expected != real
+    ]
     return faults + ["the phases are not completed"] * (status.overall(state) != "completed")
 
 
 def _run_with_port_taken(root: Path) -> None:
     """Hold the catalog's port, and hang up on whoever calls, until the first test run has ended."""
-    with socket.create_server(("127.0.0.1", 0)) as squatter:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
 
-        def squat(child: Child) -> None:
+        def hang_up(child: Child) -> None:
             while child.process.poll() is None and not any(root.glob("integration/runs/*/result.json")):
-                if select.select([squatter], [], [], _POLL_SECONDS)[0]:
-                    squatter.accept()[0].close()
-            squatter.close()
+                if select.select([listener], [], [], _POLL_SECONDS)[0]:
+                    listener.accept()[0].close()
+            listener.close()
 
-        _mendloop(root, "run", meanwhile=squat, CATALOG_PORT=str(squatter.getsockname()[1]))
+        _mendloop(root, "run", meanwhile=hang_up, CATALOG_PORT=str(listener.getsockname()[1]))
 
 
 def _mendloop(root: Path, *arguments: str, meanwhile: Callable[[Child], None] = lambda _: None, **more: str) -> int:

@@ -157,9 +157,9 @@ def _script_steps(step: Step, folder: Path) -> list[Step]:
         found = steps(" && ".join([*before, script.line, *after]))
     except ShellError:
         return []
-    if any(operator not in ("&&", ";", "\n") for one in found for operator in one.after):
+    if any(operator not in ("&&", ";", "\n") for inner_step in found for operator in inner_step.after):
         return []
-    return [replace(one, words=[*step.words[: script.at], *one.words]) for one in found]
+    return [replace(inner_step, words=[*step.words[: script.at], *inner_step.words]) for inner_step in found]
 
 
 def _is_move(step: Step) -> bool:

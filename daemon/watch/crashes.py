@@ -38,7 +38,9 @@ class CrashWatcher:
                 output.feed(data)
 
     def news(self, state: State) -> Iterator[ReportSeen]:
-        errors = {one.trace.stack: one for output in self._outputs() for one in output.errors() if not one.is_noise()}
+        errors = {
+            error.trace.stack: error for output in self._outputs() for error in output.errors() if not error.is_noise()
+        }
         for error in errors.values():
             crash = error.failure(ProjectPaths(self._layout.root))
             if error.is_the_projects(crash) and self._is_news(state, crash.id):

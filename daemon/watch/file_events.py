@@ -15,7 +15,7 @@ class Notifications:
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
         self._paths: set[str] = set()
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
 
     def take(self, folders: Sequence[str]) -> set[str]:
         """The paths that have changed. A folder that is new, or was deleted and made again, is watched afresh."""
@@ -24,7 +24,7 @@ class Notifications:
             with suppress(OSError):
                 status = folder.stat()
                 identities[folder] = status.st_dev, status.st_ino
-        with self._guard:
+        with self._lock:
             paths, self._paths = self._paths, set()
         # A folder that is made again may get its old inode back, but its deletion is notified.
         if identities != self._identities or not paths.isdisjoint(map(str, identities)):
@@ -61,7 +61,7 @@ class Notifications:
                 paths = {path for _, path in changes} | ({f"{folder}/." for folder in folders} if first else set())
                 first = False
                 if paths:
-                    with self._guard:
+                    with self._lock:
                         self._paths |= paths
                     self._wake()
 

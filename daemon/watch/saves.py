@@ -29,7 +29,7 @@ def _may_be_saved(path: str) -> bool:
     return not (path.endswith(_DATABASES) or is_litter(path.rpartition("/")[2]))
 
 
-class Saves:
+class SaveListener:
     def __init__(self, root: Path, wake: Callable[[], None]) -> None:
         self._root, self._wake = root, wake
         self._folders: set[str] = set()

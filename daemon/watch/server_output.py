@@ -20,14 +20,14 @@ class ServerOutput:
     """Only the last few lines are kept, until a sign of a trace goes by. `feed` may be called from another thread."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake, self._guard = wake, threading.Lock()
+        self._wake, self._lock = wake, threading.Lock()
         self._kept = bytearray()
         self._has_new_mark = self._has_gap = False
         self._settled_lines: int | None = None  # how many lines there were when the wait for their rest began
         self.due_at = float("inf")
 
     def feed(self, data: bytes) -> None:
-        with self._guard:
+        with self._lock:
             if len(self._kept) > MAX_BYTES:
                 self._has_gap = True
                 return
@@ -47,13 +47,13 @@ class ServerOutput:
             return []
         if time.monotonic() < self.due_at:
             return []
-        with self._guard:
+        with self._lock:
             lines, has_gap = bytes(self._kept).split(b"\n"), self._has_gap
         began = time.thread_time()
         found = list(errors_in(b"\n".join(lines).decode(errors="replace")))
         settled = len(lines) - _CUT_LINES if has_gap else self._settled_lines
         whole = [error for error in found if error.trace.last_line <= settled]
-        with self._guard:
+        with self._lock:
             if has_gap:
                 self._kept.clear()
             elif whole:
@@ -68,6 +68,6 @@ class ServerOutput:
         return whole
 
     def _begin_wait(self, seconds: float) -> None:
-        with self._guard:
+        with self._lock:
             self._has_new_mark, self._settled_lines = False, self._kept.count(b"\n")
         self.due_at = time.monotonic() + seconds

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from mendloop.daemon.watch.saves import Saves, is_save
+from mendloop.daemon.watch.saves import SaveListener, is_save
 from mendloop.events.model.facts import TreeSeen
 from mendloop.events.model.snapshot import Snapshot
 from mendloop.events.model.state import State
@@ -27,7 +27,7 @@ GIT_WRITE_SECONDS = 10  # an older lock was left behind
 
 class TreeWatcher:
     def __init__(self, root: Path, scope: Callable[[], Scope], wake: Callable[[], None] = lambda: None) -> None:
-        self._root, self._scope, self._saves = root, scope, Saves(root, wake)
+        self._root, self._scope, self._saves = root, scope, SaveListener(root, wake)
         self._is_saved, self._save_due_at = False, 0.0
         self._repository: Repository | None = None
         self._stamp: object = None

@@ -1,4 +1,4 @@
-"""The server: every route behind the guard."""
+"""The server: every route behind the access control."""
 
 import asyncio
 import socket
@@ -15,8 +15,8 @@ from mendloop.daemon.api.commands import RefusedError
 from mendloop.daemon.api.queries import UnknownBugError
 from mendloop.daemon.config import WebSettings
 from mendloop.daemon.web import command_routes, metrics, read_routes, streams
+from mendloop.daemon.web.access import AccessControl
 from mendloop.daemon.web.follower import Follower
-from mendloop.daemon.web.guard import Guard
 from mendloop.daemon.web.routing import JsonResponse
 from mendloop.events.base import InputError, explain_faults
 from mendloop.events.log.lines import DamagedLogError
@@ -47,7 +47,7 @@ def serve(listener: socket.socket, layout: Layout, settings: WebSettings, token:
     for router in ROUTERS:
         app.include_router(router)
     config = uvicorn.Config(
-        Guard(app, token, settings),
+        AccessControl(app, token, settings),
         loop="asyncio",
         ws="none",
         lifespan="off",

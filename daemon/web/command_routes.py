@@ -36,8 +36,8 @@ async def give_command(follower: LogFollower, body: Command) -> object:
     bug, seq = body.target(state), state.seq
     if not bug and body.action == "dismiss":
         raise RefusedError("dismiss needs a bug")
-    letter = await run_in_threadpool(body.letter, layout.root, bug, "person")
-    if (taken := await _give(layout, letter, seq)).refused:
+    message = await run_in_threadpool(body.to_message, layout.root, bug, "person")
+    if (taken := await _give(layout, message, seq)).refused:
         raise RefusedError(taken.refused)
     return {"seq": taken.seq}
 
@@ -53,14 +53,14 @@ async def commit_fix(follower: LogFollower, bug: str) -> object:
         made = await run_in_threadpool(patches.commit_fix, layout.root, fixed, None)
     except InputError as error:
         raise RefusedError(str(error)) from None
-    await _give(layout, inbox.Letter(command=HumanActed(action="commit", bug=fixed.id, text=made)), seq)
+    await _give(layout, inbox.Message(command=HumanActed(action="commit", bug=fixed.id, text=made)), seq)
     return {"commit": made}
 
 
-async def _give(layout: Layout, letter: inbox.Letter, seq: int) -> HumanActed:
+async def _give(layout: Layout, message: inbox.Message, seq: int) -> HumanActed:
     """A Client would replay the whole log in the daemon's process, and hold a thread while it waits."""
     position, deadline = position_after(layout.log, seq), time.monotonic() + ANSWER_SECONDS
-    name = await run_in_threadpool(inbox.post, layout, letter)
+    name = await run_in_threadpool(inbox.post, layout, message)
     while time.monotonic() < deadline:
         async for event in paced(read(layout.log, position)):
             if isinstance(event, HumanActed) and event.id == name:

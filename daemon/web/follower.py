@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
-from mendloop.daemon.api.queries import tree_has_left, without_green
+from mendloop.daemon.api.queries import tree_differs_from, without_green
 from mendloop.daemon.web.history import History
 from mendloop.daemon.web.log_positions import events_after
 from mendloop.events.log.lines import AnyEvent, DamagedLogError
@@ -69,9 +69,9 @@ class Follower:
         if not state.is_green:
             return state
         snapshot = state.tree.content
-        has_left = await run_in_threadpool(tree_has_left, self.layout, snapshot)
+        has_changed = await run_in_threadpool(tree_differs_from, self.layout, snapshot)
         state = await self.state()
-        return without_green(state) if has_left and state.tree.content == snapshot else state
+        return without_green(state) if has_changed and state.tree.content == snapshot else state
 
     async def _load(self) -> Replay:
         replay = await run_in_threadpool(resume, self.layout.log, self.layout.checkpoint)

@@ -8,12 +8,12 @@ from typing import Any
 from mendloop.daemon.present.wording import describe
 from mendloop.events.log.lines import AnyEvent, read
 from mendloop.events.log.replay import Replay
-from mendloop.events.log.story import causes
+from mendloop.events.log.story import because_of
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.state import State
 from mendloop.events.rules import explanations
-from mendloop.events.v1 import rules as released_rules
-from mendloop.events.v1.state import State as ReleasedState
+from mendloop.events.v1 import rules as v1_rules
+from mendloop.events.v1.state import State as V1State
 from mendloop.workers.system.masking import mask, mask_value
 
 MAX_TEXT_CHARACTERS = 2_000  # one triage may bring thousands of verdicts
@@ -39,7 +39,7 @@ def entry(event: AnyEvent, about: str | None = None) -> dict[str, Any]:
         "subject": subject,
         "text": mask(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS] + "…" * (len(text) > MAX_TEXT_CHARACTERS),
         "rule": event.rule if isinstance(event, Decision) else None,
-        "because": causes(event),
+        "because": because_of(event),
     }
 
 
@@ -62,7 +62,7 @@ def recorded(event: AnyEvent) -> Any:
 def every_explanation() -> dict[str, str]:
     """The rules in order, and then those that only a log's stretch in format 1 can name."""
     current = explanations()
-    return current | {name: text for name, text in released_rules.explanations().items() if name not in current}
+    return current | {name: text for name, text in v1_rules.explanations().items() if name not in current}
 
 
 class History:
@@ -100,7 +100,7 @@ class History:
         return {"seq": self._replay.current.seq, **tables}
 
 
-def _concerned(event: AnyEvent, state: State | ReleasedState) -> list[str]:
+def _concerned(event: AnyEvent, state: State | V1State) -> list[str]:
     """The bugs that this event, or the job that it is about, names. Only their rows can change."""
     fields = vars(state.jobs.get(vars(event).get("job", 0), event))  # many times quicker than asking a pydantic model
     names = [fields.get("bug"), *fields.get("bugs", ()), *(case.bug for case in fields.get("cases", ()))]

@@ -26,13 +26,16 @@ def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]
     bugs, plan, spent = state.bugs.values(), state.policy.plan, budget(state)
     states = Counter(bug.state for bug in bugs)
     reasons: Counter[str | None] = Counter(bug.reason for bug in bugs)
-    outcomes = Counter(one.judged.outcome for bug in bugs for one in bug.attempts if one.judged)
+    outcomes = Counter(attempt.judged.outcome for bug in bugs for attempt in bug.attempts if attempt.judged)
     return {
         "events_total": ("Events in the log.", state.seq),
         "last_event_timestamp_seconds": ("When the latest event was recorded.", state.now),
         "bugs": ("Bugs, by state.", {f'state="{name}"': states[name] for name in get_args(BugState)}),
-        "bugs_waiting": ("Bugs that need a person.", {f'reason="{r}"': reasons[r] for r in get_args(WaitReason)}),
-        "bugs_closed": ("Closed bugs.", {f'reason="{r}"': reasons[r] for r in get_args(CloseReason)}),
+        "bugs_waiting": (
+            "Bugs that need a person.",
+            {f'reason="{reason}"': reasons[reason] for reason in get_args(WaitReason)},
+        ),
+        "bugs_closed": ("Closed bugs.", {f'reason="{reason}"': reasons[reason] for reason in get_args(CloseReason)}),
         "rounds": ("Rounds that were judged.", {f'outcome="{name}"': number for name, number in outcomes.items()}),
         "jobs_pending": ("Jobs that are queued or running.", len(state.jobs)),
         "phases": ("Phases in the plan.", len(plan)),
@@ -45,6 +48,6 @@ def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]
 
 def _metric(name: str, meaning: str, value: float | Mapping[str, float]) -> str:
     name, kind = f"mendloop_{name}", "counter" if name.endswith("_total") else "gauge"
-    samples = {f"{{{label}}}": one for label, one in value.items()} if isinstance(value, Mapping) else {"": value}
+    samples = {f"{{{label}}}": number for label, number in value.items()} if isinstance(value, Mapping) else {"": value}
     rows = (f"{name}{labels} {number}\n" for labels, number in samples.items())
     return f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{''.join(rows)}"

@@ -20,7 +20,7 @@ from mendloop.events.model.bug import Bug
 from mendloop.events.model.facts import Observation
 from mendloop.events.model.state import Job, State
 from mendloop.events.rules import limits
-from mendloop.events.v1 import facts as released
+from mendloop.events.v1 import facts as v1_facts
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.masking import mask
@@ -62,7 +62,7 @@ def _watching(layout: Layout, state: State) -> dict[str, Any]:
     with suppress(InputError):  # the daemon says what is wrong with it
         config = load_config(layout.root)
         files = {"folders": config.watch, "logs": config.logs}
-    return {**files, "saves": state.policy.on_save, "commands": [mask(one) for one in state.check_commands]}
+    return {**files, "saves": state.policy.on_save, "commands": [mask(command) for command in state.check_commands]}
 
 
 def _lately_fixed(follower: Follower, state: State) -> list[Bug]:
@@ -106,7 +106,7 @@ def _runs(events: Sequence[AnyEvent]) -> Iterator[dict[str, Any]]:
     # A run whose trace or log came late is read twice.
     again = {event.seq for event in events if event.type == "read_requested" and event.late}
     for event in events:
-        runs: Sequence[Observation | released.Observation] = ()
+        runs: Sequence[Observation | v1_facts.Observation] = ()
         if event.type == "report_read" and event.run and event.job not in again and (event.run.red or event.run.total):
             runs = [event.run]
         elif event.type == "check_finished" and not event.moved:

@@ -13,7 +13,7 @@ from mendloop.events.log.lines import AnyEvent
 from mendloop.events.model.decisions import CauseFound, LandRequested
 from mendloop.events.model.facts import RepairFinished
 from mendloop.events.model.snapshot import Patch
-from mendloop.events.v1 import facts as released
+from mendloop.events.v1 import facts as v1_facts
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import mask
 
@@ -77,6 +77,6 @@ def _patch_blob(event: AnyEvent) -> str:
             return blob
         case CauseFound(cause=cause):
             return cause.diff
-        case released.RepairFinished():
+        case v1_facts.RepairFinished():
             return event.total_patch
     return ""

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mendloop.daemon.api import errand
+from mendloop.daemon.api import child_process
 from mendloop.daemon.config import load_config
-from mendloop.daemon.loop.memory import context_for
+from mendloop.daemon.loop.triage_context import context_for
 from mendloop.events.base import InputError
 from mendloop.workers.reports import watched
 from mendloop.workers.system.layout import Layout, write_atomically
@@ -43,7 +43,7 @@ class TriageAsked(BaseModel):
 
 
 def send(layout: Layout, name: Literal["store_report", "triage_run"], data: bytes) -> dict[str, Any]:
-    return errand.send(layout.root, __name__, name, data, TIMEOUT_SECONDS)
+    return child_process.call(layout.root, __name__, name, data, TIMEOUT_SECONDS)
 
 
 def store_report(root: Path, data: bytes) -> dict[str, Any]:
@@ -95,4 +95,6 @@ def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | No
 
 
 if __name__ == "__main__":
-    errand.answer(lambda name, root, data: {"store_report": store_report, "triage_run": triage_run}[name](root, data))
+    child_process.answer(
+        lambda name, root, data: {"store_report": store_report, "triage_run": triage_run}[name](root, data)
+    )

@@ -63,7 +63,7 @@ class _Route(APIRoute):
 
 
 def new_router(*, needs_token: bool = True) -> APIRouter:
-    """The schemes only describe the token. `Guard` checks it, before any route is looked for."""
+    """The schemes only describe the token. `AccessControl` checks it, before any route is looked for."""
     schemes = (
         HTTPBearer(scheme_name="bearer", auto_error=False),
         APIKeyQuery(name="token", scheme_name="query", auto_error=False),

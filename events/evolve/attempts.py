@@ -1,6 +1,6 @@
 """Events of an attempt: the agent's call, the judgement, the landing, and taking it back."""
 
-from mendloop.events.evolve.jobs import finish, lease, no_result
+from mendloop.events.evolve.jobs import finish, lease, note_no_result
 from mendloop.events.model import transitions
 from mendloop.events.model.attempt import Attempt, Hold
 from mendloop.events.model.decisions import (
@@ -36,7 +36,7 @@ def repair_finished(state: State, event: RepairFinished) -> None:
     if not event.called and request.role != "revert":
         state.calls = state.calls[:-1]
     if event.setup_error:
-        no_result(state, event.setup_error, in_setup=True)
+        note_no_result(state, event.setup_error, in_setup=True)
     if event.reply and event.reply.cost_usd:
         state.costs.append((state.now, event.reply.cost_usd))
         del state.costs[:-REMEMBERED_CALLS]

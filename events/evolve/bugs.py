@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from mendloop.events.evolve.jobs import begin, finish, release_triage
-from mendloop.events.evolve.runs import note_evidence, note_failure, remember
+from mendloop.events.evolve.runs import note_evidence, note_failure, note_outcomes
 from mendloop.events.model import transitions
 from mendloop.events.model.bug import Active, Bug, Closed, Evidence, Search, Status, Waiting
 from mendloop.events.model.decisions import (
@@ -41,7 +41,7 @@ def bug_opened(state: State, event: BugOpened) -> None:
         recurrence=event.recurrence,
         evidence=Evidence(since=event.seq),
     )
-    _enliven(state, bug)
+    _mark_live(state, bug)
     if event.split_from:
         _split(state.bugs[event.split_from], bug)
     else:
@@ -50,7 +50,7 @@ def bug_opened(state: State, event: BugOpened) -> None:
         note_evidence(bug, check, set(event.tests), set())
     for test in event.tests[:FOLLOWED_TESTS]:
         if test not in state.history:
-            remember(state, Target(test, bug.kind, failure.total, failure.source), "F")
+            note_outcomes(state, Target(test, bug.kind, failure.total, failure.source), "F")
 
 
 def _note_targets(state: State, bug: Bug, tests: Iterable[str], failure: Failure) -> None:
@@ -68,14 +68,14 @@ def bug_extended(state: State, event: BugExtended) -> None:
     bug = state.bugs[event.bug]
     bug.tests += event.tests
     _note_targets(state, bug, event.tests, event.failure)
-    _enliven(state, bug)
+    _mark_live(state, bug)
     check = state.news.check or state.news.save
     note_failure(state, bug, event.failure, in_check=bool(check))
     if check and bug.evidence.outcome != "failed":
         note_evidence(bug, check, set(event.tests), set())
 
 
-def _enliven(state: State, bug: Bug) -> None:
+def _mark_live(state: State, bug: Bug) -> None:
     state.live[bug.id] = state.news.bugs[bug.id] = None
     state.by_fingerprint[bug.fingerprint] = bug.id
     for test in bug.tests:
@@ -104,7 +104,7 @@ def bug_resumed(state: State, event: BugResumed) -> None:
     bug = state.bugs[event.bug]
     if bug.closed:
         bug.evidence.outcome = None
-        _enliven(state, bug)
+        _mark_live(state, bug)
     _set_status(bug, Active())
     bug.evidence.since = event.seq
 
@@ -119,7 +119,7 @@ def bug_closed(state: State, event: BugClosed) -> None:
         leader.tests += bug.tests
         leader.search.fingerprints = tuple(dict.fromkeys(leader.search.fingerprints + bug.search.fingerprints))
         leader.search.tests += len(bug.tests)
-        _enliven(state, leader)
+        _mark_live(state, leader)
         return
     state.news.closed.append(bug.id)
     for attempt in bug.attempts:

@@ -24,7 +24,7 @@ def concern_all(state: State) -> None:
 
 def _may_need_a_decision(state: State, name: str) -> bool:
     bug = state.bugs[name]
-    unfinished = any(one.is_open or one.is_unproven_in_tree or one.taking_back for one in bug.attempts)
+    unfinished = any(attempt.is_open or attempt.is_unproven_in_tree or attempt.taking_back for attempt in bug.attempts)
     return name in state.live or unfinished
 
 
@@ -51,7 +51,7 @@ def finish(state: State, outcome: Outcome, kind: type[R]) -> R:
     return request
 
 
-def no_result(state: State, cause: str, *, in_setup: bool = False) -> None:
+def note_no_result(state: State, cause: str, *, in_setup: bool = False) -> None:
     state.trouble = Trouble(state.trouble.count + 1, cause, state.seq, in_setup)
 
 
@@ -78,11 +78,11 @@ def job_failed(state: State, event: JobFailed) -> None:
             release_triage(state, request)
         case SearchRequested():
             end_search(state, request)
-            no_result(state, event.error)
+            note_no_result(state, event.error)
         case CheckRequested():
-            no_result(state, event.error)
+            note_no_result(state, event.error)
         case _:
-            no_result(state, event.error)
+            note_no_result(state, event.error)
             if request.holds_tree and request.type != "revert_requested":  # a revert is simply asked for again
                 state.interrupted.append(request)
             if request.type == "repair_requested":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mendloop.events.evolve.jobs import begin, finish, lease, no_result
+from mendloop.events.evolve.jobs import begin, finish, lease, note_no_result
 from mendloop.events.model.attempt import Check
 from mendloop.events.model.bug import Bug
 from mendloop.events.model.decisions import CheckRequested, Failure, ReadRequested
@@ -44,7 +44,7 @@ def _passes(state: State, outcome: Outcome) -> tuple[str, ...]:
 def report_read(state: State, event: ReportRead) -> None:
     request, passed = finish(state, event, ReadRequested), _passes(state, event)
     if event.run:
-        _sight(state, Sighting(event.run, request.branch, request.arrived_at, request.late, request.trusted))
+        _note_run(state, Sighting(event.run, request.branch, request.arrived_at, request.late, request.trusted))
         if request.trusted and not request.late:
             _note_passes(state, passed, request.branch)
             if state.policy.search and event.run.total and not event.run.red:
@@ -53,8 +53,8 @@ def report_read(state: State, event: ReportRead) -> None:
                 _keep(state.green_runs, seen)
 
 
-def _keep(kept: list[SeenRuns], seen: SeenRuns) -> None:
-    kept.append(seen)
+def _keep(kept: list[SeenRuns], runs: SeenRuns) -> None:
+    kept.append(runs)
     del kept[:-CHECKED_SNAPSHOTS]
 
 
@@ -87,7 +87,7 @@ def check_finished(state: State, event: CheckFinished) -> None:
             _note_save(state, check)
         return
     if request.snapshot and not event.ready:
-        no_result(state, "the `ready` command does not succeed")
+        note_no_result(state, "the `ready` command does not succeed")
         return
     if request.bug and request.attempt:
         attempt = state.bugs[request.bug].attempt(request.attempt)
@@ -96,9 +96,9 @@ def check_finished(state: State, event: CheckFinished) -> None:
         if request.purpose == "control" and not (event.moved or event.setup_error):
             attempt.baseline = check.as_baseline()
     if event.moved:
-        no_result(state, f"these files changed during each check: {listing(event.moved, 5)}")
+        note_no_result(state, f"these files changed during each check: {listing(event.moved, 5)}")
     elif event.setup_error and request.purpose not in ("focused", "verify", "new_tests"):
-        no_result(state, event.setup_error, in_setup=True)
+        note_no_result(state, event.setup_error, in_setup=True)
     elif not event.setup_error:
         state.trouble = Trouble()
         if request.purpose != "focused" and not event.host:
@@ -109,7 +109,7 @@ def _note_save(state: State, check: Check) -> None:
     result, failing = check.result, check.result.failing()
     state.news.save, state.saves.tested = check, result.tree
     for run in result.runs:
-        _sight(state, Sighting(run, result.branch, None))
+        _note_run(state, Sighting(run, result.branch, None))
     for bug in state.live_here():
         if not failing.isdisjoint(bug.tests):
             note_evidence(bug, check, failing, set())
@@ -129,7 +129,7 @@ def _note_whole_check(state: State, check: Check) -> None:
     state.overtaken_checks = 0 if result.tree == state.tree.content else state.overtaken_checks + 1
     of_a_patch = request.purpose in ("verify", "new_tests", "confirm")
     for run in result.runs:
-        _sight(state, Sighting(run, result.branch, None, trusted=not of_a_patch))
+        _note_run(state, Sighting(run, result.branch, None, trusted=not of_a_patch))
     if result.green and (not of_a_patch or request.purpose == "confirm"):
         state.green_tree = result.tree
     if not of_a_patch or request.purpose == "confirm":
@@ -138,8 +138,8 @@ def _note_whole_check(state: State, check: Check) -> None:
         seen = SeenRuns(result.seq, result.tree, result.branch, tuple(blobs), head, by_check=True, commands=commands)
         _keep(state.green_runs if result.green else state.red_runs, seen)
     if not of_a_patch:
-        unseen = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}
-        _note_passes(state, [test for test in check.passed if check.in_tree or test not in unseen], result.branch)
+        tree_only = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}
+        _note_passes(state, [test for test in check.passed if check.in_tree or test not in tree_only], result.branch)
         failing, passed = result.failing(), set(check.passed)
         for name in state.live:
             if (bug := state.bugs[name]).branch == result.branch and bug.opened < request.seq:
@@ -160,7 +160,7 @@ def note_evidence(bug: Bug, check: Check, failing: set[str], passed: set[str]) -
             evidence.fails_in_workspace, evidence.missed_on = True, ""
 
 
-def _sight(state: State, sighting: Sighting) -> None:
+def _note_run(state: State, sighting: Sighting) -> None:
     state.news.sightings.append(sighting)
     if not sighting.trusted:
         return
@@ -168,7 +168,7 @@ def _sight(state: State, sighting: Sighting) -> None:
     for group in sighting.run.groups:
         for test in group.tests:
             if not sighting.late and test in state.history:
-                remember(state, state.history[test].target, "F")
+                note_outcomes(state, state.history[test].target, "F")
             if not (bug := state.owner(test)):
                 continue
             if sighting.arrived_at is None or not bug.evidence.failed_on:
@@ -178,7 +178,7 @@ def _sight(state: State, sighting: Sighting) -> None:
                 noted.add(bug.id)
                 note_failure(state, bug, state.failure(sighting, group), in_check=sighting.arrived_at is None)
     for test in () if sighting.late else sighting.run.flaky:
-        remember(state, Target(test), "F" if test in state.history else "FP")
+        note_outcomes(state, Target(test), "F" if test in state.history else "FP")
         state.history[test].unsteady = True
 
 
@@ -204,7 +204,7 @@ def _note_passes(state: State, tests: Iterable[str], branch: str) -> None:
             state.news.bugs[bug.id] = None
 
 
-def remember(state: State, target: Target, outcomes: str) -> None:
+def note_outcomes(state: State, target: Target, outcomes: str) -> None:
     """Follow the tests that failed most recently, until they have passed for a while."""
     history = state.history.pop(target.test, None) or History(target)
     history.outcomes = (history.outcomes + outcomes)[-HISTORY_LENGTH:]

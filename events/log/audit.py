@@ -10,8 +10,8 @@ from mendloop.events.log.replay import Replay
 from mendloop.events.model.envelope import Decision
 from mendloop.events.model.facts import HumanActed
 from mendloop.events.rules import RULES_BY_VERSION
-from mendloop.events.v1 import commands as released_commands
-from mendloop.events.v1 import facts as released_facts
+from mendloop.events.v1 import commands as v1_commands
+from mendloop.events.v1 import facts as v1_facts
 
 _ENVELOPE = {"seq", "at", "prev", "v"}
 
@@ -62,8 +62,8 @@ def _check_version(seq: int, version: int, earlier: int, known: Collection[int])
 def _refusal(replay: Replay, event: AnyEvent) -> str:
     if isinstance(event, HumanActed) and not event.refused:
         return refusal(replay.state, event)
-    if isinstance(event, released_facts.HumanActed) and replay.released and not event.refused:
-        return released_commands.refusal(replay.released, event)
+    if isinstance(event, v1_facts.HumanActed) and replay.v1_state and not event.refused:
+        return v1_commands.refusal(replay.v1_state, event)
     return ""
 
 
@@ -73,14 +73,14 @@ def compare(log: Path, changes: Mapping[str, object], until: int | None = None) 
     What the facts would then have been is unknown, so a difference is given once for as long as it lasts.
     """
     replay = Replay()
-    told: list[dict[str, object] | None] = []
+    reported: list[dict[str, object] | None] = []
     for event in _before_each(replay, log, until):
         recorded = event if isinstance(event, Decision) else None
         instead = _decide_under(changes, replay)
         if _same(replay.decide(), instead):
             continue
-        if (gist := _gist(instead) or _gist(recorded)) not in told:
-            told = [*told[-20:], gist]
+        if (gist := _gist(instead) or _gist(recorded)) not in reported:
+            reported = [*reported[-20:], gist]
             yield Difference(event.seq, recorded, instead)
 
 

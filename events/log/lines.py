@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from mendloop.events.base import Frozen, InputError, explain
 from mendloop.events.model import decisions, facts, judgement
 from mendloop.events.model.envelope import FORMAT_VERSION, Envelope
-from mendloop.events.v1.events import Event as ReleasedEvent
+from mendloop.events.v1.events import Event as V1Event
 
 Event = Annotated[
     facts.LogUpgraded
@@ -58,10 +58,10 @@ Event = Annotated[
     | decisions.PhaseCompleted,
     Field(discriminator="type"),
 ]
-AnyEvent = Event | ReleasedEvent
+AnyEvent = Event | V1Event
 """A line of either format."""
 EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
-_RELEASED: TypeAdapter[ReleasedEvent] = TypeAdapter(ReleasedEvent, config=ConfigDict(defer_build=True))
+_V1_EVENT: TypeAdapter[V1Event] = TypeAdapter(V1Event, config=ConfigDict(defer_build=True))
 _ENVELOPE_BYTES = 120
 E = TypeVar("E", bound=Envelope)
 
@@ -105,7 +105,7 @@ def seal(event: E, position: Position, at: datetime, version: int = FORMAT_VERSI
 def parse(line: bytes) -> AnyEvent:
     """Raises ValidationError. The lines that mendloop writes have their version near the start."""
     if b'"v":1,' in line[:_ENVELOPE_BYTES] or _Versioned.model_validate_json(line).v == 1:
-        return _RELEASED.validate_json(line).model_copy(update={"v": 1})
+        return _V1_EVENT.validate_json(line).model_copy(update={"v": 1})
     return EVENT.validate_json(line)
 
 

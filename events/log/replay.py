@@ -17,29 +17,29 @@ from mendloop.events.model.envelope import Decision, Envelope
 from mendloop.events.model.facts import LogUpgraded
 from mendloop.events.model.state import State
 from mendloop.events.rules import decide
-from mendloop.events.v1 import status as released_status
-from mendloop.events.v1.evolve import evolve as evolve_released
-from mendloop.events.v1.rules import decide as decide_released
-from mendloop.events.v1.state import State as ReleasedState
+from mendloop.events.v1 import status as v1_status
+from mendloop.events.v1.evolve import evolve as evolve_v1
+from mendloop.events.v1.rules import decide as decide_v1
+from mendloop.events.v1.state import State as V1State
 
 
 @dataclass(slots=True)
 class Replay:
     """A state and how much of the log it reflects.
 
-    While the log is in format 1, that format's own code folds it into `released`, and `state` is carried over from
+    While the log is in format 1, that format's own code folds it into `v1_state`, and `state` is carried over from
     there whenever a read ends.
     """
 
     state: State = field(default_factory=State)
     position: Position = field(default_factory=Position)
     saved_seq: int = 0  # of the latest checkpoint
-    released: ReleasedState | None = None
+    v1_state: V1State | None = None
 
     @property
-    def current(self) -> State | ReleasedState:
+    def current(self) -> State | V1State:
         """The state in the format of the latest event, which is up to date in the middle of a read too."""
-        return self.released or self.state
+        return self.v1_state or self.state
 
     def follow(self, log: Path) -> Iterator[AnyEvent]:
         """Fold in each event that is new, then yield it."""
@@ -59,42 +59,42 @@ class Replay:
     def apply(self, event: Envelope) -> None:
         try:
             if event.v == 1:
-                self._apply_released(event)
+                self._apply_v1(event)
                 return
-            if self.released:
+            if self.v1_state:
                 if not isinstance(event, LogUpgraded):
                     raise LookupError("format 2 must begin with log_upgraded")
-                self.state, self.released = carry_over(self.released, event.branch), None
+                self.state, self.v1_state = carry_over(self.v1_state, event.branch), None
             evolve(self.state, event)
         except LookupError as error:
             raise DamagedLogError(event.seq, f"this {event.type} does not fit the events before it ({error})") from None
 
-    def _apply_released(self, event: Envelope) -> None:
-        if not self.released and event.seq > 1:
+    def _apply_v1(self, event: Envelope) -> None:
+        if not self.v1_state and event.seq > 1:
             raise LookupError("the format's version goes backwards")
-        self.released = evolve_released(self.released or ReleasedState(), event)
+        self.v1_state = evolve_v1(self.v1_state or V1State(), event)
 
     def _carry_over(self) -> None:
-        if self.released and self.state.seq != self.released.seq:
-            self.state = carry_over(self.released)
+        if self.v1_state and self.state.seq != self.v1_state.seq:
+            self.state = carry_over(self.v1_state)
 
     def decide(self) -> Decision | None:
         """What the rules of this stretch of the log decide next."""
-        return decide_released(self.released) if self.released else decide(self.state)
+        return decide_v1(self.v1_state) if self.v1_state else decide(self.state)
 
     def bug_summary(self, name: str) -> dict[str, JsonValue]:
-        if self.released:
-            return released_status.bug_summary(self.released.bugs[name])
+        if self.v1_state:
+            return v1_status.bug_summary(self.v1_state.bugs[name])
         return status.bug_summary(self.state.bugs[name])
 
     def phases(self) -> list[JsonValue]:
-        if not (state := self.released):
+        if not (state := self.v1_state):
             return status.phases(self.state)
-        where = partial(released_status.phase_state, state)
-        return [{"id": one.id, "title": one.title, "state": where(one.id)} for one in state.policy.plan]
+        where = partial(v1_status.phase_state, state)
+        return [{"id": phase.id, "title": phase.title, "state": where(phase.id)} for phase in state.policy.plan]
 
     def summary(self) -> dict[str, JsonValue]:
-        return released_status.summary(self.released) if self.released else status.summary(self.state)
+        return v1_status.summary(self.v1_state) if self.v1_state else status.summary(self.state)
 
     def checkpoint(self) -> bytes:
         self.saved_seq = self.state.seq

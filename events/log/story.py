@@ -22,7 +22,7 @@ def story(log: Path, bug: str) -> list[AnyEvent]:
                     events[event.seq] = event
                     pending.discard(job_of(event))
                     pending.update([event.seq] if event.type.endswith("_requested") else [])
-        wanted = [seq for event in events.values() for seq in causes(event)]
+        wanted = [seq for event in events.values() for seq in because_of(event)]
         while wanted:
             seq = wanted.pop()
             if seq not in events and 0 < seq <= len(offsets):
@@ -30,7 +30,7 @@ def story(log: Path, bug: str) -> list[AnyEvent]:
                 events[seq] = event = parse(file.readline())
                 # Another bug's history is its own story.
                 if getattr(event, "bug", None) is None:
-                    wanted += causes(event)
+                    wanted += because_of(event)
     return [events[seq] for seq in sorted(events)]
 
 
@@ -47,7 +47,7 @@ def job_of(event: AnyEvent) -> int:
     return 0 if isinstance(event, Decision) or event.type == "passes_found" else getattr(event, "job", 0)
 
 
-def causes(event: AnyEvent) -> tuple[int, ...]:
+def because_of(event: AnyEvent) -> tuple[int, ...]:
     """The cause of a job's outcome is the decision that asked for the job."""
     if isinstance(event, Decision):
         return event.because

@@ -19,9 +19,9 @@ from mendloop.events.model.decisions import (
 from mendloop.events.model.facts import CheckFinished, RepairFinished, RevertFinished
 from mendloop.events.model.snapshot import Change, Patch, Snapshot
 from mendloop.events.model.state import History, PhaseRecord, State, Target
-from mendloop.events.v1 import bug as released_bug
-from mendloop.events.v1 import decisions as released_decisions
-from mendloop.events.v1.state import State as ReleasedState
+from mendloop.events.v1 import bug as v1_bug
+from mendloop.events.v1 import decisions as v1_decisions
+from mendloop.events.v1.state import State as V1State
 
 _COPIED = (
     *("seq", "at", "reviewed_at", "config_digest", "configured", "run", "paused", "commands", "phase", "written"),
@@ -29,7 +29,7 @@ _COPIED = (
 )
 
 
-def carry_over(old: ReleasedState, branch: str = "") -> State:
+def carry_over(old: V1State, branch: str = "") -> State:
     """The rules version stays unset, so that nothing is decided until the next `configured`."""
     state = State(**{name: getattr(old, name) for name in _COPIED})
     state.tree = Snapshot(content=old.check.result.tree if old.check else old.green_tree or "", branch=branch)
@@ -55,7 +55,7 @@ def carry_over(old: ReleasedState, branch: str = "") -> State:
     return state
 
 
-def _bug(old: released_bug.Bug, branch: str) -> Bug:
+def _bug(old: v1_bug.Bug, branch: str) -> Bug:
     failure = Failure(
         seq=old.failed,
         at=old.failed_at,
@@ -99,13 +99,13 @@ def _bug(old: released_bug.Bug, branch: str) -> Bug:
     )
 
 
-def _status(old: released_bug.Bug) -> Status:
+def _status(old: v1_bug.Bug) -> Status:
     if old.closed:
         return Closed(old.closed, old.closed_at, old.proven_at, old.fixed_by)
     return Waiting(old.waiting.reason, old.waiting.question, old.waiting.because) if old.waiting else Active()
 
 
-def _rulings(old: released_bug.Bug) -> list[Ruling]:
+def _rulings(old: v1_bug.Bug) -> list[Ruling]:
     """Format 1 kept the effects of commands, not their seqs. These have the same effects."""
     rulings = [Ruling(0, "answer", text, Waiting("approval", question, 0)) for question, text in old.answers]
     renewed = old.spent_rounds[: max(len(old.spent_rounds) - old.spent, 0)]
@@ -117,15 +117,15 @@ def _rulings(old: released_bug.Bug) -> list[Ruling]:
     return rulings
 
 
-def _attempts(old: released_bug.Bug) -> list[Attempt]:
-    attempts = [_attempt(one, old) for one in old.rounds]
+def _attempts(old: v1_bug.Bug) -> list[Attempt]:
+    attempts = [_attempt(attempt, old) for attempt in old.rounds]
     if not attempts:
         return attempts
     last = attempts[-1]
     last.reverts = [RevertFinished.model_validate(revert.model_dump()) for revert in old.reverts]
     if hold := old.stop or old.shelved:
         last.hold = Hold(hold.reason, hold.question, max(hold.because, last.id + 1))
-    accepted = [one for one in attempts if one.judged and one.judged.outcome == "accepted"]
+    accepted = [attempt for attempt in attempts if attempt.judged and attempt.judged.outcome == "accepted"]
     # Taking back a change that lay on a withdrawn one would bring that back, so `undo` no longer offers it.
     if accepted and old.landed and not any(change.without for change in old.landed):
         accepted[-1].stage, accepted[-1].in_tree = "landed", _changes(old.landed)
@@ -135,7 +135,7 @@ def _attempts(old: released_bug.Bug) -> list[Attempt]:
     return attempts
 
 
-def _attempt(old: released_bug.Round, bug: released_bug.Bug) -> Attempt:
+def _attempt(old: v1_bug.Round, bug: v1_bug.Bug) -> Attempt:
     found = old.result
     before = found.before if found else ""
     request = RepairRequested(
@@ -155,7 +155,7 @@ def _attempt(old: released_bug.Round, bug: released_bug.Bug) -> Attempt:
     return attempt
 
 
-def _hold_edit(attempt: Attempt, old: released_bug.Bug, edit: released_bug.Edit) -> None:
+def _hold_edit(attempt: Attempt, old: v1_bug.Bug, edit: v1_bug.Edit) -> None:
     attempt.stage, attempt.baseline = "held", Baseline(seq=edit.baseline_seq, runs=edit.baseline)
     attempt.request = attempt.request.model_copy(update={"targets": tuple(edit.targets)})
     attempt.in_tree = _changes(edit.changes)
@@ -176,5 +176,5 @@ def _hold_edit(attempt: Attempt, old: released_bug.Bug, edit: released_bug.Edit)
         attempt.in_tree, attempt.disputed = (Change(before=edit.first, after=edit.first, files=()),), True
 
 
-def _changes(changes: list[released_decisions.Change]) -> tuple[Change, ...]:
+def _changes(changes: list[v1_decisions.Change]) -> tuple[Change, ...]:
     return tuple(Change(before=change.before, after=change.after, files=change.files) for change in changes)

@@ -158,8 +158,8 @@ class Bug:
 
     @property
     def answers(self) -> list[Ruling]:
-        said = (ruling for ruling in self.rulings if ruling.action in ("answer", "fix", "intended"))
-        return [ruling for ruling in said if ruling.text and not ruling.replaced]
+        with_text = (ruling for ruling in self.rulings if ruling.action in ("answer", "fix", "intended"))
+        return [ruling for ruling in with_text if ruling.text and not ruling.replaced]
 
     @property
     def last_answer(self) -> Ruling | None:
@@ -199,7 +199,11 @@ class Bug:
     @property
     def rounds(self) -> list[Attempt]:
         """The repair agent's attempts, without those for which it was not called or not available."""
-        return [one for one in self.attempts if one.by_agent and not (one.judged and one.judged.outcome == "void")]
+        return [
+            attempt
+            for attempt in self.attempts
+            if attempt.by_agent and not (attempt.judged and attempt.judged.outcome == "void")
+        ]
 
     @property
     def state(self) -> BugState:

@@ -36,7 +36,7 @@ WaitReason = Literal[
 ]
 Role = Literal["agent", "architect", "tests", "revert"]
 """`tests`: the agent updates tests to an intended change. `revert`: nobody is called, and the cause is taken back."""
-Judgement = Literal["accepted", "refused", "held", "void"]
+RoundOutcome = Literal["accepted", "refused", "held", "void"]
 Purpose = Literal["phase", "save", "baseline", "rerun", "focused", "verify", "new_tests", "control", "confirm"]
 
 
@@ -266,7 +266,7 @@ class AttemptMoved(AttemptDecision):
 class RoundJudged(AttemptDecision):
     type: Literal["round_judged"] = "round_judged"
     round: int
-    outcome: Judgement = Field(description="A void round is not spent")
+    outcome: RoundOutcome = Field(description="A void round is not spent")
     not_run: tuple[str, ...] = Field(default=(), description="Tests that an `accept` of this judgement lets go")
 
 

@@ -41,16 +41,20 @@ class Judgement(Frozen):
 
     @property
     def broken(self) -> tuple[str, ...]:
-        return tuple(test for one in self.objections if one.kind != "overruled" for test in one.tests)
+        return tuple(test for objection in self.objections if objection.kind != "overruled" for test in objection.tests)
 
     @property
     def overruled(self) -> tuple[str, ...]:
-        return tuple(test for one in self.objections if one.kind == "overruled" for test in one.tests)
+        return tuple(test for objection in self.objections if objection.kind == "overruled" for test in objection.tests)
 
     @property
     def counted(self) -> tuple[Objection, ...]:
         """The objections that are not waived."""
-        return tuple(one for one in self.objections if not (one.kind == "overruled" and self.allow_test_changes))
+        return tuple(
+            objection
+            for objection in self.objections
+            if not (objection.kind == "overruled" and self.allow_test_changes)
+        )
 
     @property
     def is_refused(self) -> bool:

@@ -244,7 +244,9 @@ class State:
         return (bug for name in self.live if (bug := self.bugs[name]).branch == self.tree.branch)
 
     def unproven_in_tree(self) -> list[Attempt]:
-        return [one for name in self.attempted for one in self.bugs[name].attempts if one.is_unproven_in_tree]
+        return [
+            attempt for name in self.attempted for attempt in self.bugs[name].attempts if attempt.is_unproven_in_tree
+        ]
 
     @property
     def tree_is_the_persons(self) -> bool:

@@ -32,7 +32,7 @@ def no_search_because(state: State, bug: Bug) -> str:
         return f"{listing(state.saves.unparsed)} does not parse yet"
     if bug.under_way:
         return "a round is under way"
-    return "its tests run only in your own tree" if leases.is_live(state, bug) else ""
+    return "its tests run only in your own tree" if leases.only_tree_can_prove(state, bug) else ""
 
 
 def _was_asked(bug: Bug) -> bool:

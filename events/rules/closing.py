@@ -35,8 +35,8 @@ def close_fixed_too(state: State, bug: Bug) -> Decision | None:
     """Another bug that failed its checks until a patch landed, and passes with it, was fixed by that patch."""
     if not state.news.closed or not (check := _check_of(state, bug)) or not check.request.bug:
         return None
-    cure = state.bugs[check.request.bug]
-    if cure.reason != "fixed" or not (attempt := cure.latest) or not set(check.passed).issuperset(bug.tests):
+    patched = state.bugs[check.request.bug]
+    if patched.reason != "fixed" or not (attempt := patched.latest) or not set(check.passed).issuperset(bug.tests):
         return None
     proven_at, because = check.request.at.timestamp(), (attempt.moved_at, check.result.seq)
     if not bug.evidence.failed_on or limits.is_flake(bug):
@@ -44,7 +44,7 @@ def close_fixed_too(state: State, bug: Bug) -> Decision | None:
         return BugClosed(bug=bug.id, reason=reason, proven_at=proven_at, because=because)
     if attempt.request.passes_needed < limits.passes_needed(state, bug):
         return BugClosed(bug=bug.id, reason="flaky", proven_at=proven_at, unsteady=True, because=because)
-    return BugClosed(bug=bug.id, reason="fixed", fixed_by=cure.id, proven_at=proven_at, because=because)
+    return BugClosed(bug=bug.id, reason="fixed", fixed_by=patched.id, proven_at=proven_at, because=because)
 
 
 def close_passed_check(state: State, bug: Bug) -> Decision | None:

@@ -4,17 +4,17 @@ from mendloop.events.model.judgement import AgentSeen, Moment
 from mendloop.events.model.state import State
 
 TURN_MINUTES = 30
-_SPELL_SECONDS: dict[Moment, float] = {"started": 120, "prompted": TURN_MINUTES * 60, "blocked": TURN_MINUTES * 60}
+_WORK_SECONDS: dict[Moment, float] = {"started": 120, "prompted": TURN_MINUTES * 60, "blocked": TURN_MINUTES * 60}
 
 
-def spells(state: State) -> list[tuple[float, float]]:
+def work_periods(state: State) -> list[tuple[float, float]]:
     """When each began, and how many seconds it lasts."""
     guests = state.guests.values()
-    return [(guest.at.timestamp(), _SPELL_SECONDS[guest.moment]) for guest in guests if guest.moment in _SPELL_SECONDS]
+    return [(guest.at.timestamp(), _WORK_SECONDS[guest.moment]) for guest in guests if guest.moment in _WORK_SECONDS]
 
 
 def at_work(state: State) -> AgentSeen | None:
     for guest in state.guests.values():
-        if state.since(guest.at.timestamp()) < _SPELL_SECONDS.get(guest.moment, 0):
+        if state.since(guest.at.timestamp()) < _WORK_SECONDS.get(guest.moment, 0):
             return guest
     return None

@@ -31,7 +31,7 @@ def workspace_fails(state: State, since: int) -> bool:
     return not proof.works and (proof.conclusive or state.proof_seq > since)
 
 
-def is_live(state: State, bug: Bug) -> bool:
+def only_tree_can_prove(state: State, bug: Bug) -> bool:
     """Whether only the person's tree can show this bug, and so prove its fix."""
     evidence = bug.evidence
     only_there = evidence.missed_on == evidence.failed_on != "" and not evidence.fails_in_workspace
@@ -53,22 +53,22 @@ def may_start(state: State) -> bool:
     return not state.paused and not limits.troubled(state) and not state.interrupted and tree_is_free(state)
 
 
-def testing(state: State) -> list[LeasedJob]:
+def non_agent_jobs(state: State) -> list[LeasedJob]:
     """The leased jobs other than agents."""
     return [job for job in state.leases.values() if job.type != "repair_requested"]
 
 
 def lease_tree(state: State) -> Lease | None:
-    return Lease(None, True) if may_start(state) and not testing(state) else None
+    return Lease(None, True) if may_start(state) and not non_agent_jobs(state) else None
 
 
 def lease_workspace(state: State, preferred: int | None = None) -> Lease | None:
     """An attempt prefers the workspace in which its agent worked, which has what the agent installed."""
-    return _free_workspace(state, preferred) if len(testing(state)) < state.policy.parallel_checks else None
+    return _free_workspace(state, preferred) if len(non_agent_jobs(state)) < state.policy.parallel_checks else None
 
 
 def lease_for_agent(state: State) -> Lease | None:
-    agents = len(state.leases) - len(testing(state))
+    agents = len(state.leases) - len(non_agent_jobs(state))
     return _free_workspace(state, None) if agents < state.policy.parallel_agents else None
 
 

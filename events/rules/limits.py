@@ -56,11 +56,19 @@ def is_ruled_a_flake(bug: Bug) -> bool:
 def spent_rounds(bug: Bug) -> list[Attempt]:
     """The rounds that count against the budget: those since it was renewed that gave no proven patch."""
     since = renewed_at(bug)
-    return [one for one in bug.rounds if one.id > since and not (one.judged and one.judged.outcome == "accepted")]
+    return [
+        attempt
+        for attempt in bug.rounds
+        if attempt.id > since and not (attempt.judged and attempt.judged.outcome == "accepted")
+    ]
 
 
 def architect_failures(bug: Bug) -> list[Attempt]:
-    return [one for one in bug.attempts if not one.is_fix and one.judged and one.judged.outcome == "refused"]
+    return [
+        attempt
+        for attempt in bug.attempts
+        if not attempt.is_fix and attempt.judged and attempt.judged.outcome == "refused"
+    ]
 
 
 def design_is_patched(bug: Bug) -> bool:
@@ -139,7 +147,7 @@ def deadline(state: State, *, budgets: bool = True) -> float | None:
             waits += [(at, HOUR_SECONDS) for at in state.calls] + [(at, DAY_SECONDS) for at, _ in state.costs]
             budgets = False  # they are the same for every bug
         elif bug.reason == "in_progress":
-            waits += guests.spells(state)
+            waits += guests.work_periods(state)
     # A wait that is over counts until the rules have looked again. The margin is against rounding.
     unseen = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
     return min((at + span + 0.01 for at, span in unseen), default=None)

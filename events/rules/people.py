@@ -22,7 +22,9 @@ def _correction(bug: Bug, command: HumanActed) -> Correction | None:
     if bug.rulings[-1].blames_environment:
         return Correction(category="infra_flake")
     question, verdict = bug.rulings[-1].answered, bug.verdict
-    was_blamed = any(one.replaced and one.answered == question and one.blames_environment for one in bug.rulings)
+    was_blamed = any(
+        ruling.replaced and ruling.answered == question and ruling.blames_environment for ruling in bug.rulings
+    )
     if command.instead and was_blamed and verdict and verdict.category == "infra_flake":
         return Correction(category="impl_bug")
     return None

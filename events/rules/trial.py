@@ -5,7 +5,7 @@ from typing import Literal
 
 from mendloop.events.model.attempt import Attempt, Check
 from mendloop.events.model.bug import Bug
-from mendloop.events.model.decisions import Judgement, Purpose, RoundJudged, WaitReason
+from mendloop.events.model.decisions import Purpose, RoundJudged, RoundOutcome, WaitReason
 from mendloop.events.model.experiment import Experiment
 from mendloop.events.model.facts import RepairFinished
 from mendloop.events.model.reply import Reply
@@ -17,7 +17,7 @@ from mendloop.events.rules.focus import focused_commands
 
 Step = Literal["merge", "try_in_tree", "focused", "verify", "new_tests", "control"]
 _NO_REPLY = Reply(status="", summary="", changed_files=())
-_STAGES: dict[Judgement, Stage] = {"accepted": "proven", "held": "held", "refused": "discarded", "void": "discarded"}
+_STAGES: dict[RoundOutcome, Stage] = {"accepted": "proven", "held": "held", "refused": "discarded", "void": "discarded"}
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class Trial:
         return [path for path in whole.files if not kept or path not in kept.files]
 
     def judge(
-        self, outcome: Judgement, why: str, wait: WaitReason | None = None, patch: Patch | None = None
+        self, outcome: RoundOutcome, why: str, wait: WaitReason | None = None, patch: Patch | None = None
     ) -> RoundJudged:
         attempt = self.attempt
         if not patch and (self.new_tests_pass or (outcome == "held" and not self.checks("new_tests"))):

@@ -161,7 +161,7 @@ def check_without_patch(state: State, bug: Bug) -> Decision | None:
 
 def try_in_tree(state: State, bug: Bug) -> Decision | None:
     """A live patch is written to the person's tree for its check, and taken back if it fails."""
-    if not leases.testing(state) and (trial := _at_step(state, bug, "try_in_tree")):
+    if not leases.non_agent_jobs(state) and (trial := _at_step(state, bug, "try_in_tree")):
         return _land(state, bug, trial.attempt, "if_unmoved")
     return None
 
@@ -226,7 +226,9 @@ def take_baseline(state: State, bug: Bug) -> Decision | None:
     if not _may_repair(state, bug) or _has_baseline(state, bug):
         return None
     because = (bug.diagnosis.seq, bug.consent.seq if bug.consent else 0)
-    return leases.request_check(state, "baseline", in_tree=leases.is_live(state, bug), because=because, bug=bug)
+    return leases.request_check(
+        state, "baseline", in_tree=leases.only_tree_can_prove(state, bug), because=because, bug=bug
+    )
 
 
 def rerun_flake(state: State, bug: Bug) -> Decision | None:
@@ -247,7 +249,7 @@ def _has_baseline(state: State, bug: Bug) -> bool:
         return False
     if bug.latest and bug.latest.moved_at > evidence.seq and evidence.seq != state.news.seq:
         return False  # an attempt has ended since, as by a conflict
-    return evidence.outcome != "failed" or check.in_tree == leases.is_live(state, bug)
+    return evidence.outcome != "failed" or check.in_tree == leases.only_tree_can_prove(state, bug)
 
 
 def _may_repair(state: State, bug: Bug) -> bool:
@@ -266,7 +268,7 @@ def _attempting(state: State) -> list[Bug]:
 
 def _are_independent(state: State, one: Bug, other: Bug) -> bool:
     """Where a cause is not known, the first suspects have to differ. Live attempts would share the person's tree."""
-    if leases.is_live(state, one) or leases.is_live(state, other):
+    if leases.only_tree_can_prove(state, one) or leases.only_tree_can_prove(state, other):
         return False
     if one.search.key and other.search.key:
         return one.search.key != other.search.key
@@ -278,7 +280,7 @@ def _repair(
     state: State, bug: Bug, base: str, start: str, baseline: Baseline, targets: tuple[str, ...], because: int
 ) -> RepairRequested | None:
     role = _role(state, bug)
-    live = role != "architect" and leases.is_live(state, bug)
+    live = role != "architect" and leases.only_tree_can_prove(state, bug)
     forwards = live and role == "agent" and bool(targets) and state.policy.land == "auto" and state.policy.rerun
     if not (lease := leases.lease_for_agent(state)) or (forwards and state.leases):
         return None

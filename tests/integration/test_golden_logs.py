@@ -61,5 +61,5 @@ def test_a_released_log_goes_on_from_any_line_with_its_bugs_as_they_were(path, t
         journal.close()
         assert layout.log.read_bytes().startswith(stored)
         assert verify(layout.log).replay.state == journal.state
-        if before.released.unaccepted() and not before.decide():
+        if before.v1_state.unaccepted() and not before.decide():
             assert not journal.state.tree_is_the_persons, "an unaccepted edit was forgotten"

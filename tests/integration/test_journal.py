@@ -77,7 +77,7 @@ def test_a_removed_log_is_put_back_by_its_writer(layout):
     journal, whole = Journal.open(layout), layout.log.read_bytes()
     shutil.rmtree(layout.home)
     journal.record(HumanActed(action="pause"))
-    journal.defend()
+    journal.restore_log()
     journal.commit()
     assert layout.log.read_bytes().startswith(whole)
     assert audit.verify(layout.log).replay.state.paused
@@ -90,6 +90,6 @@ def test_a_writer_that_has_been_replaced_stops(layout):
     shutil.rmtree(layout.home)
     second = Journal.open(layout)
     with pytest.raises(InputError, match="another mendloop"):
-        first.defend()
+        first.restore_log()
     first.close()
     second.close()

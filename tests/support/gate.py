@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from mendloop.daemon.api.client import Client
-from mendloop.daemon.api.inbox import Letter
+from mendloop.daemon.api.inbox import Message
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.events import status
 from mendloop.events.model.facts import HumanActed
@@ -105,18 +105,18 @@ class Garage(Project):
 
     def run(self):
         """`mendloop run --mode repair-bridge`, in this process."""
-        return self._give(Letter(command=HumanActed(action="run"), mode="repair-bridge"), "end_run")
+        return self._give(Message(command=HumanActed(action="run"), mode="repair-bridge"), "end_run")
 
     def decide(self, action, bug="B1"):
-        return self._give(Letter(command=HumanActed(action=action, bug=bug)))
+        return self._give(Message(command=HumanActed(action=action, bug=bug)))
 
-    def _give(self, letter, then=None):
+    def _give(self, message, then=None):
         self.layout.prepare()
         with lock(self.layout.run_lock), Client(self.layout, Narrator(None)) as client:
-            assert not client.give(letter)
+            assert not client.give(message)
             client.wait(status.is_at_rest)
             if then:
-                client.give(Letter(command=HumanActed(action=then)))
+                client.give(Message(command=HumanActed(action=then)))
         return self
 
     @property

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mendloop.daemon.queue.delivery import Names, rq_queue
+from mendloop.daemon.queue.delivery import QueueNames, rq_queue
 from support.faults import FaultyMachine, Server, needs_redis
 from support.programs import write_files
 
@@ -40,7 +40,7 @@ def test_flushed_with_jobs_waiting_and_running(project, server):
     for number in range(4):
         project.drop(f"waiting-{number}")
     project.until(lambda: len(project.state.jobs) == 5)
-    project.until(lambda: server.client.llen(f"rq:queue:{Names(project.layout).triage}") >= 3)
+    project.until(lambda: server.client.llen(f"rq:queue:{QueueNames(project.layout).triage}") >= 3)
     server.client.flushall()
     project.let_go()
 
@@ -75,7 +75,7 @@ def test_frozen(project, server):
 
 
 def test_a_job_that_names_another_function_is_never_run(project, server):
-    names, made = Names(project.layout), project.control / "made"
+    names, made = QueueNames(project.layout), project.control / "made"
     for name in (names.triage, names.tree):
         queue = rq_queue(name, server.client)
         queue.enqueue("os.mkdir", str(made))
@@ -92,7 +92,7 @@ def test_two_projects_never_meet(project, server, tmp_path):
     with FaultyMachine(tmp_path) as other:
         other.start("daemon", env={"MENDLOOP_REDIS_URL": server.url})
         other.drop("theirs")
-        queue = rq_queue(Names(other.layout).triage, server.client)
+        queue = rq_queue(QueueNames(other.layout).triage, server.client)
         other.until(lambda: queue.count)
         project.drop("ours")
         project.triaged("ours")

@@ -167,10 +167,10 @@ class Simulation:
                 if not dies:
                     folder.finish(self.world.finish(name, order, folder))
 
-    def command(self, action, bug=None, **letter):
+    def command(self, action, bug=None, **message):
         correction = Correction(category=self.rng.choice(("impl_bug", "infra_flake"))) if action == "correct" else None
         command = HumanActed(action=action, bug=bug, text="so", correction=correction)
-        inbox.post(self.layout, inbox.Letter(command=command, **letter))
+        inbox.post(self.layout, inbox.Message(command=command, **message))
 
     def person_commands(self):
         if bugs := list(self.state.live if self.rng.random() < 0.8 else self.state.bugs):

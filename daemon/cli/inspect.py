@@ -83,7 +83,7 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
     from mendloop.events.log.story import story
     from mendloop.events.model.envelope import Decision
     from mendloop.events.rules import explanations
-    from mendloop.events.v1.rules import explanations as released_explanations
+    from mendloop.events.v1.rules import explanations as v1_explanations
 
     layout, state = _open(project)
     events = story(layout.log, find_bug(state, bug).id)
@@ -91,12 +91,12 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
         print_json([event.model_dump(mode="json") for event in events])
         return
     rules = explanations()
-    released_rules = released_explanations()
+    v1_rules = v1_explanations()
     for event in events:
         _print_event(event)
         if isinstance(event, Decision):
             because = ", ".join(f"#{seq}" for seq in event.because)
-            meaning = (released_rules if event.v == 1 else rules).get(event.rule, "")
+            meaning = (v1_rules if event.v == 1 else rules).get(event.rule, "")
             say((f"{'':24}{event.rule}, because of {because}. {meaning}", "dim"))
 
 

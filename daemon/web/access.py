@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
     """The token is never a cookie: a browser would send that to every port of the host, the dev server's too."""
 
     def __init__(self, app: ASGIApp, token: str, settings: WebSettings) -> None:

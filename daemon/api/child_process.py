@@ -13,10 +13,10 @@ from mendloop.workers.system import process
 from mendloop.workers.system.masking import clean
 
 
-def send(
+def call(
     root: Path,
     module: str,
-    errand: str,
+    function: str,
     data: bytes,
     timeout_seconds: float,
     cancelled: Callable[[], bool] = lambda: False,
@@ -24,24 +24,24 @@ def send(
     """The module calls `answer` when it is run. Its InputError is raised here."""
     with tempfile.TemporaryDirectory() as scratch:
         reply, output = Path(scratch, "reply"), Path(scratch, "output")
-        command = [*process.python_module(module), errand, str(reply)]
+        command = [*process.python_module(module), function, str(reply)]
         ended = process.run(
             command, cwd=root, stdin=data, stdout=output, timeout_seconds=timeout_seconds, cancelled=cancelled
         )
         if ended.code:
             cause = ended.stopped or process.tail(output, 500).decode(errors="replace").strip()
-            raise ChildProcessError(f"{errand} failed: {clean(cause)}")
-        answered: dict[str, Any] = orjson.loads(reply.read_bytes())
-    if "error" in answered:
-        raise InputError(answered["error"])
-    return answered
+            raise ChildProcessError(f"{function} failed: {clean(cause)}")
+        result: dict[str, Any] = orjson.loads(reply.read_bytes())
+    if "error" in result:
+        raise InputError(result["error"])
+    return result
 
 
-def answer(errand: Callable[[str, Path, bytes], dict[str, Any]]) -> None:
-    """`errand` is given its name, the project's root and the data."""
+def answer(function: Callable[[str, Path, bytes], dict[str, Any]]) -> None:
+    """`function` is given its name, the project's root and the data."""
     _, name, reply = sys.argv
     try:
-        answered = errand(name, Path.cwd(), sys.stdin.buffer.read())
+        result = function(name, Path.cwd(), sys.stdin.buffer.read())
     except InputError as error:
-        answered = {"error": str(error)}
-    Path(reply).write_bytes(orjson.dumps(answered))
+        result = {"error": str(error)}
+    Path(reply).write_bytes(orjson.dumps(result))

@@ -38,16 +38,16 @@ def context(state: State, config: Config, related: list[Bug]) -> Context:
 
 def tried(state: State, bug: Bug) -> tuple[str, ...]:
     """What each round did and how it ended, and the fixes that did not last."""
-    attempts = []
-    for one in bug.rounds[-5:]:
-        said = f' ("{one.result.reply.summary[:200]}")' if one.result and one.result.reply else ""
-        attempts.append(f"Round {one.request.round}{said}: {one.why}")
+    lines = []
+    for attempt in bug.rounds[-5:]:
+        said = f' ("{attempt.result.reply.summary[:200]}")' if attempt.result and attempt.result.reply else ""
+        lines.append(f"Round {attempt.request.round}{said}: {attempt.why}")
     earlier = bug
-    while earlier.recurrence.previous and earlier.recurrence.returns and len(attempts) < 10:
+    while earlier.recurrence.previous and earlier.recurrence.returns and len(lines) < 10:
         earlier = state.bugs[earlier.recurrence.previous]
         if fix := _fix(earlier):
-            attempts.insert(0, f"{earlier.id} was fixed and came back: {fix}")
-    return tuple(attempt[:400] for attempt in attempts)
+            lines.insert(0, f"{earlier.id} was fixed and came back: {fix}")
+    return tuple(attempt[:400] for attempt in lines)
 
 
 def _recall(bug: Bug) -> PastBug:
@@ -60,7 +60,9 @@ def _recall(bug: Bug) -> PastBug:
         root_cause=verdict.root_cause if verdict else "",
         outcome=bug.closed.reason if bug.closed else "",
         fix=_fix(bug),
-        files=tuple(sorted({file for one in bug.landed for change in one.in_tree for file in change.files})[:10]),
+        files=tuple(
+            sorted({file for attempt in bug.landed for change in attempt.in_tree for file in change.files})[:10]
+        ),
         answers=tuple(answer.text[:500] for answer in bug.answers[-3:]),
         correction=bug.diagnosis.correction,
     )
