@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+_MAX_FAULTS_SHOWN = 5
+
 
 class Frozen(BaseModel):
     """An immutable value. Schemas are built on first use, which keeps start-up short."""
@@ -28,5 +30,5 @@ def explain(error: ValidationError) -> str:
 
 def explain_faults(errors: Sequence[Mapping[str, Any]]) -> str:
     """Say in one line which fields are wrong and why."""
-    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in errors[:5])
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in errors[:_MAX_FAULTS_SHOWN])
     return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

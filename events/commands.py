@@ -5,7 +5,7 @@ from mendloop.events.model.bug import Bug
 from mendloop.events.model.facts import HumanActed
 from mendloop.events.model.state import State
 
-OPEN_TO_AGENTS = ("explain",)
+OPEN_TO_AGENTS = ("explain",)  # the only command that a hook or an MCP client may give
 
 
 def find_bug(state: State, name: str) -> Bug:
@@ -57,6 +57,7 @@ def _undo_refusal(state: State, bug: Bug) -> str:
 
 
 def _refusal_at_rest(state: State, bug: Bug, command: HumanActed) -> str:
+    """Why the command cannot apply to a bug for which no round is running; empty if it can."""
     if command.action == "correct":
         return "" if command.correction else "correct needs a category"
     if command.action == "fix" and bug.reason == "dismissed":

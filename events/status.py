@@ -10,6 +10,13 @@ from mendloop.events.model.cause import Cause
 from mendloop.events.model.state import State
 from mendloop.events.rules import leases, limits
 
+_ACTIVITIES = {
+    "repair_requested": "the agent is at work",
+    "check_requested": "a check is running",
+    "land_requested": "its patch is being merged with your tree",
+    "revert_requested": "its patch is being taken back",
+}
+
 _NEXT_ACTIONS = {
     "approval": "approve_repair",
     "environment": "mend_environment",
@@ -24,7 +31,7 @@ def is_at_rest(state: State) -> bool:
 
 
 def waiting_bugs(state: State) -> list[Bug]:
-    """Those of other branches wait quietly, and are left out."""
+    """The bugs that wait, apart from those of other branches."""
     return list(_waiting(state))
 
 
@@ -48,7 +55,7 @@ def next_action(state: State) -> str:
     waiting = waiting_bugs(state)
     for bug in waiting:
         last = bug.latest
-        refused = last and last.judged and last.judged.outcome == "refused" and last.checks
+        refused = last and last.outcome == "refused" and last.checks
         if refused or bug.reason == "rounds_spent":
             return "inspect_rerun_result"
     if waiting:
@@ -80,12 +87,7 @@ def activity(state: State, bug: Bug) -> str | None:
     if bug.status.tag != "active":
         return None
     if jobs := state.jobs_of(bug):
-        return {
-            "repair_requested": "the agent is at work",
-            "check_requested": "a check is running",
-            "land_requested": "its patch is being merged with your tree",
-            "revert_requested": "its patch is being taken back",
-        }[jobs[0].type]
+        return _ACTIVITIES[jobs[0].type]
     if bug.search.running:
         return "its cause is being searched for"
     if bug.diagnosis.pending:
@@ -93,9 +95,8 @@ def activity(state: State, bug: Bug) -> str | None:
     if state.paused:
         return "checks and repairs are paused"
     if job := next(iter(state.leases.values()), None):
-        return (
-            f"it is next after {job.bug}" if job.bug else f"it is next after the {job.type.removesuffix('_requested')}"
-        )
+        ahead = job.bug or f"the {job.type.removesuffix('_requested')}"
+        return f"it is next after {ahead}"
     return "its rerun is due shortly" if limits.is_flake(bug) else None
 
 
@@ -128,8 +129,8 @@ def cause_summary(cause: Cause) -> dict[str, JsonValue]:
     }
 
 
-def following(state: State, bug: Bug) -> dict[str, JsonValue]:
-    """A bug's summary, in which one that follows another stands as that one does."""
+def bug_status(state: State, bug: Bug) -> dict[str, JsonValue]:
+    """A bug's summary with its `activity`. A bug that was joined to another shows that one's state and reason."""
     leader = state.leader(bug)
     shared = {"state": leader.state, "reason": leader.reason, "same_as": leader.id} if bug.same_as else {}
     return bug_summary(bug) | shared | {"activity": activity(state, leader)}
@@ -144,5 +145,5 @@ def summary(state: State) -> dict[str, JsonValue]:
         "pending_jobs": len(state.jobs),
         "paused": bool(state.paused),
         "phases": phases(state),
-        "bugs": [following(state, bug) for bug in state.bugs.values()],
+        "bugs": [bug_status(state, bug) for bug in state.bugs.values()],
     }

@@ -61,7 +61,7 @@ def without_green(state: State) -> State:
 def bug_in_full(layout: Layout, state: State, bug: Bug) -> dict[str, Any]:
     from mendloop.daemon.api.details import bug_details
 
-    return bug_details(bug, Blobs(layout.blobs)) | status.following(state, bug)
+    return bug_details(bug, Blobs(layout.blobs)) | status.bug_status(state, bug)
 
 
 def evidence_reader(layout: Layout, bug: Bug) -> Callable[[], dict[str, Any]]:

@@ -13,7 +13,8 @@ from mendloop.daemon.guard.base import merge_base, without_newly_ignored
 from mendloop.daemon.guard.project import commands_of, current_config, earlier_config, tree_of
 from mendloop.events.base import InputError
 from mendloop.events.model.cause import Commit
-from mendloop.events.model.judgement import Actor, ChangeJudged, Judgement
+from mendloop.events.model.facts import Actor
+from mendloop.events.model.judgement import ChangeJudged, Judgement
 from mendloop.events.phrases import listing
 from mendloop.workers.gate.protected import steers_a_run
 from mendloop.workers.review.memory import Memory

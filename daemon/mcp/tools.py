@@ -21,7 +21,7 @@ MAX_FAILURES = 10
 
 def status(layout: Layout, presence: Presence) -> dict[str, Any]:
     state = queries.current(layout).state
-    bugs = [statuses.following(state, bug) for bug in state.live_here()]
+    bugs = [statuses.bug_status(state, bug) for bug in state.live_here()]
     return statuses.summary(state) | {"bugs": bugs, "daemon_running": queries.is_running(layout)}
 
 

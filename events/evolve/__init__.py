@@ -1,6 +1,7 @@
 """`evolve` folds one event into the state. It copies and counts, and never decides, so old logs always load.
 
-It works in place, because copying a state for each event would make it slower as the log grows.
+It works in place, because copying the state for each event would get slower as the log grows. Each handler is named
+for its event, and an event that does not fit the state raises LookupError.
 """
 
 from collections.abc import Callable

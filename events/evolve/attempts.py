@@ -15,7 +15,7 @@ from mendloop.events.model.facts import LandFinished, RepairFinished, RevertFini
 from mendloop.events.model.snapshot import Change
 from mendloop.events.model.state import State
 
-REMEMBERED_CALLS = 10_000  # the most that a budget can allow
+REMEMBERED_CALLS = 10_000  # the highest value that `repair.calls_per_hour` may have
 
 
 def repair_requested(state: State, event: RepairRequested) -> None:
@@ -51,6 +51,7 @@ def _leave_in_tree(attempt: Attempt, changes: tuple[Change, ...]) -> None:
 
 
 def _apply(state: State, event: AttemptDecision) -> Attempt:
+    """Copy the effects that `attempt_moved` and `round_judged` have in common."""
     attempt = state.bugs[event.bug].attempt(event.attempt)
     attempt.stage = transitions.move(transitions.ATTEMPT, attempt.stage, event.stage)
     attempt.moved_at = event.seq
@@ -69,7 +70,8 @@ def attempt_moved(state: State, event: AttemptMoved) -> None:
     attempt.live |= event.go_live
     if event.accepted:
         attempt.accepted_by = state.news.seq
-        attempt.let_go = (attempt.judged and attempt.judged.not_run) or attempt.let_go
+        if attempt.judged and attempt.judged.not_run:
+            attempt.let_go = attempt.judged.not_run
     if event.recheck:
         attempt.checks = [] if event.stage == "checking" else attempt.checked("verify")
     if event.merge_first:

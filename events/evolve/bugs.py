@@ -134,34 +134,37 @@ def bug_closed(state: State, event: BugClosed) -> None:
         history = state.history[test]
         history.unsteady |= event.unsteady
         if (event.reason == "fixed" or event.explained) and not history.unsteady:
-            del state.history[test]  # a patch or an edit explains the passes to come
+            del state.history[test]  # it passes because the code changed, so that is no sign of a flaky test
 
 
 def triage_requested(state: State, event: TriageRequested) -> None:
     begin(state, event)
     for sighting in state.news.sightings:
-        sighting.triaged |= sighting.run.blob == event.blob
+        if sighting.run.blob == event.blob:
+            sighting.triaged = True
     for case in event.cases:
         if case.bug and case.record:
             diagnosis = state.bugs[case.bug].diagnosis
             diagnosis.pending += 1
             diagnosis.fingerprint, diagnosis.asked_at = case.fingerprint, event.seq
-            diagnosis.exhaustion_asked |= bool(case.exhausted)
+            if case.exhausted:
+                diagnosis.exhaustion_asked = True
 
 
 def triage_finished(state: State, event: TriageFinished) -> None:
     request = finish(state, event, TriageRequested)
     release_triage(state, request)
     for case in request.cases:
-        if case.bug and case.record and (assessment := event.assessments.get(case.bug)):
-            bug = state.bugs[case.bug]
-            diagnosis, earlier = bug.diagnosis, bug.diagnosis.assessment
-            if case.exhausted:
-                diagnosis.exhaustion = assessment if diagnosis.exhaustion_asked else None
-            elif not diagnosis.correction:
-                if not earlier or earlier.verdict.category != assessment.verdict.category:
-                    bug.evidence.reruns = 0
-                diagnosis.assessment, diagnosis.seq = assessment, event.seq
+        if not (case.bug and case.record and (assessment := event.assessments.get(case.bug))):
+            continue
+        bug = state.bugs[case.bug]
+        diagnosis, earlier = bug.diagnosis, bug.diagnosis.assessment
+        if case.exhausted:
+            diagnosis.exhaustion = assessment if diagnosis.exhaustion_asked else None
+        elif not diagnosis.correction:
+            if not earlier or earlier.verdict.category != assessment.verdict.category:
+                bug.evidence.reruns = 0
+            diagnosis.assessment, diagnosis.seq = assessment, event.seq
 
 
 def verdict_corrected(state: State, event: VerdictCorrected) -> None:

@@ -17,6 +17,7 @@ R = TypeVar("R", bound=Request)
 
 
 def concern_all(state: State) -> None:
+    """Have the rules look at every bug that may need a decision, and not only at those that the fact names."""
     state.attempted = {name: None for name in state.attempted if _may_need_a_decision(state, name)}
     state.news.bugs = {**state.attempted, **state.live, **state.news.bugs}
     state.reviewed_at = state.now
@@ -30,7 +31,8 @@ def _may_need_a_decision(state: State, name: str) -> bool:
 
 def begin(state: State, request: Job) -> None:
     state.jobs[request.seq] = request
-    state.reads += request.type == "read_requested"
+    if request.type == "read_requested":
+        state.reads += 1
     state.news.failed_job = None
 
 
@@ -39,8 +41,10 @@ def lease(state: State, request: LeasedJob) -> None:
 
 
 def finish(state: State, outcome: Outcome, kind: type[R]) -> R:
+    """Take the job off the pending ones, free its lease, and return its request, which must be of this kind."""
     request = state.news.ended = state.jobs.pop(outcome.job)
-    state.reads -= request.type == "read_requested"
+    if request.type == "read_requested":
+        state.reads -= 1
     if leased := state.leases.pop(outcome.job, None):
         state.dropped.pop(outcome.job, None)
         concern_all(state)

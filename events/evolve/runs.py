@@ -11,8 +11,8 @@ from mendloop.events.model.state import History, SeenRuns, Sighting, State, Targ
 from mendloop.events.phrases import listing
 
 # Bounds on what the state keeps.
-HISTORY_LENGTH = 20
-HISTORY_TESTS = 100
+HISTORY_LENGTH = 20  # outcomes of one test
+HISTORY_TESTS = 100  # tests whose outcomes are kept
 WRITTEN_FILES = 500
 CHECKED_SNAPSHOTS = 10
 
@@ -37,6 +37,7 @@ def passes_found(state: State, event: PassesFound) -> None:
 
 
 def _passes(state: State, outcome: Outcome) -> tuple[str, ...]:
+    """Take the tests of the `passes_found` that came just before this outcome."""
     found, state.passes = state.passes, None
     return found.tests if found and found.job == outcome.job else ()
 
@@ -122,45 +123,69 @@ def _note_whole_check(state: State, check: Check) -> None:
     if len(state.checks) > CHECKED_SNAPSHOTS:
         del state.checks[next(iter(state.checks))]
     if request.snapshot not in (None, state.tree.content):
-        return  # a candidate, or a base that the person has left behind
+        return  # it is of a candidate, or of a base that the person has edited since
     state.news.check = check
     if result.tree == state.tree.content:
         state.saves.tested, state.saves.unparsed = result.tree, ()
-    state.overtaken_checks = 0 if result.tree == state.tree.content else state.overtaken_checks + 1
+        state.overtaken_checks = 0
+    else:
+        state.overtaken_checks += 1
     of_a_patch = request.purpose in ("verify", "new_tests", "confirm")
     for run in result.runs:
         _note_run(state, Sighting(run, result.branch, None, trusted=not of_a_patch))
-    if result.green and (not of_a_patch or request.purpose == "confirm"):
-        state.green_tree = result.tree
     if not of_a_patch or request.purpose == "confirm":
-        head, blobs = state.tree.head if result.tree == state.tree.content else "?", (run.blob for run in result.runs)
-        commands = tuple(run.source for run in result.runs)
-        seen = SeenRuns(result.seq, result.tree, result.branch, tuple(blobs), head, by_check=True, commands=commands)
-        _keep(state.green_runs if result.green else state.red_runs, seen)
+        _keep_for_searches(state, result)
     if not of_a_patch:
-        tree_only = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}
-        _note_passes(state, [test for test in check.passed if check.in_tree or test not in tree_only], result.branch)
-        failing, passed = result.failing(), set(check.passed)
-        for name in state.live:
-            if (bug := state.bugs[name]).branch == result.branch and bug.opened < request.seq:
-                note_evidence(bug, check, failing, passed)
+        _note_for_bugs(state, check)
+
+
+def _keep_for_searches(state: State, result: CheckFinished) -> None:
+    runs = SeenRuns(
+        seq=result.seq,
+        snapshot=result.tree,
+        branch=result.branch,
+        blobs=tuple(run.blob for run in result.runs),
+        head=state.tree.head if result.tree == state.tree.content else "?",
+        by_check=True,
+        commands=tuple(run.source for run in result.runs),
+    )
+    if result.green:
+        state.green_tree = result.tree
+    _keep(state.green_runs if result.green else state.red_runs, runs)
+
+
+def _note_for_bugs(state: State, check: Check) -> None:
+    """Note what a check of the person's code says about the dismissed bugs and the live ones."""
+    result = check.result
+    # A pass in a copy says nothing about a test that has only ever failed in the person's tree.
+    tree_only = {test for test, name in state.muted.items() if not state.bugs[name].evidence.fails_in_workspace}
+    _note_passes(state, [test for test in check.passed if check.in_tree or test not in tree_only], result.branch)
+    failing, passed = result.failing(), set(check.passed)
+    for name in state.live:
+        bug = state.bugs[name]
+        if bug.branch == result.branch and bug.opened < check.request.seq:
+            note_evidence(bug, check, failing, passed)
 
 
 def note_evidence(bug: Bug, check: Check, failing: set[str], passed: set[str]) -> None:
     evidence, snapshot = bug.evidence, check.result.tree
     evidence.seq, evidence.snapshot, evidence.in_tree = check.result.seq, snapshot, check.in_tree
-    evidence.reruns += 0 < bug.diagnosis.seq < check.request.seq
+    if 0 < bug.diagnosis.seq < check.request.seq:  # the check began after the verdict
+        evidence.reruns += 1
     if failing.isdisjoint(bug.tests):
         evidence.outcome = "passed" if passed.issuperset(bug.tests) else "absent"
-        evidence.missed_on = evidence.missed_on if check.in_tree else snapshot
+        if not check.in_tree:
+            evidence.missed_on = snapshot
     else:
         evidence.outcome, evidence.failed_on = "failed", snapshot
-        evidence.fails_on_save |= check.request.purpose == "save"
+        if check.request.purpose == "save":
+            evidence.fails_on_save = True
         if not check.in_tree:
             evidence.fails_in_workspace, evidence.missed_on = True, ""
 
 
 def _note_run(state: State, sighting: Sighting) -> None:
+    """Hand a run to the rules, and note its failures in the tests' histories and in the live bugs that have them."""
     state.news.sightings.append(sighting)
     if not sighting.trusted:
         return
@@ -177,13 +202,15 @@ def _note_run(state: State, sighting: Sighting) -> None:
             if bug.id not in noted:
                 noted.add(bug.id)
                 note_failure(state, bug, state.failure(sighting, group), in_check=sighting.arrived_at is None)
-    for test in () if sighting.late else sighting.run.flaky:
+    if sighting.late:
+        return
+    for test in sighting.run.flaky:
         note_outcomes(state, Target(test), "F" if test in state.history else "FP")
         state.history[test].unsteady = True
 
 
 def note_failure(state: State, bug: Bug, failure: Failure, *, in_check: bool) -> None:
-    """Once a check has shown the bug, its command stays the way to reproduce it."""
+    """Make this the bug's latest failure. Once a check has shown the bug, that check's command stays its source."""
     state.news.bugs[bug.id] = None
     if bug.evidence.failed_on and not in_check:
         failure = failure.model_copy(update={"source": bug.failure.source, "total": bug.failure.total})
@@ -205,7 +232,7 @@ def _note_passes(state: State, tests: Iterable[str], branch: str) -> None:
 
 
 def note_outcomes(state: State, target: Target, outcomes: str) -> None:
-    """Follow the tests that failed most recently, until they have passed for a while."""
+    """Add to a test's history. Only the tests that failed most recently have one."""
     history = state.history.pop(target.test, None) or History(target)
     history.outcomes = (history.outcomes + outcomes)[-HISTORY_LENGTH:]
     state.history[target.test] = history

@@ -13,13 +13,14 @@ from mendloop.events.rules import RULES_BY_VERSION
 from mendloop.events.v1 import commands as v1_commands
 from mendloop.events.v1 import facts as v1_facts
 
-_ENVELOPE = {"seq", "at", "prev", "v"}
+ENVELOPE_FIELDS = {"seq", "at", "prev", "v"}  # those that a decision gets only when it is written
+_REMEMBERED_DIFFERENCES = 20
 
 
 @dataclass
 class Audit:
     replay: Replay = field(default_factory=Replay)
-    derived: int = 0
+    derived: int = 0  # how many decisions were derived again
     owed: Decision | None = None  # the log ends before this decision, as after a crash
 
 
@@ -45,9 +46,11 @@ def verify(log: Path, until: int | None = None) -> Audit:
         if cause := _refusal(replay, event):
             raise DamagedLogError(event.seq, f"this command could not have applied: {cause}")
         if event.type == "configured":
-            _check_version(event.seq, event.rules_version, rules_version, (1,) if event.v == 1 else RULES_BY_VERSION)
+            known = (1,) if event.v == 1 else RULES_BY_VERSION
+            _check_version(event.seq, event.rules_version, rules_version, known)
             rules_version = event.rules_version
-        audit.derived += bool(recorded)
+        if recorded:
+            audit.derived += 1
     audit.owed = replay.decide()
     return audit
 
@@ -80,7 +83,7 @@ def compare(log: Path, changes: Mapping[str, object], until: int | None = None) 
         if _same(replay.decide(), instead):
             continue
         if (gist := _gist(instead) or _gist(recorded)) not in reported:
-            reported = [*reported[-20:], gist]
+            reported = [*reported[-_REMEMBERED_DIFFERENCES:], gist]
             yield Difference(event.seq, recorded, instead)
 
 
@@ -106,19 +109,20 @@ def _before_each(replay: Replay, log: Path, until: int | None) -> Iterator[AnyEv
 
 
 def _gist(decision: Decision | None) -> dict[str, object] | None:
-    return decision.model_dump(exclude={*_ENVELOPE, "because"}) if decision else None
+    return decision.model_dump(exclude={*ENVELOPE_FIELDS, "because"}) if decision else None
 
 
 def _same(one: Decision | None, other: Decision | None) -> bool:
-    return (one and one.model_dump(exclude=_ENVELOPE)) == (other and other.model_dump(exclude=_ENVELOPE))
+    return (one and one.model_dump(exclude=ENVELOPE_FIELDS)) == (other and other.model_dump(exclude=ENVELOPE_FIELDS))
 
 
 def _name(decision: Decision | None, unlike: Decision | None = None) -> str:
+    """The decision in words. Beside one of the same type and rule, only the fields that differ are given."""
     if not decision:
         return "no decision"
     name = f"{decision.type} by the rule {decision.rule}"
     if unlike and (unlike.type, unlike.rule) == (decision.type, decision.rule):
         theirs = unlike.model_dump()
-        fields = (f"{k} = {v!r:.80}" for k, v in decision.model_dump(exclude=_ENVELOPE).items() if v != theirs[k])
+        fields = (f"{k} = {v!r:.80}" for k, v in decision.model_dump(exclude=ENVELOPE_FIELDS).items() if v != theirs[k])
         return f"one with {', '.join(fields)}"
     return name

@@ -62,7 +62,7 @@ AnyEvent = Event | V1Event
 """A line of either format."""
 EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
 _V1_EVENT: TypeAdapter[V1Event] = TypeAdapter(V1Event, config=ConfigDict(defer_build=True))
-_ENVELOPE_BYTES = 120
+_ENVELOPE_BYTES = 120  # a line that mendloop wrote has its `v` within this many bytes of the start
 E = TypeVar("E", bound=Envelope)
 
 
@@ -103,7 +103,7 @@ def seal(event: E, position: Position, at: datetime, version: int = FORMAT_VERSI
 
 
 def parse(line: bytes) -> AnyEvent:
-    """Raises ValidationError. The lines that mendloop writes have their version near the start."""
+    """The event in a line of either format. Raises ValidationError if it holds none."""
     if b'"v":1,' in line[:_ENVELOPE_BYTES] or _Versioned.model_validate_json(line).v == 1:
         return _V1_EVENT.validate_json(line).model_copy(update={"v": 1})
     return EVENT.validate_json(line)
@@ -116,7 +116,7 @@ class _Versioned(Frozen):
 def read(path: Path, position: Position) -> Iterator[AnyEvent]:
     """The events after the position, which moves along. A last line with no newline is not yet an event."""
     EVENT.rebuild()
-    validate = EVENT.validator.validate_json  # the adapter's own method adds a tenth to a replay
+    validate = EVENT.validator.validate_json  # going through the adapter makes a replay a tenth slower
     with path.open("rb", buffering=1 << 16) as file:
         file.seek(position.offset)
         for line in file:

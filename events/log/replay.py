@@ -43,16 +43,17 @@ class Replay:
 
     def follow(self, log: Path) -> Iterator[AnyEvent]:
         """Fold in each event that is new, then yield it."""
-        for event in read(log, self.position) if log.exists() else ():
-            self.apply(event)
-            yield event
+        if log.exists():
+            for event in read(log, self.position):
+                self.apply(event)
+                yield event
         self._carry_over()
 
     def catch_up(self, log: Path, until: int | None = None) -> "Replay":
-        for event in read(log, self.position) if until != 0 and log.exists() else ():
-            self.apply(event)
-            if event.seq == until:
-                break
+        if until != 0:
+            for event in self.follow(log):
+                if event.seq == until:
+                    break
         self._carry_over()
         return self
 
@@ -99,17 +100,18 @@ class Replay:
     def checkpoint(self) -> bytes:
         self.saved_seq = self.state.seq
         body = _adapter().dump_json((self.state, self.position))
-        return _seal(body) + b"\n" + body
+        return _checksum(body) + b"\n" + body
 
 
 def resume(log: Path, checkpoint: Path) -> Replay:
     """The current state. The checkpoint is only a cache: one that does not fit this log or this code is ignored."""
     replay = Replay()
     with suppress(OSError, ValidationError):
-        seal, _, body = checkpoint.read_bytes().partition(b"\n")
-        if seal == _seal(body):
+        checksum, _, body = checkpoint.read_bytes().partition(b"\n")
+        if checksum == _checksum(body):
             state, position = _adapter().validate_json(body)
-            replay = Replay(state, position, state.seq) if position.is_in(log) else replay
+            if position.is_in(log):
+                replay = Replay(state, position, state.seq)
     return replay.catch_up(log)
 
 
@@ -118,7 +120,8 @@ def _adapter() -> TypeAdapter[tuple[State, Position]]:
     return TypeAdapter(tuple[State, Position])
 
 
-def _seal(body: bytes) -> bytes:
+def _checksum(body: bytes) -> bytes:
+    """It covers the source of `events` too, since other code might fold the same log into another state."""
     return sha256(_code_digest() + body).hexdigest().encode()
 
 

@@ -21,7 +21,8 @@ def story(log: Path, bug: str) -> list[AnyEvent]:
                 if _concerns(event, bug) or job_of(event) in pending:
                     events[event.seq] = event
                     pending.discard(job_of(event))
-                    pending.update([event.seq] if event.type.endswith("_requested") else [])
+                    if event.type.endswith("_requested"):
+                        pending.add(event.seq)
         wanted = [seq for event in events.values() for seq in because_of(event)]
         while wanted:
             seq = wanted.pop()
@@ -48,7 +49,7 @@ def job_of(event: AnyEvent) -> int:
 
 
 def because_of(event: AnyEvent) -> tuple[int, ...]:
-    """The cause of a job's outcome is the decision that asked for the job."""
+    """The seqs that an event follows from. A job's outcome follows from the decision that asked for the job."""
     if isinstance(event, Decision):
         return event.because
     return (job,) if (job := job_of(event)) else ()

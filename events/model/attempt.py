@@ -8,6 +8,7 @@ from mendloop.events.model.decisions import (
     Purpose,
     RepairRequested,
     RoundJudged,
+    RoundOutcome,
     WaitReason,
 )
 from mendloop.events.model.facts import CheckFinished, RepairFinished, RevertFinished
@@ -21,7 +22,7 @@ class Hold:
 
     reason: WaitReason
     question: str
-    because: int
+    because: int  # seq of the event that it follows from
 
 
 @dataclass(slots=True, frozen=True)
@@ -46,7 +47,7 @@ class Check:
 @dataclass(slots=True)
 class Attempt:
     request: RepairRequested
-    live: bool
+    live: bool  # only the person's tree can prove its patch
     baseline: Baseline | None  # None after a merge, until the new base has been checked
     stage: Stage = "editing"
     moved_at: int = 0  # seq of the latest decision about it
@@ -54,25 +55,30 @@ class Attempt:
     result: RepairFinished | None = None
     patch: Patch | None = None
     checks: list[Check] = field(default_factory=list)
-    skipped: tuple[str, ...] = ()  # commands that the agent named in vain
+    skipped: tuple[str, ...] = ()  # commands that the agent suggested and that may not run
     reproduces: tuple[str, ...] = ()  # the agent's new tests that show the bug's crash without the patch
     judged: RoundJudged | None = None
     hold: Hold | None = None
 
     accepted_by: int | None = None  # seq of a person's `accept`
-    let_go: tuple[str, ...] = ()  # tests that the person knows to be gone
-    merge_first: bool = False
-    merges: int = 0
+    let_go: tuple[str, ...] = ()  # tests that no longer run, which the person's `accept` has waived
+    merge_first: bool = False  # it is to be merged with the person's tree before its next check
+    merges: int = 0  # how often it has been merged with their later edits
     based_at: int = 0  # seq as of which its base was the person's tree
 
-    in_tree: tuple[Change, ...] = ()
-    taking_back: bool = False
+    in_tree: tuple[Change, ...] = ()  # what it has written in the person's tree
+    taking_back: bool = False  # those changes are to be taken out again
     disputed: bool = False  # what is in the tree may be mixed with the person's work, so only they take it back
     reverts: list[RevertFinished] = field(default_factory=list)
 
     @property
     def id(self) -> int:
         return self.request.seq
+
+    @property
+    def outcome(self) -> RoundOutcome | None:
+        """How the gate judged it, if it has."""
+        return self.judged.outcome if self.judged else None
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -56,15 +56,17 @@ class Evidence:
     fails_in_workspace: bool = False
     fails_on_save: bool = False
     missed_on: str = ""  # the snapshot on which a workspace last did not show it
-    reruns: int = 0
+    reruns: int = 0  # checks since its verdict, which count against `flake_reruns`
 
 
 @dataclass(slots=True)
 class Diagnosis:
+    """What triage, or a person, has said about a bug."""
+
     assessment: Assessment | None = None
-    seq: int = 0
+    seq: int = 0  # of the event that brought the assessment
     fingerprint: str = ""  # of the failure that was last put to triage
-    asked_at: int = 0
+    asked_at: int = 0  # seq of the latest request for triage
     pending: int = 0  # triage jobs whose verdict it awaits
     exhaustion: Assessment | None = None  # the verdict after spent rounds or recurrence
     exhaustion_asked: bool = False
@@ -78,7 +80,7 @@ class Search:
     cause: Cause | None = None
     seq: int = 0  # of the decision that named it
     running: bool = False
-    count: int = 0
+    count: int = 0  # searches that have ended with a cause, even an unknown one
     fingerprints: tuple[str, ...] = ()  # of the failures that it explains
     tests: int = 0  # how many the bug had then
 
@@ -99,7 +101,7 @@ class Ruling:
 
     @property
     def option(self) -> Option | None:
-        """The one that an answer picks, if any."""
+        """The lettered option that an answer picks, if any."""
         if self.action != "answer" or not self.answered:
             return None
         return Question.parse(self.answered.question).picked_by(self.text)
@@ -112,7 +114,7 @@ class Ruling:
 @dataclass(slots=True)
 class Bug:
     id: str
-    opened: int
+    opened: int  # a seq
     opened_at: float
     phase: str
     branch: str
@@ -163,7 +165,7 @@ class Bug:
 
     @property
     def last_answer(self) -> Ruling | None:
-        """The answer that a person can change. That the environment is mended is news, and no opinion to revise."""
+        """The answer that `answer --instead` replaces. Saying that the environment is mended does not count as one."""
         for ruling in reversed(self.answers):
             if ruling.action != "intended" and not (ruling.answered and ruling.answered.reason == "environment"):
                 return ruling
@@ -185,7 +187,7 @@ class Bug:
 
     @property
     def under_way(self) -> Attempt | None:
-        """The attempt that has steps left. A landed fix has one, its confirmation, unless a person starts afresh."""
+        """The attempt that has steps left. A landed fix has its confirmation left, unless a person starts afresh."""
         if self.closed or not (attempt := self.latest):
             return None
         if attempt.stage == "landed":
@@ -199,11 +201,7 @@ class Bug:
     @property
     def rounds(self) -> list[Attempt]:
         """The repair agent's attempts, without those for which it was not called or not available."""
-        return [
-            attempt
-            for attempt in self.attempts
-            if attempt.by_agent and not (attempt.judged and attempt.judged.outcome == "void")
-        ]
+        return [attempt for attempt in self.attempts if attempt.by_agent and attempt.outcome != "void"]
 
     @property
     def state(self) -> BugState:

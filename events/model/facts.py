@@ -13,7 +13,10 @@ from mendloop.events.model.reply import Reply
 from mendloop.events.model.snapshot import Change, Patch, Proof, Snapshot
 from mendloop.events.model.verdict import Assessment, Correction
 
+Actor = Literal["person", "agent"]
+"""Who gave a command. Hooks and MCP count as an agent, and the shell and the HTTP API as a person."""
 Kind = Literal["test", "collection", "command"]
+"""What failed: a test, the loading of a file or suite, or a command that names no tests."""
 BugAction = Literal["fix", "answer", "correct", "accept", "dismiss", "undo", "cancel", "revert", "intended"]
 Action = BugAction | Literal["commit", "explain", "pause", "resume", "run", "end_run"]
 
@@ -43,7 +46,7 @@ class Observation(Frozen):
 
     @property
     def unnamed_total(self) -> int | None:
-        """Its size, if that is all it says of its passes."""
+        """How many tests ran, if the report gives only that number and does not name those that passed."""
         return None if self.names_passes else self.total or None
 
 
@@ -122,6 +125,8 @@ class Reuse(Frozen):
 
 
 class RanTests(Outcome):
+    """The end of a job that ran tests, which another host may have done."""
+
     host: str = Field(default="", description="The other host that ran them. Its green is never a phase's")
     passed_over: tuple[str, ...] = Field(default=(), description="Other hosts that were tried in vain, each with why")
 
@@ -217,7 +222,7 @@ class ClockTicked(Fact):
 class HumanActed(Fact):
     type: Literal["human_acted"] = "human_acted"
     id: str = Field(default="", description="Names the command, so that it is taken once")
-    actor: Literal["person", "agent"] = "person"
+    actor: Actor = "person"
     action: Action
     bug: str | None = None
     text: str = Field(default="", max_length=20_000)

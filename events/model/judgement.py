@@ -7,16 +7,18 @@ from pydantic import Field
 from mendloop.events.base import Frozen
 from mendloop.events.model.cause import Hunk
 from mendloop.events.model.envelope import Fact
+from mendloop.events.model.facts import Actor
 from mendloop.events.model.reply import Trick
 
-Actor = Literal["person", "agent"]
 Moment = Literal["started", "prompted", "blocked", "passed", "gave_up", "not_judged", "interrupted"]
 
 
 class Objection(Frozen):
     """Tests that count against a change for one reason."""
 
-    kind: Literal["broken", "new_test", "overruled"]
+    kind: Literal["broken", "new_test", "overruled"] = Field(
+        description="`overruled`: the change edits, skips or removes tests that would fail as they were"
+    )
     tests: tuple[str, ...]
     summary: str = Field(description="How the first of them fails")
     hunks: tuple[Hunk, ...] = Field(default=(), description="The guilty lines, as far as they are known")
@@ -50,11 +52,9 @@ class Judgement(Frozen):
     @property
     def counted(self) -> tuple[Objection, ...]:
         """The objections that are not waived."""
-        return tuple(
-            objection
-            for objection in self.objections
-            if not (objection.kind == "overruled" and self.allow_test_changes)
-        )
+        if not self.allow_test_changes:
+            return self.objections
+        return tuple(objection for objection in self.objections if objection.kind != "overruled")
 
     @property
     def is_refused(self) -> bool:

@@ -13,20 +13,27 @@ Strings = Annotated[
     tuple[Annotated[str, StringConstraints(pattern=r"\S")], ...],
     BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
 ]
+"""A list of strings that are not blank. The config may give a single string in its place."""
 
 
 class Phase(Section):
     id: str = Field(min_length=1, coerce_numbers_to_str=True)
     title: str = ""
     check: Strings = ()
-    tasks: Strings = ()
-    files: Strings = ()
-    focus: str = ""
-    failure_class: str = ""
+    tasks: Strings = Field(default=(), description="They go into the agent's prompt")
+    files: Strings = Field(default=(), description="Patch targets, which are never protected while the phase is active")
+    focus: str = Field(default="", description="The repair request's recommended_focus")
+    failure_class: str = Field(default="", description="For when triage finds no more specific class")
 
 
 class Rerun(Section):
-    paths: Strings
+    """A quick command to try on a patch before the whole check.
+
+    It ends a round early only if it shows one of the bug's tests failing, or a test that passed at baseline. So give it
+    {report}, unless it is one of the check commands.
+    """
+
+    paths: Strings = Field(description="It runs if the patch changes one of these. Patterns are as in .gitignore")
     command: str
 
 

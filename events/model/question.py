@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 ENVIRONMENT_FAILED = "The environment failed"
-"""The option that is a verdict. Any other is passed on to the agent."""
+"""Picking the option with this text corrects the verdict to infra_flake. Any other is passed on to the agent."""
 _OPTION = re.compile(r"\s*([A-Z])\) +(\S.*)")
 
 

@@ -42,7 +42,7 @@ Job = Annotated[ReadRequested | TriageRequested | LeasedJob, Field(discriminator
 
 @dataclass(slots=True, frozen=True)
 class Target:
-    """A test whose passing we look for, with what is needed to tell."""
+    """A test that the state wants to hear of when it passes, with what is needed to recognise that in a run."""
 
     test: str
     kind: Kind = "test"
@@ -78,10 +78,12 @@ class Trouble:
 
 @dataclass(slots=True)
 class Saves:
+    """With `on_save`: the person's latest save, and how far its tests have come."""
+
     seq: int = 0  # of the latest
     tested: str = ""  # the last snapshot of the person's on which tests have run
     tested_at: int = 0  # seq of the latest run that a save began
-    unparsed: tuple[str, ...] = ()
+    unparsed: tuple[str, ...] = ()  # saved files that have a syntax error
 
 
 @dataclass(slots=True)
@@ -91,7 +93,7 @@ class Sighting:
     run: Observation
     branch: str
     arrived_at: float | None  # None for mendloop's own checks
-    late: bool = False
+    late: bool = False  # the run is known, and only its trace or log is new
     trusted: bool = True  # False if the tree may have held a patch that does not count yet
     triaged: bool = False
 
@@ -143,16 +145,17 @@ class State:
     config_digest: str = ""
     configured: Policy = field(default_factory=Policy)
     run: Policy | None = None  # while `mendloop run` lasts
-    paused: int = 0
+    paused: int = 0  # seq of the `pause` that is in force, or 0
     commands: list[str] = field(default_factory=list)  # ids of people's latest commands
     retry_asked: int = 0  # seq of the latest `resume` or change of config
     repairs_asked: int = 0  # seq of the latest `run` that may call the agent
-    guests: dict[str, AgentSeen] = field(default_factory=dict)  # interactive agents, by conversation
+    guests: dict[str, AgentSeen] = field(default_factory=dict)  # the person's own agents, by conversation
 
     tree: Snapshot = field(default_factory=Snapshot)  # the person's, as last seen
     saves: Saves = field(default_factory=Saves)
     written_at: int = 0  # seq of mendloop's latest write there
     unproven_until: float = 0  # when an unproven edit last left it
+    # Jobs that died while they held the tree, and whose writes have yet to be taken back.
     interrupted: list[RepairRequested | LandRequested] = field(default_factory=list)
     written: list[str] = field(default_factory=list)  # files that test runs write
 
@@ -164,22 +167,22 @@ class State:
     phase: str = ""
     phases: dict[str, PhaseRecord] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)  # the latest whole check of each recent snapshot
-    check_scheduled: int = 0
+    check_scheduled: int = 0  # a seq, as is the next; a check is due while this is the later one
     check_started: int = 0
-    overtaken_checks: int = 0  # in a row, whose snapshot the tree had left when they ended
+    overtaken_checks: int = 0  # checks in a row during which the person's tree changed
     trouble: Trouble = field(default_factory=Trouble)
     green_tree: str | None = None
     green_runs: list[SeenRuns] = field(default_factory=list)  # the latest, oldest first
     red_runs: list[SeenRuns] = field(default_factory=list)
 
-    jobs: dict[int, Job] = field(default_factory=dict)
-    reads: int = 0
+    jobs: dict[int, Job] = field(default_factory=dict)  # the pending ones, by the seq of their request
+    reads: int = 0  # how many of them read a report
     leases: dict[int, Annotated[LeasedJob, Field(discriminator="type")]] = field(default_factory=dict)
     dropped: dict[int, JobDropped] = field(default_factory=dict)
     passes: PassesFound | None = None  # for the outcome that comes next
 
     bugs: dict[str, Bug] = field(default_factory=dict)
-    live: dict[str, None] = field(default_factory=dict)
+    live: dict[str, None] = field(default_factory=dict)  # the bugs that are not closed, as an ordered set
     attempted: dict[str, None] = field(default_factory=dict)  # bugs whose attempts may still need a decision
     by_test: dict[str, str] = field(default_factory=dict)  # the latest bug of each test
     by_fingerprint: dict[str, str] = field(default_factory=dict)
@@ -190,7 +193,7 @@ class State:
     failed_as: dict[str, Target] = field(default_factory=dict)  # one bug's tests may be of several kinds and commands
     history: dict[str, History] = field(default_factory=dict)
 
-    seen: dict[str, str] = field(default_factory=dict)
+    seen: dict[str, str] = field(default_factory=dict)  # size and modification time of each known report, by path
     calls: list[float] = field(default_factory=list)  # when agents were last called
     costs: list[tuple[float, float]] = field(default_factory=list)  # (when, dollars)
 
@@ -199,7 +202,7 @@ class State:
         return self.at.timestamp()
 
     def since(self, moment: float) -> float:
-        """Seconds from a moment to now. A clock that was set back makes nothing wait for the gap."""
+        """Seconds from a moment to now. It is never negative, so setting the clock back does not prolong a wait."""
         return abs(self.now - moment)
 
     @property
@@ -244,9 +247,8 @@ class State:
         return (bug for name in self.live if (bug := self.bugs[name]).branch == self.tree.branch)
 
     def unproven_in_tree(self) -> list[Attempt]:
-        return [
-            attempt for name in self.attempted for attempt in self.bugs[name].attempts if attempt.is_unproven_in_tree
-        ]
+        attempts = (attempt for name in self.attempted for attempt in self.bugs[name].attempts)
+        return [attempt for attempt in attempts if attempt.is_unproven_in_tree]
 
     @property
     def tree_is_the_persons(self) -> bool:
@@ -258,7 +260,7 @@ class State:
         return [job for job in self.leases.values() if job.bug == bug.id]
 
     def leader(self, bug: Bug) -> Bug:
-        """The bug that it follows, or itself."""
+        """The bug that took over this one's tests because they have the same cause, or else the bug itself."""
         while bug.same_as:
             bug = self.bugs[bug.same_as]
         return bug
@@ -282,7 +284,7 @@ class State:
         )
 
     def targets(self) -> list[Target]:
-        """The tests whose passing would be news. A run's other passes stay out of the log."""
+        """The tests whose passes are recorded in `passes_found`. A run's other passes stay out of the log."""
         targets = {test: history.target for test, history in self.history.items()}
         pairs = [*self.muted.items(), *((test, name) for name in self.live for test in self.bugs[name].tests)]
         for test, name in pairs:

@@ -152,6 +152,7 @@ def decide(state: State) -> Decision | None:
 
 
 def _signed(decision: Decision, rule: str) -> Decision:
+    """Put the rule's name on its decision, and tidy `because`, in which a rule may leave 0 for no event."""
     because = tuple(sorted(set(filter(None, decision.because))))
     return decision.model_copy(update={"rule": decision.rule or rule, "because": because})
 

@@ -9,7 +9,7 @@ from mendloop.events.phrases import listing
 from mendloop.events.rules import leases, limits
 
 SEARCHES = 3  # for one bug, unless a person asks for another
-SHOWN_CONFIDENCE = 0.9
+SHOWN_CONFIDENCE = 0.9  # of a verdict that a search has settled
 
 
 def awaits_cause(state: State, bug: Bug) -> bool:
@@ -20,6 +20,7 @@ def awaits_cause(state: State, bug: Bug) -> bool:
 
 
 def no_search_because(state: State, bug: Bug) -> str:
+    """Why the bug's cause cannot be searched for now; empty if it can."""
     if bug.closed:
         return "the bug is closed"
     if not state.check_commands or bug.failure.from_log:
@@ -67,7 +68,7 @@ def search_cause(state: State) -> Decision | None:
 
 
 def _causes_of(state: State, bug: Bug) -> list[Cause]:
-    """Those that the latest fact brought for a bug that has yet to take one, in the order of its tests."""
+    """The causes that the latest fact brought for the bug's tests, in their order. Empty once it has taken one."""
     found, job = state.news.causes, state.news.ended
     if not (found and job and job.type == "search_requested") or bug.closed or bug.search.seq > state.news.seq:
         return []
@@ -81,10 +82,10 @@ def split_bug(state: State, bug: Bug) -> Decision | None:
     if bug.attempts or not state.news.causes:
         return None
     known = [cause for cause in _causes_of(state, bug) if cause.kind != "unknown"]
-    if not (
-        other := next((cause for cause in known if (cause.kind, cause.key) != (known[0].kind, known[0].key)), None)
-    ):
+    others = [cause for cause in known if (cause.kind, cause.key) != (known[0].kind, known[0].key)]
+    if not others:
         return None
+    other = others[0]
     return BugOpened(
         bug=f"B{len(state.bugs) + 1}",
         kind=bug.kind,
@@ -125,9 +126,8 @@ def cause_settles_verdict(state: State, bug: Bug) -> Decision | None:
     if bug.failure.fingerprint not in bug.search.fingerprints:
         return None
     verdict = old.verdict
-    is_unsure = verdict.category == "impl_bug" and verdict.confidence < min(
-        state.policy.min_confidence, SHOWN_CONFIDENCE
-    )
+    needed = min(state.policy.min_confidence, SHOWN_CONFIDENCE)
+    is_unsure = verdict.category == "impl_bug" and verdict.confidence < needed
     if cause.kind == "no_change" and verdict.category != "infra_flake":
         changes: dict[str, object] = {"category": "infra_flake", "affected_units": (), "suspect_files": ()}
     elif cause.kind == "change" and (verdict.category == "infra_flake" or is_unsure):

@@ -17,7 +17,10 @@ def _check_of(state: State, bug: Bug) -> Check | None:
 
 
 def needs_the_tree(bug: Bug) -> bool:
-    """A workspace cannot clear a failure that it has never shown, nor confirm a patch."""
+    """Whether only a check in the person's tree can close the bug.
+
+    A workspace cannot clear a failure that it has never shown, nor confirm a patch.
+    """
     return not bug.evidence.fails_in_workspace or any(attempt.live for attempt in bug.attempts) or _has_landed(bug)
 
 
@@ -26,7 +29,7 @@ def _has_landed(bug: Bug) -> bool:
 
 
 def is_being_judged(bug: Bug) -> bool:
-    """An attempt's own checks will tell, and an unsteady test must not end it by one lucky pass."""
+    """Whether the bug is left to its attempt's own checks, so that one lucky pass of a flaky test cannot close it."""
     attempt = bug.under_way
     return bool(attempt and not attempt.hold and (attempt.stage == "editing" or attempt.request.passes_needed > 1))
 
@@ -54,8 +57,11 @@ def close_passed_check(state: State, bug: Bug) -> Decision | None:
         return None
     if (needs_the_tree(bug) and not check.in_tree) or is_being_judged(bug):
         return None
-    same_code = evidence.failed_on == check.result.tree
-    reason: CloseReason = "fixed" if _has_landed(bug) else "flaky" if same_code or limits.is_flake(bug) else "external"
+    reason: CloseReason = "external"
+    if _has_landed(bug):
+        reason = "fixed"
+    elif evidence.failed_on == check.result.tree or limits.is_flake(bug):
+        reason = "flaky"
     return BugClosed(
         bug=bug.id,
         reason=reason,
@@ -91,7 +97,10 @@ def _passed_in_report(state: State, bug: Bug) -> bool:
 
 
 def pass_needs_a_check(state: State, bug: Bug) -> bool:
-    """A green run that names no passes may be of other cases. A check settles that, unless it lacks these too."""
+    """Whether a check must confirm a green report, which names no passes and so may be of other tests.
+
+    No check is asked for if the last one did not have the bug's tests either.
+    """
     names_passes = all(sighting.run.names_passes for sighting in state.news.sightings)
     a_check_can_tell = state.check_commands and bug.evidence.outcome != "absent"
     return bool(a_check_can_tell and not names_passes and _passed_in_report(state, bug))
@@ -102,7 +111,9 @@ def reopen_bug(state: State, bug: Bug) -> Decision | None:
     if not bug.closed or bug.id in state.news.closed or any(map(state.owner, bug.tests)):
         return None
     job = state.news.ended
-    undone = bug.reason == "fixed" and job and job.type == "revert_requested" and job.bug == bug.id and job.attempts
-    if (undone and not bug.landed and not bug.closed.fixed_by) or (bug.consent and bug.consent.seq == state.news.seq):
+    was_reverted = job and job.type == "revert_requested" and job.bug == bug.id and job.attempts
+    fix_is_undone = was_reverted and bug.reason == "fixed" and not bug.landed and not bug.closed.fixed_by
+    fix_is_asked_for = bug.consent and bug.consent.seq == state.news.seq
+    if fix_is_undone or fix_is_asked_for:
         return BugResumed(bug=bug.id, because=(state.news.seq,))
     return None

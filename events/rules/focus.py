@@ -16,7 +16,7 @@ def as_offered(command: str) -> str:
 
 
 def focused_commands(policy: Policy, reply: Reply, changed: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The commands to run, and those that the agent named in vain."""
+    """The commands to run, and those that the agent suggested and that may not run."""
     known = {form.strip(): command for command in policy.all_commands() for form in (command, as_offered(command))}
     chosen, skipped = [], []
     for entry in (*(reply.tests_run or ()), *(reply.suggested_next_tests or ())):

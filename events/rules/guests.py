@@ -1,4 +1,7 @@
-"""When an interactive agent counts as being at work. One that dies sends no last event, so each spell has an end."""
+"""When a guest counts as being at work. A guest is a person's own interactive agent, which mendloop did not start.
+
+One that dies sends no last event, so it counts as working only for a limited time after each event.
+"""
 
 from mendloop.events.model.judgement import AgentSeen, Moment
 from mendloop.events.model.state import State
@@ -8,7 +11,7 @@ _WORK_SECONDS: dict[Moment, float] = {"started": 120, "prompted": TURN_MINUTES *
 
 
 def work_periods(state: State) -> list[tuple[float, float]]:
-    """When each began, and how many seconds it lasts."""
+    """For each guest whose last event began some work: when that was, and for how many seconds it counts."""
     guests = state.guests.values()
     return [(guest.at.timestamp(), _WORK_SECONDS[guest.moment]) for guest in guests if guest.moment in _WORK_SECONDS]
 

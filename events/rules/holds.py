@@ -53,8 +53,10 @@ def round_held(state: State, bug: Bug) -> Hold | None:
     if attempt.stage == "discarded" and limits.is_ruled_a_flake(bug) and hold.because < bug.diagnosis.seq:
         return None
     if attempt.stage == "discarded" and hold.reason in ("approval", "agent_unavailable"):
-        lifted = max(state.repairs_asked, state.retry_asked if hold.reason == "agent_unavailable" else 0)
-        return hold if hold.because > lifted else None
+        lifted_at = state.repairs_asked
+        if hold.reason == "agent_unavailable":
+            lifted_at = max(lifted_at, state.retry_asked)
+        return hold if hold.because > lifted_at else None
     return hold
 
 
@@ -72,8 +74,10 @@ def jobs_give_no_result(state: State, bug: Bug) -> Hold | None:
 
 
 def rounds_spent(state: State, bug: Bug) -> Hold | None:
-    """The bug's rounds are spent. Only `fix` and `answer` renew them."""
-    spent = limits.spent_rounds(bug) if bug.attempts and not limits.is_ruled_a_flake(bug) else []
+    """The bug's rounds are spent. Only `fix`, `answer`, `revert` and `intended` renew them."""
+    if not bug.attempts or limits.is_ruled_a_flake(bug):
+        return None
+    spent = limits.spent_rounds(bug)
     if spent and (len(spent) >= state.policy.rounds or bug.reason == "rounds_spent"):
         question = f"{count(len(spent), 'round')} did not fix this. What should the agent know?"
         return Hold("rounds_spent", question, spent[-1].moved_at)
@@ -177,7 +181,9 @@ def no_check_shows_it(state: State, bug: Bug) -> Hold | None:
 
 def a_waiting_patch_mends_it(state: State, bug: Bug) -> Hold | None:
     """Another bug's patch waits for a person and has passed this bug's tests too, so no second agent is called."""
-    for name in () if bug.consent else state.attempted:
+    if bug.consent:
+        return None
+    for name in state.attempted:
         other = state.bugs[name]
         if other is bug or other.branch != bug.branch or not (attempt := other.latest) or attempt.stage != "held":
             continue
@@ -204,6 +210,7 @@ def your_change(state: State, bug: Bug) -> Hold | None:
 
 
 def _work_in_progress(state: State, bug: Bug) -> Cause | None:
+    """The bug's cause, if the config leaves unfinished work to the person and they have not asked for a repair."""
     was_asked_for = bug.consent or bug.rounds or limits.renewed_at(bug)
     asks = state.policy.work_in_progress == "ask" and not was_asked_for and not limits.is_flake(bug)
     return bug.search.cause if asks else None
@@ -233,7 +240,7 @@ def no_agent(state: State, bug: Bug) -> Hold | None:
 
 
 def _wants_agent(state: State, bug: Bug, reason: WaitReason) -> bool:
-    """A bug keeps such a reason after the run that gave consent has ended."""
+    """Whether the agent would be called. A bug that waits for this reason goes on waiting once a `run` has ended."""
     if limits.is_flake(bug) or limits.is_reverting(bug):
         return False
     return limits.may_call(state, bug) or bug.reason == reason
@@ -287,9 +294,11 @@ HOLDS: Holds = {**AT_ANY_TIME, **BEFORE_A_ROUND}
 
 
 def first_hold(state: State, bug: Bug) -> tuple[str, Hold] | None:
+    """The first hold that applies, with the name of its rule."""
     if bug.closed:
         return None
-    for name, rule in (AT_ANY_TIME if bug.under_way or awaits_cause(state, bug) else HOLDS).items():
+    holds = AT_ANY_TIME if bug.under_way or awaits_cause(state, bug) else HOLDS
+    for name, rule in holds.items():
         if hold := rule(state, bug):
             return name, hold
     return None
@@ -305,6 +314,7 @@ def is_ready(state: State, bug: Bug) -> bool:
 
 
 def escalate(state: State, bug: Bug) -> Decision | None:
+    """A bug that is held waits. The decision carries the name of the hold's rule, and not this one's."""
     if (bug.diagnosis.pending and not bug.under_way) or not (held := first_hold(state, bug)):
         return None
     if bug.under_way and state.jobs_of(bug):

@@ -13,6 +13,7 @@ from mendloop.events.rules.people import UNDONE
 
 
 def _just_merged(state: State, bug: Bug) -> tuple[Attempt, LandFinished] | None:
+    """The attempt and the outcome of its landing job, if that is the latest fact and no rule has dealt with it yet."""
     attempt, landing, job = bug.under_way, state.news.landing, state.news.ended
     if not (attempt and landing and job and job.type == "land_requested" and job.attempt == attempt.id):
         return None
@@ -29,10 +30,14 @@ def check_merged(state: State, bug: Bug) -> Decision | None:
 
 def merge_conflicts(state: State, bug: Bug) -> Decision | None:
     """git's conflicts are final. The agent starts again from the tree as it is if it may; otherwise the patch waits."""
-    if not (found := _just_merged(state, bug)) or not (conflicts := found[1].conflicts):
+    if not (merged := _just_merged(state, bug)):
         return None
-    attempt, why = found[0], f"The patch conflicts with your edits to {listing(conflicts)}, and nothing was written."
-    rounds_left = sum(one.id > limits.renewed_at(bug) for one in bug.rounds) < state.policy.rounds
+    attempt, landing = merged
+    if not landing.conflicts:
+        return None
+    why = f"The patch conflicts with your edits to {listing(landing.conflicts)}, and nothing was written."
+    used = [earlier for earlier in bug.rounds if earlier.id > limits.renewed_at(bug)]
+    rounds_left = len(used) < state.policy.rounds
     if attempt.by_agent and rounds_left and limits.may_call(state, bug) and not attempt.accepted_by:
         return moved(state, attempt, "discarded", why)
     return moved(state, attempt, "held", f"{why} Should the agent start again from your version?", wait="conflict")
@@ -64,7 +69,7 @@ def _confirmation(attempt: Attempt) -> Check | None:
 
 
 def _targets_pass(attempt: Attempt, check: Check) -> bool:
-    """The agent's test of a crash counts only if it proved the patch. Otherwise it may not have landed."""
+    """The agent's test of a crash must pass only if it proved the patch. Otherwise it may not have landed."""
     is_vouched_for = attempt.judged and attempt.judged.rule == "person_vouches"
     return {*check.passed, *attempt.let_go}.issuperset(attempt.request.targets if is_vouched_for else attempt.targets)
 
@@ -144,7 +149,9 @@ def awaits_save(attempt: Attempt) -> bool:
 
 def end_attempt(state: State, bug: Bug) -> Decision | None:
     """A closed bug needs no patch. What it leaves in the tree, mixed with the person's work, is theirs."""
-    for attempt in bug.attempts if bug.closed else ():
+    if not bug.closed:
+        return None
+    for attempt in bug.attempts:
         if attempt.is_open:
             return moved(state, attempt, "discarded", "The bug is closed.")
         if attempt.is_unproven_in_tree and attempt.disputed and not attempt.taking_back:

@@ -22,7 +22,10 @@ class Lease:
 
 
 def workspace_fails(state: State, since: int) -> bool:
-    """Whether a workspace cannot stand in for the project. An inconclusive proof holds only for what came before it."""
+    """Whether a workspace cannot stand in for the person's tree.
+
+    A proof that was inconclusive counts only if it was made after the seq `since`, so that it is tried again.
+    """
     proof = state.proof
     if state.policy.live:
         return True
@@ -34,7 +37,8 @@ def workspace_fails(state: State, since: int) -> bool:
 def only_tree_can_prove(state: State, bug: Bug) -> bool:
     """Whether only the person's tree can show this bug, and so prove its fix."""
     evidence = bug.evidence
-    only_there = evidence.missed_on == evidence.failed_on != "" and not evidence.fails_in_workspace
+    workspace_missed_it = bool(evidence.failed_on) and evidence.missed_on == evidence.failed_on
+    only_there = workspace_missed_it and not evidence.fails_in_workspace
     return only_there or any(attempt.live for attempt in bug.attempts) or workspace_fails(state, evidence.since)
 
 
@@ -54,7 +58,6 @@ def may_start(state: State) -> bool:
 
 
 def non_agent_jobs(state: State) -> list[LeasedJob]:
-    """The leased jobs other than agents."""
     return [job for job in state.leases.values() if job.type != "repair_requested"]
 
 
@@ -115,7 +118,10 @@ def request_check(
 
 
 def _reusable(state: State, purpose: Purpose, snapshot: str, *, in_tree: bool) -> int | None:
-    """The whole suite runs once to see it red and once to prove the patch. The checks that repeat those need not."""
+    """The seq of an earlier check of this snapshot that may stand in for running the whole suite again.
+
+    So a repair needs only two whole runs: one to see the failure, and one to prove the patch.
+    """
     check = state.checks.get(snapshot)
     if not check or check.in_tree or check.request.commands != state.check_commands or not check.result.ready:
         return None
@@ -128,8 +134,9 @@ def _reusable(state: State, purpose: Purpose, snapshot: str, *, in_tree: bool) -
 
 def must_check_in_tree(state: State) -> bool:
     """Some tests are known to fail in the person's tree that no copy has shown failing."""
-    dismissed = (bug for name in state.muted.values() if (bug := state.bugs[name]).branch == state.tree.branch)
-    return state.workspace_distrusted or any(map(needs_the_tree, dismissed))
+    dismissed = (state.bugs[name] for name in state.muted.values())
+    here = (bug for bug in dismissed if bug.branch == state.tree.branch)
+    return state.workspace_distrusted or any(map(needs_the_tree, here))
 
 
 def checks_the_tree(state: State) -> bool:

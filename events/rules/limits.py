@@ -13,21 +13,31 @@ HOUR_SECONDS = 3_600
 DAY_SECONDS = 86_400
 RETURN_SECONDS = 7 * DAY_SECONDS  # a test that fails again after longer than this has a new problem
 REUSE_SECONDS = 900  # an older result is no baseline, as the world around the tests may have changed
-RETURNS = 2
-FLIPS = 5
-JOBS_WITHOUT_RESULT = 5
-OVERTAKEN_CHECKS = 3
-MERGES = 2  # then a patch that merges cleanly lands, and the check in the person's tree is the one of the merged result
-LUCK = 0.02  # the chance that we accept of an unsteady test passing every rerun
-MAX_PASSES = 20
-MAX_PASSES_ON_SUSPICION = 5
-PASSES_AFTER_RETURN = 2
-RECENT_OUTCOMES = 12
+MAX_BACKOFF_SECONDS = 60
+
+# After this many, mendloop stops trying by itself.
+RETURNS = 2  # times that a bug has come back after a fix
+FLIPS = 5  # times that its tests have come back soon after passing without a fix
+JOBS_WITHOUT_RESULT = 5  # in a row
+OVERTAKEN_CHECKS = 3  # checks in a row during which the person's tree changed
+
+# After this many merges with the person's edits, a clean merge lands unchecked, and is checked in their tree.
+# Otherwise someone who keeps typing would put the landing off for ever.
+MERGES = 2
+
+# How many passes in a row prove the fix of a test that fails only at times.
+LUCK = 0.02  # enough that it would pass them all by luck only this often, up to the limits below
+MAX_PASSES = 20  # for a test that has failed and passed on the same code
+MAX_PASSES_ON_SUSPICION = 5  # for one that has only failed and passed by turns
+PASSES_AFTER_RETURN = 2  # for a bug whose last fix did not hold
+RECENT_OUTCOMES = 12  # of a test, in which failing and passing by turns raises that suspicion
+
 MAX_NAMED = 20  # tests or bugs, in one decision
 _DOUBTS = ("ambiguous", "low_confidence", "recurring", "rounds_spent", "your_change")
 
 
 def renewed_at(bug: Bug) -> int:
+    """The seq of the latest command by which a person started the bug afresh, or 0."""
     return bug.latest_ruling(*RENEWALS)
 
 
@@ -56,19 +66,11 @@ def is_ruled_a_flake(bug: Bug) -> bool:
 def spent_rounds(bug: Bug) -> list[Attempt]:
     """The rounds that count against the budget: those since it was renewed that gave no proven patch."""
     since = renewed_at(bug)
-    return [
-        attempt
-        for attempt in bug.rounds
-        if attempt.id > since and not (attempt.judged and attempt.judged.outcome == "accepted")
-    ]
+    return [attempt for attempt in bug.rounds if attempt.id > since and attempt.outcome != "accepted"]
 
 
 def architect_failures(bug: Bug) -> list[Attempt]:
-    return [
-        attempt
-        for attempt in bug.attempts
-        if not attempt.is_fix and attempt.judged and attempt.judged.outcome == "refused"
-    ]
+    return [attempt for attempt in bug.attempts if not attempt.is_fix and attempt.outcome == "refused"]
 
 
 def design_is_patched(bug: Bug) -> bool:
@@ -76,6 +78,7 @@ def design_is_patched(bug: Bug) -> bool:
 
 
 def may_call(state: State, bug: Bug) -> bool:
+    """Whether there is consent to call the agent for this bug, from a command or from the policy."""
     # With no daemon, a `fix` that is still outstanding must not make `run --mode repair-loop` call the agent.
     dry_run = state.run and state.run.mode == "repair-loop" and not state.configured.attended
     return bool(bug.consent and not dry_run) or (state.policy.calls_agent and not fails_at_base(state, bug))
@@ -118,27 +121,31 @@ def trouble(state: State) -> str:
 
 
 def backoff_seconds(bug: Bug) -> float:
-    return float(min(2**bug.evidence.reruns, 60))
+    return float(min(2**bug.evidence.reruns, MAX_BACKOFF_SECONDS))
 
 
 def passes_needed(state: State, bug: Bug) -> int:
     """How many passes in a row prove a fix: one, unless the last fix did not hold or the tests fail only at times."""
-    histories = (history for test in bug.tests if (history := state.history.get(test)))
-    return max([PASSES_AFTER_RETURN if bug.recurrence.returns else 1, *map(_passes_against_luck, histories)])
+    least = PASSES_AFTER_RETURN if bug.recurrence.returns else 1
+    histories = (state.history[test] for test in bug.tests if test in state.history)
+    return max([least, *map(_passes_against_luck, histories)])
 
 
 def _passes_against_luck(history: History) -> int:
-    # Failing and passing by turns may only be a person at work, so it counts while recent, and for less.
-    outcomes = history.outcomes if history.unsteady else history.outcomes[-RECENT_OUTCOMES:]
-    if not re.search("PF" if history.unsteady else "FP+F", outcomes):
+    if history.unsteady:
+        outcomes, pattern, most = history.outcomes, "PF", MAX_PASSES
+    else:
+        # Failing and passing by turns may only be a person at work, so it counts only while recent, and for less.
+        outcomes, pattern, most = history.outcomes[-RECENT_OUTCOMES:], "FP+F", MAX_PASSES_ON_SUSPICION
+    if not re.search(pattern, outcomes):
         return 1
-    needed = math.ceil(math.log(LUCK) / math.log(outcomes.count("P") / len(outcomes)))
-    return min(needed, MAX_PASSES if history.unsteady else MAX_PASSES_ON_SUSPICION)
+    pass_rate = outcomes.count("P") / len(outcomes)
+    return min(math.ceil(math.log(LUCK) / math.log(pass_rate)), most)
 
 
 def deadline(state: State, *, budgets: bool = True) -> float | None:
     """The next moment at which time alone can change a decision."""
-    waits: list[tuple[float, float]] = []
+    waits: list[tuple[float, float]] = []  # when each began, and how many seconds it lasts
     for name in state.live:
         bug = state.bugs[name]
         if not bug.waiting and is_flake(bug):
@@ -149,5 +156,5 @@ def deadline(state: State, *, budgets: bool = True) -> float | None:
         elif bug.reason == "in_progress":
             waits += guests.work_periods(state)
     # A wait that is over counts until the rules have looked again. The margin is against rounding.
-    unseen = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
-    return min((at + span + 0.01 for at, span in unseen), default=None)
+    pending = ((at, span) for at, span in waits if state.since(at) < span or state.reviewed_at < at + span <= state.now)
+    return min((at + span + 0.01 for at, span in pending), default=None)

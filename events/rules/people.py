@@ -12,19 +12,20 @@ UNDONE = "The patch was undone. Should the agent try again?"
 
 
 def _commanded(state: State, *actions: Action) -> Bug | None:
+    """The bug that the latest fact names, if that is one of these commands."""
     command = state.news.command
     return state.bugs[command.bug] if command and command.bug and command.action in actions else None
 
 
 def _correction(bug: Bug, command: HumanActed) -> Correction | None:
+    """The correction that a command amounts to. An answer does if it blames the environment, or withdraws that."""
     if command.action == "correct":
         return command.correction
     if bug.rulings[-1].blames_environment:
         return Correction(category="infra_flake")
     question, verdict = bug.rulings[-1].answered, bug.verdict
-    was_blamed = any(
-        ruling.replaced and ruling.answered == question and ruling.blames_environment for ruling in bug.rulings
-    )
+    withdrawn = (ruling for ruling in bug.rulings if ruling.replaced and ruling.answered == question)
+    was_blamed = any(ruling.blames_environment for ruling in withdrawn)
     if command.instead and was_blamed and verdict and verdict.category == "infra_flake":
         return Correction(category="impl_bug")
     return None
@@ -71,8 +72,9 @@ def accept_patch(state: State) -> Decision | None:
 
 def undo_patch(state: State) -> Decision | None:
     """`undo` takes back what the bug's patches wrote in the person's tree, and discards one that has not landed."""
-    bug = _commanded(state, "undo")
-    for attempt in bug.attempts if bug else ():
+    if not (bug := _commanded(state, "undo")):
+        return None
+    for attempt in bug.attempts:
         if is_decided(state, attempt) or not (attempt.is_open or attempt.in_tree):
             continue
         if attempt.stage == "landed":
@@ -86,7 +88,7 @@ def start_afresh(state: State) -> Decision | None:
     bug, command = _commanded(state, *RENEWALS, "dismiss"), state.news.command
     if not (bug and command and (attempt := bug.latest)) or not attempt.is_open or is_decided(state, attempt):
         return None
-    wanted_here = bug.branch != state.tree.branch == bug.failure.branch
+    wanted_here = bug.branch != state.tree.branch and bug.failure.branch == state.tree.branch
     if attempt.stage != "held" and command.action != "dismiss" and not wanted_here:
         return None
     take_back = bool(attempt.in_tree) and bug.reason != "contested"

@@ -55,13 +55,9 @@ def complete_phase(state: State) -> Decision | None:
         return None
     if check.request.seq < state.check_scheduled or check.request.commands != state.check_commands:
         return None
-    if (
-        state.phase != state.active_phase.id
-        or check.request.snapshot
-        or (not check.in_tree and leases.must_check_in_tree(state))
-    ):
+    if state.phase != state.active_phase.id or check.request.snapshot:
         return None
-    if _is_held_open(state):
+    if (not check.in_tree and leases.must_check_in_tree(state)) or _is_held_open(state):
         return None
     commands, snapshot = check.request.commands, check.result.tree
     return PhaseCompleted(phase=state.phase, commands=commands, snapshot=snapshot, because=(check.result.seq,))
@@ -112,6 +108,6 @@ def check_again(state: State) -> Decision | None:
     if not check or not job or check.result.branch != state.tree.branch or state.is_green:
         return None
     overtaken = check.result.tree != state.tree.content
-    unaccepted = check.result.green and not check.in_tree and leases.must_check_in_tree(state)
+    needs_the_tree = check.result.green and not check.in_tree and leases.must_check_in_tree(state)
     wanted = state.run or (check.result.green and not any(state.live_here()))
-    return CheckScheduled(because=(check.result.seq,)) if (overtaken or unaccepted) and wanted else None
+    return CheckScheduled(because=(check.result.seq,)) if (overtaken or needs_the_tree) and wanted else None

@@ -45,7 +45,7 @@ def check_at_rest(state: State) -> Decision | None:
 
 
 def goes_before_the_check(state: State) -> bool:
-    """The person is waiting for the save's own tests and for the cause, and the whole check may take minutes."""
+    """Whether the whole check, which may take minutes, has to wait for the save's own tests, a verdict or a cause."""
     if not leases.follows_saves(state):
         return False
     return _is_untested(state) or any(bug.diagnosis.pending or awaits_cause(state, bug) for bug in state.live_here())

@@ -78,13 +78,16 @@ class Trial:
 
     @property
     def focus(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The commands of the focused rerun, and those that the agent named in vain."""
+        """The commands of the focused rerun, and those that the agent suggested and that may not run."""
         files = list(self.attempt.patch.files) if self.attempt.patch else []
         return focused_commands(self.state.policy, self.reply, files)
 
     @property
     def _is_overtaken(self) -> bool:
-        """Another patch has landed since its base. New tests are told from the fix first, which a merge would end."""
+        """Whether another patch has landed since its base, so that it is merged before its first check.
+
+        A patch with new tests is not, because after a merge the fix could no longer be checked without them.
+        """
         attempt = self.attempt
         is_untried = not (attempt.checks or attempt.in_tree or attempt.live or self.offered_tests)
         return is_untried and self.state.written_at > attempt.based_at
@@ -112,7 +115,7 @@ class Trial:
 
     @property
     def offered_tests(self) -> Patch | None:
-        """The patch with the agent's new tests, while the one at stake is the same without them."""
+        """The patch together with the agent's new tests, as long as the attempt's patch is the fix without them."""
         return self.result.with_tests if self.attempt.patch == self.result.fix else None
 
     @property
@@ -166,7 +169,7 @@ class Trial:
         )
 
     def refuse(self, why: str) -> RoundJudged:
-        """A patch that fails only without its protected part is a person's to rule on."""
+        """Refuse the round. If protected changes were left out of the patch, ask a person about the whole instead."""
         whole = self.result.whole
         if self.attempt.request.role == "revert":
             return self.judge("refused", f"Your change was not taken back. {why} Should the agent mend it?", "approval")

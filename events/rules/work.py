@@ -50,7 +50,9 @@ def _is_unwanted(state: State, job: LeasedJob) -> bool:
         return cancelled or bug.attempt(job.seq).stage != "editing" or not limits.may_call(state, bug)
     if job.attempt and job.type == "check_requested" and job.purpose == "confirm":
         return False  # it also tells whether the phase is green
-    return bug.attempt(job.attempt).stage == "discarded" if job.attempt else bool(bug.closed and not state.run)
+    if job.attempt:
+        return bug.attempt(job.attempt).stage == "discarded"
+    return bool(bug.closed and not state.run)
 
 
 def recover_tree(state: State) -> Decision | None:
@@ -81,6 +83,7 @@ def take_back(state: State, bug: Bug) -> Decision | None:
 
 
 def _at_step(state: State, bug: Bug, step: Step) -> Trial | None:
+    """The bug's trial, if this is its next step and nothing holds it up."""
     trial = Trial.of(state, bug)
     if not trial or trial.attempt.stage != "checking" or trial.next_step != step:
         return None
@@ -93,11 +96,17 @@ def _another_is_on_trial(state: State, attempt: Attempt) -> bool:
         return False
     if state.unproven_in_tree():
         return True
-    others = (one for bug in _attempting(state) if (one := bug.under_way) and one.result and one is not attempt)
-    return state.policy.land == "auto" and any(_turn(one) < _turn(attempt) for one in others)
+    if state.policy.land != "auto":
+        return False
+    for bug in _attempting(state):
+        other = bug.under_way
+        if other and other.result and _turn(other) < _turn(attempt):
+            return True
+    return False
 
 
 def _turn(attempt: Attempt) -> tuple[bool, int]:
+    """A sort key: attempts that are past their checks go first, and then the one whose agent ended first."""
     return attempt.stage == "checking", attempt.result.seq if attempt.result else 0
 
 
@@ -189,9 +198,12 @@ def next_round(state: State, bug: Bug) -> Decision | None:
         return None
     if last.id < bug.evidence.since or tuple(last.baseline.runs) != state.check_commands or not _may_repair(state, bug):
         return None
-    base, start = (last.patch.base, last.patch.candidate) if last.patch else (last.request.base, last.request.base)
-    if not last.result:
+    if not last.result:  # it was interrupted, so the next one starts where it did
         base, start = last.request.base, last.request.start
+    elif last.patch:
+        base, start = last.patch.base, last.patch.candidate
+    else:
+        base = start = last.request.base
     return _repair(state, bug, base, start, last.baseline, last.request.targets, last.judged.seq)
 
 
@@ -257,13 +269,14 @@ def _may_repair(state: State, bug: Bug) -> bool:
     if bug.status.tag != "active" or bug.under_way or not leases.may_start(state) or not state.tree_is_the_persons:
         return False
     others = _attempting(state)
-    if len(others) >= state.policy.parallel_agents or not all(_are_independent(state, bug, one) for one in others):
+    if len(others) >= state.policy.parallel_agents or not all(_are_independent(state, bug, other) for other in others):
         return False
     return not limits.is_flake(bug) and is_ready(state, bug)
 
 
 def _attempting(state: State) -> list[Bug]:
-    return [bug for name in state.attempted if (bug := state.bugs[name]).under_way and not bug.waiting]
+    bugs = (state.bugs[name] for name in state.attempted)
+    return [bug for bug in bugs if bug.under_way and not bug.waiting]
 
 
 def _are_independent(state: State, one: Bug, other: Bug) -> bool:
@@ -289,7 +302,7 @@ def _repair(
         workspace=lease.workspace,
         holds_tree=forwards,
         role=role,
-        round=len(bug.rounds) + (role in ("agent", "tests")),
+        round=len(bug.rounds) + 1 if role in ("agent", "tests") else len(bug.rounds),
         base=base,
         start=start,
         baseline=baseline,
@@ -308,6 +321,6 @@ def _role(state: State, bug: Bug) -> Role:
     if bug.is_intended:
         return "tests"
     mismatch = bug.verdict and bug.verdict.category == "contract_mismatch"
-    outcomes = [attempt.judged.outcome for attempt in bug.attempts if attempt.judged and not attempt.is_fix]
+    outcomes = [attempt.outcome for attempt in bug.attempts if not attempt.is_fix]
     had_its_turn = bug.rounds or "accepted" in outcomes or outcomes.count("refused") > 1
     return "architect" if mismatch and state.policy.architect and not had_its_turn else "agent"
