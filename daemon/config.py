@@ -33,10 +33,12 @@ ENVIRONMENT = {
 
 
 def _inside_project(folders: Any) -> Any:
-    for folder in [folders] if isinstance(folders, str) else folders if isinstance(folders, list) else ():
-        if isinstance(folder, str) and (
-            Path(folder).is_absolute() or ".." in Path(folder).parts or not Path(folder).parts
-        ):
+    """It runs before the type is checked, and leaves a value of the wrong type to that check."""
+    for folder in folders if isinstance(folders, list) else [folders]:
+        if not isinstance(folder, str):
+            continue
+        path = Path(folder)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
             raise ValueError(f"{folder!r} must be a folder inside the project, given relative to its root")
     return folders
 
@@ -111,12 +113,15 @@ class Config(Section):
         return max(self.queue.workers, self.workspace.parallel_on_all_hosts + agents + 1)
 
     def digest(self) -> str:
+        """It goes into the log, so it leaves out [queue], whose URL may hold a password."""
         return hashlib.sha256(self.model_dump_json(exclude={"queue"}).encode()).hexdigest()[:16]
 
     def stated_policy(self) -> dict[str, object]:
         """The fields of the policy that this file sets, as against those that it leaves to their defaults."""
         repair, top = self.repair.model_fields_set, self.model_fields_set
-        renamed = {
+        # The top-level `rerun` and `search` are not the policy's fields of those names.
+        stated = repair | self.triage.model_fields_set | (top - {"rerun", "search"})
+        set_by_another_key = {
             "phases": "phase" in top,
             "reruns": "rerun" in top,
             "agent": "command" in repair,
@@ -126,7 +131,7 @@ class Config(Section):
             "search": "runs" in self.search.model_fields_set,
             "live": "live" in self.workspace.model_fields_set,
         }
-        stated = {*repair, *self.triage.model_fields_set, *top - {"rerun", "search"}, *filter(renamed.get, renamed)}
+        stated |= {name for name, is_set in set_by_another_key.items() if is_set}
         return {name: value for name, value in self.policy() if name in stated}
 
     def scope(self, phase: Phase) -> Scope:
@@ -230,9 +235,10 @@ def _unknown_key(location: tuple[int | str, ...]) -> str:
     nearby = {name.rpartition(".")[2]: name for name in known if name.split(".")[:-1] == table}
     anywhere = {name.rpartition(".")[2]: name for name in reversed(known)}
     message = f"unknown key {'.'.join([*table, key])!r}"
+    # Prefer a like key of the same table, then a very like one of any table, then the nearest of the same table.
     for choices, cutoff in ((nearby, 0.6), (anywhere, 0.8), (nearby, 0.0)):
-        for match in difflib.get_close_matches(key, choices, 1, cutoff):
-            return f"{message}; did you mean {choices[match]!r}?"
+        if matches := difflib.get_close_matches(key, choices, 1, cutoff):
+            return f"{message}; did you mean {choices[matches[0]]!r}?"
     return message
 
 

@@ -1,7 +1,13 @@
 """One bug in one zip file, which can be verified with no project.
 
-A decision follows from every event before it, so the file holds the log up to the bug's last event. That log names
-each blob by its digest, and the manifest names its last line, so the manifest's digest stands for the whole file.
+    story.ndjson        the bug's own events, as `why` lists them
+    events.ndjson       the whole log up to the bug's last event, since a decision follows from all that came before
+    runs/, evidence/    each run, and the text of its failures
+    patches/, agent/    each round's diff, prompt and output
+    manifest.json       the hash of the log's last line, and which files were masked or had been pruned
+
+It holds no snapshot and no other bug's diff. The log names each blob by its digest, and the manifest names the log's
+last line, so the manifest's digest stands for the whole file.
 """
 
 import shutil
@@ -52,7 +58,7 @@ class TamperedError(Exception):
 class Verified:
     manifest: Manifest
     audit: audit.Audit
-    files: int  # that match the digests in the log
+    files: int  # how many match their digests in the log
 
 
 def pack(layout: Layout, bug: str, target: Path, *, unmasked_log: bool = False) -> Manifest:

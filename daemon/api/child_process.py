@@ -21,7 +21,7 @@ def call(
     timeout_seconds: float,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> dict[str, Any]:
-    """The module calls `answer` when it is run. Its InputError is raised here."""
+    """Run the module, which must call `answer`, and return the function's result. Its InputError is raised here."""
     with tempfile.TemporaryDirectory() as scratch:
         reply, output = Path(scratch, "reply"), Path(scratch, "output")
         command = [*process.python_module(module), function, str(reply)]
@@ -37,11 +37,11 @@ def call(
     return result
 
 
-def answer(function: Callable[[str, Path, bytes], dict[str, Any]]) -> None:
-    """`function` is given its name, the project's root and the data."""
+def answer(dispatch: Callable[[str, Path, bytes], dict[str, Any]]) -> None:
+    """The child's side of `call`. `dispatch` is given the function's name, the project's root and the data."""
     _, name, reply = sys.argv
     try:
-        result = function(name, Path.cwd(), sys.stdin.buffer.read())
+        result = dispatch(name, Path.cwd(), sys.stdin.buffer.read())
     except InputError as error:
         result = {"error": str(error)}
     Path(reply).write_bytes(orjson.dumps(result))

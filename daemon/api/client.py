@@ -38,7 +38,7 @@ class Client(ExitStack):
         self.layout, self.narrator = layout, narrator
         self._workers, self._environment = workers, environment
         self._replay = load(layout)
-        self._taken: dict[str, str] = {}
+        self._taken: dict[str, str] = {}  # by id, why each command in the log was refused; empty if it was not
         self.engine: Engine | None = None
         self._take_over()
 
@@ -70,6 +70,7 @@ class Client(ExitStack):
         return self.engine.run(until)
 
     def _take_over(self) -> None:
+        """Become the log's writer, if no other process is."""
         if journal := Journal.open(self.layout):
             from mendloop.daemon.loop.engine import Engine  # slow to import, and not needed beside a daemon
 

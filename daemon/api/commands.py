@@ -14,15 +14,14 @@ from mendloop.daemon.loop.journal import load
 from mendloop.daemon.present.narrator import Narrator
 from mendloop.events.base import InputError, Section
 from mendloop.events.model.bug import Bug
-from mendloop.events.model.facts import HumanActed
+from mendloop.events.model.facts import Actor, HumanActed
 from mendloop.events.model.state import State
 from mendloop.events.model.verdict import Category, Correction
 from mendloop.events.rules.causes import awaits_cause, no_search_because
 from mendloop.events.status import is_at_rest
 from mendloop.workers.system.layout import Layout
 
-Actor = Literal["person", "agent"]
-Test = Callable[[State, Bug], bool]
+Condition = Callable[[State, Bug], bool]
 
 
 class RefusedError(InputError):
@@ -43,7 +42,7 @@ class Command(Section):
     asked: int | None = Field(default=None, description="The bug's `case.asked`, so that only that question is settled")
 
     def target(self, state: State) -> str | None:
-        """The bug that it is for. What is said about a bug that follows another is said about that one."""
+        """The bug that it is for. A command for a bug that was joined to another goes to that one."""
         if not self.bug:
             return None
         if self.action in ("pause", "resume"):
@@ -70,11 +69,11 @@ class Command(Section):
 
 
 @dataclass(frozen=True)
-class Given:
+class CommandResult:
     state: State
-    refused: str
+    refused: str  # why, if it was
     succeeded: bool
-    to_daemon: bool
+    to_daemon: bool  # a running daemon took the command
 
 
 def _is_settled(state: State, bug: Bug) -> bool:
@@ -90,8 +89,10 @@ def _tree_is_settled(state: State, bug: Bug) -> bool:
 
 @dataclass(frozen=True)
 class _Effect:
-    done: Test | None = None
-    succeeded: Test = lambda state, bug: True
+    """What to wait for once a command is in the log, and how to tell whether it did what was asked."""
+
+    done: Condition | None = None
+    succeeded: Condition = lambda state, bug: True
     left_to_daemon: bool = False  # a running daemon carries on with it, so nobody need wait
 
 
@@ -106,7 +107,7 @@ _EFFECTS = {
 }
 
 
-def give(layout: Layout, command: Command, narrator: Narrator, actor: Actor) -> Given:
+def give(layout: Layout, command: Command, narrator: Narrator, actor: Actor) -> CommandResult:
     """Record the command and see it through, with or without a daemon."""
     bug, effect = command.target(load(layout).state), _EFFECTS.get(command.action, _Effect())
     message = command.to_message(layout.root, bug, actor)
@@ -114,11 +115,12 @@ def give(layout: Layout, command: Command, narrator: Narrator, actor: Actor) -> 
         if bug and client.engine and command.action != "dismiss":  # a job that was interrupted is accounted for first
             client.wait(lambda state: not (state.jobs_of(state.bugs[bug]) or state.interrupted) or not state.jobs)
         refused = client.give(message)
-        if bug and (done := effect.done) and not refused and (client.engine or not effect.left_to_daemon):
+        must_wait = not refused and (client.engine or not effect.left_to_daemon)
+        if bug and must_wait and (done := effect.done):
             client.wait(lambda state: done(state, state.bugs[bug]))
         state = client.state
         succeeded = not refused and (not bug or effect.succeeded(state, state.bugs[bug]))
-        return Given(state, refused, succeeded, to_daemon=not client.engine)
+        return CommandResult(state, refused, succeeded, to_daemon=not client.engine)
 
 
 def explain(layout: Layout, name: str, narrator: Narrator, actor: Actor, *, again: bool = False) -> tuple[State, Bug]:

@@ -29,6 +29,7 @@ def bug_details(bug: Bug, blobs: Blobs) -> dict[str, Any]:
 
 
 def shown_attempts(bug: Bug) -> list[Attempt]:
+    """Without those for which the agent was never called."""
     return [attempt for attempt in bug.attempts if not attempt.result or attempt.result.called]
 
 
@@ -61,7 +62,7 @@ def _round(attempt: Attempt, blobs: Blobs) -> dict[str, Any]:
         "role": attempt.request.role,
         "stage": attempt.stage,
         "live": attempt.live,
-        "outcome": attempt.judged.outcome if attempt.judged else None,
+        "outcome": attempt.outcome,
         "rule": attempt.judged.rule if attempt.judged else None,
         "why": attempt.why or None,
         "reply": result.reply.model_dump(mode="json") if result and result.reply else None,

@@ -18,6 +18,8 @@ from mendloop.workers.system.masking import clean
 
 
 class Message(Frozen):
+    """One file in the inbox: the fact to record, and for `run` the options from which the writer makes its policy."""
+
     command: HumanActed | ChangeJudged | AgentSeen
     mode: Mode | None = Field(default=None, description="For `run`: the mode that was typed")
     land: Land | None = Field(default=None, description="For `run`: how patches land")

@@ -1,5 +1,6 @@
 """Following what a running job prints."""
 
+import os
 from contextlib import suppress
 from typing import IO
 
@@ -20,7 +21,7 @@ class LiveOutput:
         return self._folder.progress() in ("unclaimed", "running")
 
     def read(self) -> str:
-        """What is new, masked. A line that is still being written is held back, as half a secret would not be."""
+        """What is new, masked. A line that is still being written is held back, since half a secret escapes masking."""
         with suppress(FileNotFoundError):
             self._file = self._file or self._folder.output.open("rb")
         if not self._file:
@@ -28,6 +29,6 @@ class LiveOutput:
         data = self._file.read(CHUNK_BYTES)
         if self.is_running() and (b"\n" in data or len(data) < CHUNK_BYTES):
             unfinished = len(data.rpartition(b"\n")[2])
-            self._file.seek(-unfinished, 1)
+            self._file.seek(-unfinished, os.SEEK_CUR)
             data = data[: len(data) - unfinished]
         return clean(data.decode(errors="replace"))

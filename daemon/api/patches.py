@@ -22,16 +22,19 @@ Step = tuple[str, str, tuple[str, ...]]
 
 
 def patched_by(state: State, bug: Bug) -> Bug:
+    """The bug whose patch is the fix for this one, which may be this one."""
     bug = state.leader(bug)
     return state.bugs[bug.closed.fixed_by] if bug.closed and bug.closed.fixed_by else bug
 
 
 def _steps(bug: Bug) -> list[Step]:
     """The patch that is at stake, else all that has landed, else the last one that was tried."""
-    tried = [patch for attempt in bug.attempts if (patch := attempt.patch or (attempt.result and attempt.result.whole))]
     if bug.landed and not (bug.latest and bug.latest.is_open and bug.latest.patch):
         return [(change.before, change.after, change.files) for attempt in bug.landed for change in attempt.in_tree]
-    return [(patch.base, patch.candidate, patch.files) for patch in tried[-1:]]
+    for attempt in reversed(bug.attempts):
+        if patch := attempt.patch or (attempt.result and attempt.result.whole):
+            return [(patch.base, patch.candidate, patch.files)]
+    return []
 
 
 def diff(root: Path, bug: Bug) -> bytes:
@@ -47,12 +50,11 @@ def save_proven(root: Path, state: State, folder: Path | None) -> dict[str, Path
         folder = Layout(root).home / "patches"
         for outdated in folder.glob("B*.patch"):
             outdated.unlink()
-    waiting = (
-        bug for bug in waiting_bugs(state) if bug.latest and bug.latest.stage == "held" and _is_proven(bug.latest)
-    )
-    files = {bug.id: folder / f"{bug.id}.patch" for bug in waiting if bug.reason == "approval"}
-    for name, file in files.items():
-        write_atomically(file, diff(root, state.bugs[name]))
+    files = {}
+    for bug in waiting_bugs(state):
+        if bug.reason == "approval" and bug.latest and bug.latest.stage == "held" and _is_proven(bug.latest):
+            files[bug.id] = folder / f"{bug.id}.patch"
+            write_atomically(files[bug.id], diff(root, bug))
     return files
 
 
@@ -83,6 +85,7 @@ def _is_proven(attempt: Attempt) -> bool:
 
 
 def _message(bug: Bug, attempt: Attempt) -> str:
+    """The commit message: the agent's summary, with its first line as the subject if that fits, and the tests."""
     summary = clean(attempt.result.reply.summary).strip() if attempt.result and attempt.result.reply else ""
     subject = " ".join(summary.partition("\n")[0].split()).removesuffix(".")
     body = [] if subject == summary.removesuffix(".") else [summary]

@@ -35,7 +35,7 @@ def is_running(layout: Layout) -> bool:
 
 
 def current(layout: Layout) -> Replay:
-    """The project as it stands, which the log alone may not show."""
+    """The project as it stands. The log alone may lack a config, or not know that a green tree has been edited."""
     replay = load(layout)
     state = replay.state
     # A running daemon keeps its last good config.
@@ -48,13 +48,14 @@ def current(layout: Layout) -> Replay:
 
 
 def tree_differs_from(layout: Layout, snapshot: str) -> bool:
-    """A green holds for one snapshot, and the log may not yet know that the tree has left it."""
+    """Look at the person's files now, since the log may not yet know of their latest edit."""
     from mendloop.workers.tree.snapshots import Tree
 
     return Tree.as_last_seen(layout.root).differs_from(snapshot)
 
 
 def without_green(state: State) -> State:
+    """A copy of the state in which the tree's content is unknown, so that the last phase is not completed."""
     return replace(state, tree=state.tree.model_copy(update={"content": ""}))
 
 

@@ -74,7 +74,8 @@ def build() -> typer.Typer:
     commands: dict[str, CommandInfo] = {}
     for module in pkgutil.iter_modules(__path__):
         if group := getattr(importlib.import_module(f"{__name__}.{module.name}"), "commands", None):
-            commands |= {one.name or get_command_name(one.callback.__name__): one for one in group.registered_commands}
+            for command in group.registered_commands:
+                commands[command.name or get_command_name(command.callback.__name__)] = command
     for heading, names in _HEADINGS.items():
         for name in names:
             commands[name].cls, commands[name].rich_help_panel = _Command, heading
@@ -84,8 +85,13 @@ def build() -> typer.Typer:
 
 def _project_last(arguments: list[str]) -> list[str]:
     """Let --project come before the command's name too."""
-    length = 2 if arguments[:1] == ["--project"] else int(bool(arguments) and arguments[0].startswith("--project="))
-    return [*arguments[length : length + 1], *arguments[:length], *arguments[length + 1 :]]
+    if arguments[:1] == ["--project"]:
+        option, rest = arguments[:2], arguments[2:]
+    elif arguments and arguments[0].startswith("--project="):
+        option, rest = arguments[:1], arguments[1:]
+    else:
+        return arguments
+    return [*rest[:1], *option, *rest[1:]]
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ from typing import Annotated
 import orjson
 import typer
 
+INTERRUPTED = 130  # the exit code that a shell gives for Ctrl-C
+
 ProjectOption = Annotated[
     Path | None,
     typer.Option("--project", metavar="DIR", help="The project. Default: the nearest folder with a mendloop.toml."),

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
+from mendloop.daemon.cli.common import INTERRUPTED, BugArgument, JsonOption, ProjectOption, print_json
 from mendloop.workers.system.layout import Layout
 
 commands = typer.Typer()
@@ -32,7 +32,7 @@ def explain(
     from mendloop.workers.system.blobs import Blobs
 
     layout = Layout(find_root(project))
-    exit_on_signals(130)
+    exit_on_signals(INTERRUPTED)
     state, found = find_cause(
         layout, bug, Narrator(err if as_json else out, layout, hints=False), "person", again=again
     )

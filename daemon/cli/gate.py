@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_EXIT_CODES = {"passed": 0, "refused": 1, "not judged": 2}
+_MARKS = {"passed": ("✓", "green"), "refused": ("✗", "red"), "not judged": ("?", "yellow")}
+
 
 @commands.command()
 def gate(
@@ -55,7 +58,7 @@ def gate(
         print_json(report.as_json(judgement))
     else:
         _print(judgement)
-    raise typer.Exit(0 if judgement.ok else 1 if judgement.is_refused else 2)
+    raise typer.Exit(_EXIT_CODES[judgement.outcome])
 
 
 def _tell(progress: str) -> None:
@@ -73,7 +76,7 @@ def _print(judgement: "Judgement") -> None:
         say((section.title, "bold red" if section.counts else "bold"))
         for row in section.rows:
             say(f"  - {row}")
-    mark, style = ("✓", "green") if judgement.ok else ("✗", "red") if judgement.is_refused else ("?", "yellow")
+    mark, style = _MARKS[judgement.outcome]
     say((f"{mark} {one_line(headline(judgement))}", f"bold {style}"))
     if judgement.overruled and not judgement.allow_test_changes:
         say("If the tests were meant to change: ", ("--allow-test-changes", "cyan"))

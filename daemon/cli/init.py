@@ -56,12 +56,14 @@ def init(
 def _summarise(proposal: "Proposal") -> None:
     from mendloop.daemon.present.terminal import say
 
-    others = f" (also found: {', '.join(proposal.agents[1:])})" if proposal.agents[1:] else ""
+    runners = ", ".join(dict.fromkeys(check.name for check in proposal.checks))
+    agent = proposal.agents[0] if proposal.agents else "none on PATH: set `agent` or `command`"
+    if others := proposal.agents[1:]:
+        agent += f" (also found: {', '.join(others)})"
     rows = {
-        "tests": ", ".join(dict.fromkeys(check.name for check in proposal.checks))
-        or "no runner recognised: set `check`",
+        "tests": runners or "no runner recognised: set `check`",
         "design": ", ".join(proposal.design) or "no documents, which is fine",
-        "agent": proposal.agents[0] + others if proposal.agents else "none on PATH: set `agent` or `command`",
+        "agent": agent,
     }
     for subject, found in rows.items():
         say((f"  {subject:<8}", "bold"), found)

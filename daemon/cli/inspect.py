@@ -153,13 +153,15 @@ def output(
 
     layout, state = _open(project)
     chosen = state.leader(find_bug(state, bug)) if bug else None
-    if job := next(iter(state.jobs_of(chosen) if chosen else state.leases.values()), None):
-        live = LiveOutput(layout, job)
+    if jobs := state.jobs_of(chosen) if chosen else list(state.leases.values()):
+        live = LiveOutput(layout, jobs[0])
         while (text := live.read()) or (follow and live.is_running()):
             if text:
                 say(text.removesuffix("\n"))
-            time.sleep(POLL_SECONDS * follow)
+            if follow:
+                time.sleep(POLL_SECONDS)
         return
-    rounds = [one.result for b in ([chosen] if chosen else state.bugs.values()) for one in b.attempts if one.result]
-    last = max(rounds, key=lambda result: result.seq, default=None)
+    bugs = [chosen] if chosen else state.bugs.values()
+    results = [attempt.result for candidate in bugs for attempt in candidate.attempts if attempt.result]
+    last = max(results, key=lambda result: result.seq, default=None)
     say(Blobs(layout.blobs).text(last.output if last else "").rstrip() or "No agent has printed anything.")

@@ -44,36 +44,38 @@ def read(
             else:
                 say(("error: ", "bold red"), f"{name}: {error}", console=err)
         else:
-            (_print_line if as_json else _show)(name, run)
+            if as_json:
+                _print_json(name, run)
+            else:
+                _show(name, run)
     if refused:
         raise typer.Exit(2)
 
 
-def _print_line(path: str, run: "Run") -> None:
+def _print_json(path: str, run: "Run") -> None:
     from mendloop.workers.reports.grouping import group
 
-    causes = {failure.id: bug.fingerprint for bug in group(run) for failure in bug.failures}
-    print_json(
-        {
-            "path": path,
-            **run.model_dump(include={"format", "red", "total", "failed"}),
-            "skipped": run.skipped_count,
-            "flaky": run.flaky_count,
-            **({"problems": list(run.problems.values())} if run.problems else {}),
-            "failures": [
-                {**failure.model_dump(exclude={"source"}), "fingerprint": causes[failure.id]}
-                for failure in run.failures
-            ],
-        }
-    )
+    line = {"path": path, **run.model_dump(include={"format", "red", "total", "failed"})}
+    line |= {"skipped": run.skipped_count, "flaky": run.flaky_count}
+    if run.problems:
+        line["problems"] = list(run.problems.values())
+    fingerprints = {failure.id: bug.fingerprint for bug in group(run) for failure in bug.failures}
+    line["failures"] = [
+        {**failure.model_dump(exclude={"source"}), "fingerprint": fingerprints[failure.id]} for failure in run.failures
+    ]
+    print_json(line)
 
 
 def _show(path: str, run: "Run") -> None:
     from mendloop.daemon.present.terminal import say
     from mendloop.workers.reports.grouping import group
 
-    proves = run.total > run.skipped_count or (run.claim and run.claim.ok)
-    colour = ("red", "bold red") if run.red else ("green", "bold green") if proves else ("no tests ran", "yellow")
+    if run.red:
+        colour = "red", "bold red"
+    elif run.total > run.skipped_count or (run.claim and run.claim.ok):
+        colour = "green", "bold green"
+    else:
+        colour = "no tests ran", "yellow"
     counts = f"{run.total:,} total, {run.failed:,} failed, {run.skipped_count:,} skipped, {run.flaky_count:,} flaky"
     say((path, "bold"), f" ({run.format}): ", colour, f", {counts}")
     for problem in run.problems.values():

@@ -99,7 +99,7 @@ def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:
     from mendloop.daemon.config import read_config
     from mendloop.daemon.present.terminal import say
     from mendloop.daemon.present.wording import describe
-    from mendloop.events.log.audit import compare
+    from mendloop.events.log.audit import ENVELOPE_FIELDS, compare
     from mendloop.events.model.envelope import Decision
 
     def words(decision: Decision | None) -> str:
@@ -107,12 +107,11 @@ def _compare(path: Path, policy: Path, at: int | None, as_json: bool) -> None:
 
     differences = list(compare(path, read_config(policy).stated_policy(), at))
     if as_json:
-        unset = {"seq", "at", "prev", "v"}
         rows = [
             {
                 "seq": found.seq,
                 "recorded": found.recorded.model_dump(mode="json") if found.recorded else None,
-                "instead": found.instead.model_dump(mode="json", exclude=unset) if found.instead else None,
+                "instead": found.instead.model_dump(mode="json", exclude=ENVELOPE_FIELDS) if found.instead else None,
             }
             for found in differences
         ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mendloop.daemon.cli.common import JsonOption, ProjectOption, print_json
+from mendloop.daemon.cli.common import INTERRUPTED, JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError
 from mendloop.workers.system.layout import Layout
 from mendloop.workers.system.locks import try_lock
@@ -15,6 +15,7 @@ from mendloop.workers.system.locks import try_lock
 if TYPE_CHECKING:
     from mendloop.daemon.api.client import Client
     from mendloop.daemon.api.inbox import Message
+    from mendloop.events.model.bug import Bug
     from mendloop.events.model.state import State
 
 commands = typer.Typer()
@@ -79,10 +80,11 @@ def run(
 
     layout = Layout(find_root(project))
     config = load_config(layout.root)
+    # These hold for this run only, so they travel with the command and not in the engine's environment.
     overrides = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ and name.startswith("MONITORING")}
     lasting = {name: value for name, value in os.environ.items() if name not in overrides}
     layout.prepare()
-    exit_on_signals(130)
+    exit_on_signals(INTERRUPTED)
     if not (lock := try_lock(layout.run_lock)):
         raise InputError("another `mendloop run` is at work in this project")
     already_failing = () if base is None else _failing_at(layout, base)
@@ -93,9 +95,7 @@ def run(
         began = client.state.seq
         state = _drive(client, message)
 
-    old = set(already_failing)
-    asks = (bug for bug in status.waiting_bugs(state) if bug.reason in AWAITS_AGENT and not old.issuperset(bug.tests))
-    bug = next(asks, None) if (mode or config.policy().mode) == "repair-loop" else None
+    bug = _next_for_the_agent(state, already_failing) if (mode or config.policy().mode) == "repair-loop" else None
     request = repair_request(layout, brief_for(bug, state, config)) if bug else None
     files = save_proven(layout.root, state, patches)
     if summary:
@@ -117,6 +117,17 @@ def run(
             say(f"Left alone, as they fail at {base} too: {listing(already_failing)}")
         print_status(state)
     raise typer.Exit(0 if status.overall(state) == "completed" else 1)
+
+
+def _next_for_the_agent(state: "State", already_failing: tuple[str, ...]) -> "Bug | None":
+    """The bug whose request `--mode repair-loop` prints."""
+    from mendloop.events.status import waiting_bugs
+
+    left_alone = set(already_failing)
+    for bug in waiting_bugs(state):
+        if bug.reason in AWAITS_AGENT and not left_alone.issuperset(bug.tests):
+            return bug
+    return None
 
 
 def _failing_at(layout: Layout, base: str) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 LOCK_WAIT_SECONDS = 2  # a person's command may be the writer for a moment
+MAX_WAITING_SHOWN = 5
 
 
 @commands.command()
@@ -70,7 +71,7 @@ def _serve(project: Path | None, workers: "Workers", dev_server: Sequence[str]) 
         if config.web.enabled:
             narrator.say(host.start(layout, config.web))
         narrator.say(Line("good", "ready", f"watching {', '.join(config.watch)}; jobs run on {engine.delivery.name}"))
-        for bug in waiting_bugs(journal.state)[:5]:
+        for bug in waiting_bugs(journal.state)[:MAX_WAITING_SHOWN]:
             narrator.say(Line("ask", bug.id, f"still needs you: {'  |  '.join(next_commands(bug))}"))
         if not config.policy().all_commands():
             narrator.say(Line("quiet", "next", "mendloop init  (with no check command, it watches and triages only)"))

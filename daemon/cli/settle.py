@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from mendloop.daemon.cli.common import BugArgument, JsonOption, ProjectOption, print_json
+from mendloop.daemon.cli.common import INTERRUPTED, BugArgument, JsonOption, ProjectOption, print_json
 from mendloop.events.base import InputError, explain
 from mendloop.workers.system.layout import Layout
 
@@ -165,12 +165,12 @@ def _give(project: Path | None, as_json: bool, action: str, bug: str | None, **f
         command = Command.model_validate({"action": action, "bug": bug, **fields})
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    exit_on_signals(130)
-    given = give(layout, command, Narrator(err if as_json else out, layout, hints=False), "person")
+    exit_on_signals(INTERRUPTED)
+    result = give(layout, command, Narrator(err if as_json else out, layout, hints=False), "person")
     if as_json:
-        print_json(status.summary(given.state) | {"refused": given.refused or None})
-    if given.refused:
-        say(("refused: ", "bold red"), given.refused, console=err)
+        print_json(status.summary(result.state) | {"refused": result.refused or None})
+    if result.refused:
+        say(("refused: ", "bold red"), result.refused, console=err)
     elif not as_json:
-        say(("next: ", "dim"), next_step(given.state, given.to_daemon))
-    raise typer.Exit(0 if given.succeeded else 1)
+        say(("next: ", "dim"), next_step(result.state, result.to_daemon))
+    raise typer.Exit(0 if result.succeeded else 1)

@@ -56,7 +56,9 @@ def _show(root: Path, path: str, line: dict[str, Any]) -> None:
     verdict = Verdict.model_validate_json((root / line["triage_ref"]).read_bytes())
     colour = "bold red" if line["will_auto_apply"] else "bold yellow"
     say((path, "bold"), ": ", (verdict.category, colour), f", confidence {verdict.confidence:g}")
-    others = line.get("other_bugs", [])
+    others = [f"{bug['category']}: {bug['root_cause']}" for bug in line.get("other_bugs", [])]
+    if (hidden := len(others) - MAX_OTHERS_SHOWN) > 0:
+        others[MAX_OTHERS_SHOWN:] = [f"and {hidden} more"]
     rows = {
         "Cause": [verdict.root_cause],
         "Class": [verdict.failure_class],
@@ -65,8 +67,7 @@ def _show(root: Path, path: str, line: dict[str, Any]) -> None:
         "Evidence": list(verdict.evidence),
         "Patch": [f"{patch.target_section}: {patch.text}"] if (patch := verdict.proposed_sdd_patch) else [],
         "Question": (verdict.l3_question or "").splitlines(),
-        "Also": [f"{bug['category']}: {bug['root_cause']}" for bug in others[:MAX_OTHERS_SHOWN]]
-        + [f"and {len(others) - MAX_OTHERS_SHOWN} more"] * (len(others) > MAX_OTHERS_SHOWN),
+        "Also": others,
         "Written": [line["triage_ref"]],
     }
     for label, values in rows.items():

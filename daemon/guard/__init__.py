@@ -1,1 +1,1 @@
-"""The gate for anybody's change, from the shell and from a coding agent's hook."""
+"""Judging changes that mendloop did not make, for `mendloop gate` and for the hook of a person's own agent."""

@@ -34,7 +34,10 @@ def merge_base(root: Path, ref: str | None) -> str:
 
 
 def without_newly_ignored(tree: Tree, base: str, today: str) -> str:
-    """A commit's snapshot shares today's ignored files. A conftest.py that only the change ignores is the change's."""
+    """The base's snapshot without the harness files, such as a conftest.py, that only today's .gitignore hides.
+
+    A commit's snapshot is given today's ignored files, so a change could otherwise slip such a file into its own base.
+    """
     found: list[str] = []
     for file in tree.changed(base, today):
         if Path(file).name == ".gitignore":

@@ -45,6 +45,7 @@ class HookEvent(Frozen):
 
     @property
     def agent(self) -> str:
+        """No event names its agent, so that is told from the event's spelling and fields."""
         if self.hook_event_name[0].islower():
             return CURSOR
         if self.hook_event_name.endswith("Agent") or self.timestamp:
@@ -78,7 +79,7 @@ def parse(data: bytes) -> HookEvent | None:
 
 
 def encode(reply: HookReply, event: HookEvent | None) -> dict[str, object]:
-    """Cursor has no field for the person."""
+    """The reply as the JSON that this agent understands. Cursor has no field for a message to the person."""
     if event and event.agent == CURSOR:
         if event.step == "prompt":
             return {"continue": True}

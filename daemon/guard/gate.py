@@ -24,14 +24,14 @@ from mendloop.workers.tree.git import blobs
 from mendloop.workers.tree.snapshots import Tree
 from mendloop.workers.workspace.surroundings import Surroundings
 
-TRIES = 2  # of a tree that changes meanwhile
+TRIES = 2  # at judging a tree that changes while its tests run
 
 
 @dataclass(frozen=True)
 class Base:
     snapshot: str
     name: str
-    config: Config | None  # None: today's holds for it too
+    config: Config | None  # None: today's config is used for the base too
 
 
 def judge(
@@ -67,7 +67,7 @@ class Gate:
         self._tree = tree_of(root, self._config)
 
     def commit(self, ref: str | None) -> Base:
-        """A config that the commit does not have may be one that git ignores, so then today's holds."""
+        """The merge base with `ref`, or HEAD. If it has no config, git may be ignoring that, so today's is used."""
         from mendloop.workers.cause.commits import Commits
 
         root, commit = self._root, merge_base(self._root, ref)
@@ -82,7 +82,7 @@ class Gate:
         return Base(snapshot, name, earlier_config(self._root, self._tree.read(snapshot, CONFIG_NAME)))
 
     def judge(self, base: Base) -> Judgement:
-        """A judgement is of the tree as it is when that is given."""
+        """Judge the tree as it is now, and record that in the log. If it changes meanwhile, it is judged again."""
         for _ in range(TRIES):
             judgement = self._review(base)
             if not (changed := self._tree.changed(judgement.tree, self._tree.snapshot())):

@@ -1,7 +1,6 @@
-"""A judgement, and what an interactive agent does, in one line."""
+"""A judgement in one line."""
 
-from mendloop.daemon.present.line import Line
-from mendloop.events.model.judgement import AgentSeen, ChangeJudged, Judgement
+from mendloop.events.model.judgement import Judgement
 from mendloop.events.phrases import count, listing
 
 
@@ -21,18 +20,3 @@ def headline(judgement: Judgement) -> str:
         return f"Nothing has changed since {judgement.base_name}."
     passes = f", with {count(judgement.passed, 'test')} passing" if judgement.passed else ""
     return f"The change breaks nothing since {judgement.base_name}{passes}."
-
-
-def describe_notice(event: ChangeJudged | AgentSeen) -> Line:
-    if isinstance(event, ChangeJudged):
-        return Line("good" if event.judgement.ok else "bad", "gate", headline(event.judgement))
-    match event.moment:
-        case "gave_up" | "not_judged":
-            return Line("ask", "hook", event.why)
-        case "blocked":
-            return Line("note", "hook", f"{event.agent} is sent back to its work")
-        case "started":
-            return Line("quiet", "hook", f"{event.agent} has begun a conversation")
-        case "prompted":
-            return Line("quiet", "hook", f"{event.agent} is at work")
-    return Line("quiet", "hook", f"{event.agent} has stopped")

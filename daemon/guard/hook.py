@@ -13,10 +13,11 @@ from mendloop.events.phrases import count, listing
 from mendloop.workers.system.layout import CONFIG_NAME, Layout
 from mendloop.workers.system.masking import clean
 
-MAX_BLOCKS = 3
+MAX_BLOCKS = 3  # times that an agent is sent back for one piece of work
+MAX_ERROR_CHARACTERS = 600
 GATE_TIMEOUT_SECONDS = 3_300  # less than `connect` gives the hook, so that the person hears of it
 _UNSETTLED: tuple[Moment, ...] = ("prompted", "blocked", "interrupted")
-"""After these the tree may hold work of the agent's that the person has had no word about."""
+"""After these the tree may hold work of the agent's that has not passed, so the next turn keeps the same base."""
 
 
 def project_of(event: HookEvent) -> Path:
@@ -24,15 +25,18 @@ def project_of(event: HookEvent) -> Path:
     folders = [folder.resolve() for folder in event.folders] or [Path.cwd()]
     if not folders[0].is_dir():
         raise InputError(f"the hook's event names {folders[0]}, which is no folder")
-    around = (place for folder in folders for place in (folder, *folder.parents))
-    return next(
-        (place for place in around if (place / CONFIG_NAME).is_file() or Layout(place).log.exists()), folders[0]
-    )
+    for folder in folders:
+        for place in (folder, *folder.parents):
+            if (place / CONFIG_NAME).is_file() or Layout(place).log.exists():
+                return place
+    return folders[0]
 
 
 def unchecked_reply(error: Exception) -> HookReply:
+    """An error of mendloop's own never blocks the agent. The person is told of it instead."""
     cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-    return HookReply(to_person=f"mendloop could not judge the agent's work, so it is unchecked: {clean(cause)[:600]}")
+    cause = clean(cause)[:MAX_ERROR_CHARACTERS]
+    return HookReply(to_person=f"mendloop could not judge the agent's work, so it is unchecked: {cause}")
 
 
 class Conversation:

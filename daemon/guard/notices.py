@@ -6,9 +6,8 @@ from contextlib import closing
 from mendloop.daemon.api import inbox
 from mendloop.daemon.config import load_config
 from mendloop.daemon.loop.journal import Journal
-from mendloop.events.model.facts import Configured, HumanActed
+from mendloop.events.model.facts import HumanActed
 from mendloop.events.model.judgement import AgentSeen, ChangeJudged, Notice
-from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.system.layout import Layout
 
 WAIT_SECONDS = 15
@@ -31,18 +30,17 @@ def record(layout: Layout, notice: ChangeJudged | AgentSeen) -> bool:
 
 def _take_notices(journal: Journal) -> None:
     """No engine is started. The rules are first told that nobody is there to call an agent."""
-    state, config = journal.state, load_config(journal.layout.root)
-    if state.run:
+    config = load_config(journal.layout.root)
+    if journal.state.run:
         journal.record(HumanActed(action="end_run"))
-    policy, digest = config.policy(attended=False), config.digest()
-    if (policy, digest, RULES_VERSION) != (state.configured, state.config_digest, state.rules_version):
-        journal.record(Configured(policy=policy, rules_version=RULES_VERSION, digest=digest))
-    messages = [
-        (path, message) for path, message in inbox.messages(journal.layout) if isinstance(message.command, Notice)
-    ]
-    for _, message in messages:
+    journal.configure(config, attended=False)
+    taken = []
+    for path, message in inbox.messages(journal.layout):
+        if not isinstance(message.command, Notice):
+            continue
         if message.command.id not in journal.state.commands:
             journal.record(message.command)
+        taken.append(path)
     journal.commit()
-    for path, _ in messages:
+    for path in taken:
         path.unlink(missing_ok=True)

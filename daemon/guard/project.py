@@ -13,8 +13,7 @@ from mendloop.workers.tree.store import Store
 
 def commands_of(config: Config) -> tuple[str, ...]:
     """The checks of all phases."""
-    policy = config.policy()
-    return policy.commands(policy.plan[-1].id)
+    return config.policy().whole_check
 
 
 def current_config(root: Path) -> Config:
@@ -36,7 +35,7 @@ def with_checks(root: Path, config: Config) -> Config:
 
 
 def earlier_config(root: Path, data: bytes | None) -> Config | None:
-    """From the base's file, or from its lack of one. None if that gives no check."""
+    """The base's config, from its file's content or None for no file. Returns None if it is broken or has no check."""
     config = Config()
     if data is not None:
         with tempfile.TemporaryDirectory() as folder:
@@ -50,6 +49,6 @@ def earlier_config(root: Path, data: bytes | None) -> Config | None:
 
 
 def tree_of(root: Path, config: Config) -> Tree:
-    """It has a cache of its own, since the daemon's is for the daemon's scope."""
+    """The person's tree, with a cache of its own, since the daemon's cache is for another scope."""
     store = Store(root)
     return Tree(root, config.scope(MAIN), store=store, cache=store.folder / "seen-by-gate")

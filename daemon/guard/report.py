@@ -11,6 +11,7 @@ from mendloop.events.phrases import listing
 
 MAX_ROWS = 50
 MAX_ROWS_FOR_AN_AGENT = 5
+MAX_ROW_CHARACTERS_FOR_AN_AGENT = 600
 _TITLES = {"broken": "Broken", "new_test": "New and failing", "overruled": "Overruled"}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -53,20 +54,18 @@ def sections(judgement: Judgement, most: int = MAX_ROWS) -> Iterator[Section]:
 
 
 def one_line(text: str) -> str:
-    """GitHub takes `##[` for a command wherever in a line it stands."""
+    """Without control characters, and without `##[`, which GitHub takes for a command anywhere in a line."""
     return _UNPRINTABLE.sub(" ", text).replace("##[", "## [")
 
 
 def _objection(objection: Objection) -> str:
     tests, places = listing(objection.tests), listing([_place(hunk) for hunk in objection.hunks])
+    if not places:
+        return f"{tests}: {objection.summary}"
     if objection.kind == "overruled":
-        return f"{tests}, edited at {places}. As it was: {objection.summary}" if places else _plain(objection)
+        return f"{tests}, edited at {places}. As it was: {objection.summary}"
     where = "by the change at" if objection.kind == "broken" else "at"
-    return f"{tests}, {where} {places}: {objection.summary}" if places else _plain(objection)
-
-
-def _plain(objection: Objection) -> str:
-    return f"{listing(objection.tests)}: {objection.summary}"
+    return f"{tests}, {where} {places}: {objection.summary}"
 
 
 def _place(hunk: Hunk) -> str:
@@ -77,7 +76,7 @@ def for_agent(judgement: Judgement) -> str:
     lines = ["mendloop ran the tests, and this is not done yet."]
     for section in sections(judgement, MAX_ROWS_FOR_AN_AGENT):
         if section.counts:
-            lines += [f"{section.title}:", *(f"- {row[:600]}" for row in section.rows)]
+            lines += [f"{section.title}:", *(f"- {row[:MAX_ROW_CHARACTERS_FOR_AN_AGENT]}" for row in section.rows)]
     lines.append("Mend the code.")
     if judgement.overruled:
         lines[-1] += (
@@ -90,8 +89,7 @@ def for_agent(judgement: Judgement) -> str:
 def markdown(judgement: Judgement) -> str:
     from mendloop.daemon.present.markdown import fenced  # slow to import
 
-    outcome = "passed" if judgement.ok else "refused" if judgement.is_refused else "not judged"
-    parts = [f"## mendloop gate: {outcome}", fenced(one_line(headline(judgement)))]
+    parts = [f"## mendloop gate: {judgement.outcome}", fenced(one_line(headline(judgement)))]
     for section in sections(judgement):
         parts += [f"### {section.title}", fenced("\n".join(section.rows))]
     return "\n\n".join(parts) + "\n"
@@ -110,10 +108,10 @@ def annotations(judgement: Judgement, prefix: str) -> Iterator[str]:
 
 
 def _command(level: str, title: str, message: str, hunk: Hunk | None, prefix: str) -> str:
-    place = (
-        {"file": prefix + hunk.file, "line": hunk.line, "endLine": hunk.line + max(hunk.lines - 1, 0)} if hunk else {}
-    )
-    properties = {**place, "title": f"mendloop: {title}"}
+    properties: dict[str, object] = {}
+    if hunk:
+        properties = {"file": prefix + hunk.file, "line": hunk.line, "endLine": hunk.line + max(hunk.lines - 1, 0)}
+    properties["title"] = f"mendloop: {title}"
     escaped = (f"{name}=" + _escaped(str(value), "%\r\n:,") for name, value in properties.items())
     return f"::{level} {','.join(escaped)}::" + _escaped(message, "%\r\n")
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from mendloop.daemon.api import inbox
@@ -12,9 +13,10 @@ from mendloop.daemon.loop.journal import Journal
 from mendloop.events.base import InputError
 from mendloop.events.commands import refusal
 from mendloop.events.model.envelope import Envelope, Fact
-from mendloop.events.model.facts import ClockTicked, Configured, HumanActed, Outcome, PassesFound, ReportRead, TreeSeen
+from mendloop.events.model.facts import ClockTicked, HumanActed, Outcome, PassesFound, ReportRead, TreeSeen
+from mendloop.events.model.policy import Policy
 from mendloop.events.model.state import State
-from mendloop.events.rules import RULES_VERSION, limits
+from mendloop.events.rules import limits
 from mendloop.workers.system.locks import is_locked
 from mendloop.workers.system.masking import clean
 
@@ -22,6 +24,7 @@ Listener = Callable[[Envelope, State], None]
 Look = Callable[[State, bool], TreeSeen | None]
 """The person's tree, if it is not what the state says. The flag asks for a look at its content too."""
 MAX_MESSAGES = 50  # in one step; fewer than the state remembers, so that none is taken twice after a crash
+MAX_OVERRIDES_CHARACTERS = 10_000
 
 
 class Controller:
@@ -40,7 +43,7 @@ class Controller:
         self._attended, self._look, self._clock = attended, look, clock
         self._run_config: Config | None = None
         self._taken: list[Path] = []
-        self._deadline: tuple[int, float | None] = -1, None
+        self._deadline: tuple[int, float | None] = -1, None  # the seq for which it was worked out, and the time
         self.configure(config)
         if self.state.run:
             journal.record(HumanActed(action="end_run"))
@@ -54,16 +57,8 @@ class Controller:
         return self._run_config if self.state.run and self._run_config else self._config
 
     def configure(self, config: Config) -> None:
-        self._config, state = config, self.state
-        fact = Configured(
-            policy=config.policy(attended=self._attended), rules_version=RULES_VERSION, digest=config.digest()
-        )
-        if (fact.policy, fact.rules_version, fact.digest) != (
-            state.configured,
-            state.rules_version,
-            state.config_digest,
-        ):
-            self.journal.record(fact)
+        self._config = config
+        self.journal.configure(config, attended=self._attended)
 
     def step(self, reports: Iterable[Fact] = ()) -> None:
         """Take in all that has happened. After an OSError nothing is lost, and the next step carries on."""
@@ -75,7 +70,7 @@ class Controller:
             self.journal.record(report)
         if self.state.run and not is_locked(self.journal.layout.run_lock):
             self.journal.record(HumanActed(action="end_run"))
-        for _, (path, message) in zip(range(MAX_MESSAGES), inbox.messages(self.journal.layout), strict=False):
+        for path, message in islice(inbox.messages(self.journal.layout), MAX_MESSAGES):
             if message.command.id not in self.state.commands:
                 self.see_tree(content=bool(self.state.tree.content))
                 self.journal.record(self._command(message))
@@ -85,7 +80,10 @@ class Controller:
         self.commit()
 
     def facts_of_jobs(self) -> Iterator[Fact]:
-        """Record each before asking for the next. A result is weighed against the tree as it is when it is recorded."""
+        """The outcomes of finished jobs, each after a fresh look at the tree if it is to be weighed against that.
+
+        The caller must record each fact before asking for the next.
+        """
         for outcome in self.dispatcher.outcomes(self.state):
             if self._needs_the_tree(outcome) and (tree_seen := self._tree(content=True)):
                 yield tree_seen
@@ -105,7 +103,7 @@ class Controller:
     def _tree(self, *, content: bool) -> TreeSeen | None:
         try:
             return self._look(self.state, content)
-        except (OSError, InputError):  # as on a full disk. No green is of a tree whose content is unknown
+        except (OSError, InputError):  # as on a full disk. A tree whose content is unknown is never green
             unknown = self.state.tree.model_copy(update={"content": ""})
             return TreeSeen(tree=unknown) if self.state.tree.content else None
 
@@ -123,7 +121,7 @@ class Controller:
         self.dispatcher.send(self.state, self.config)
 
     def deadline_seconds(self) -> float:
-        """Until time alone can change a decision. A clock that has been set back makes that now."""
+        """How long until time alone can change a decision. It is 0 if the clock has been set back."""
         if self._deadline[0] != self.state.seq:
             self._deadline = self.state.seq, limits.deadline(self.state)
         if (due := self._deadline[1]) is None:
@@ -131,18 +129,24 @@ class Controller:
         return 0 if self._clock() < self.state.now - 1 else due - self._clock()
 
     def _command(self, message: Message) -> Fact:
+        """The fact to record for a message, with its policy if it is a `run`, and why it is refused if it is."""
         if not isinstance(message.command, HumanActed):
             return message.command
         command = message.command.model_copy(update={"policy": None})
         if command.action == "run":
             self._run_config = override(self._config, message.environment)
-            policy = self._run_config.policy().model_copy(update={"already_failing": message.already_failing})
-            if message.mode:
-                policy = policy.model_copy(update={"mode": message.mode, "auto": message.mode == "repair-bridge"})
-            if message.mode == "repair-bridge":
-                policy = policy.model_copy(update={"work_in_progress": "repair"})
-            if message.land:
-                policy = policy.model_copy(update={"land": message.land})
             overrides = clean(" ".join(f"{name}={value}" for name, value in message.environment.items()))
-            command = command.model_copy(update={"policy": policy, "text": overrides[:10_000]})
+            policy = _policy_of_run(self._run_config, message)
+            command = command.model_copy(update={"policy": policy, "text": overrides[:MAX_OVERRIDES_CHARACTERS]})
         return command.model_copy(update={"refused": refusal(self.state, command)})
+
+
+def _policy_of_run(config: Config, message: Message) -> Policy:
+    changes: dict[str, object] = {"already_failing": message.already_failing}
+    if message.mode:
+        changes |= {"mode": message.mode, "auto": message.mode == "repair-bridge"}
+    if message.mode == "repair-bridge":
+        changes["work_in_progress"] = "repair"
+    if message.land:
+        changes["land"] = message.land
+    return config.policy().model_copy(update=changes)

@@ -17,7 +17,9 @@ from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout, write_atomically
 
 RESEND_SECONDS = 1.0
-SILENT_LOOKS = 15  # about a second apart. Counting looks, not time, holds no sleep of ours against a worker
+# A read or triage is given up after this many looks, about a second apart, that find no new heartbeat. Looks are
+# counted instead of time, so that a worker is not blamed while the machine sleeps.
+SILENT_LOOKS = 15
 _LITTLE_ROOM_BYTES = 100_000
 
 
@@ -27,13 +29,16 @@ class Dispatcher:
         self._folders: dict[int, JobFolder] = {}  # of the jobs that this process has sent
         self._finished: list[JobFolder] = []
         self._resent_at = clock()
-        self._silence: dict[int, tuple[int, int]] = {}  # by job, its last pulse and how often that has been seen
+        self._silence: dict[int, tuple[int, int]] = {}  # by job, its last heartbeat and how often it was seen
 
     def folder(self, job: Job) -> JobFolder:
         return self._folders.get(job.seq) or JobFolder(self.layout.jobs / job.name)
 
     def outcomes(self, state: State) -> Iterator[Outcome]:
-        """Record each before asking for the next. Reads come in the order in which their reports were seen."""
+        """The outcomes of the jobs that have ended. Those of reads come in the order in which the reports were seen.
+
+        The caller must record each before asking for the next.
+        """
         reads_held = False
         for job in list(state.jobs.values()):
             is_read = job.type == "read_requested"
@@ -43,8 +48,8 @@ class Dispatcher:
                 yield outcome.model_copy(update={"job": job.seq})
                 self._finished.append(self.folder(job))
                 self._folders.pop(job.seq, None)
-            else:
-                reads_held |= is_read
+            elif is_read:
+                reads_held = True
 
     def _outcome(self, job: Job) -> Outcome | None:
         folder = self.folder(job)
@@ -70,14 +75,15 @@ class Dispatcher:
         return result
 
     def passes(self, outcome: Outcome, state: State) -> tuple[str, ...]:
-        """Only now is it known which passes matter, since bugs may have opened while the job ran."""
+        """The tests that the state follows and that passed in this job. Bugs may have opened while it ran."""
         runs = outcome.runs if isinstance(outcome, CheckFinished) else ()
         if isinstance(outcome, ReportRead) and outcome.run:
             runs = (outcome.run,)
         if not runs:
             return ()
         targets = state.targets()
-        failed_in = {t.test: state.bugs[state.by_test[t.test]].failure.blob for t in targets if t.test in state.by_test}
+        tests = (target.test for target in targets if target.test in state.by_test)
+        failed_in = {test: state.bugs[state.by_test[test]].failure.blob for test in tests}
         try:
             return passed_among(self.layout, runs, targets, failed_in, is_check=isinstance(outcome, CheckFinished))
         except (FileNotFoundError, ValidationError):  # the run's blob was deleted, so it shows no pass
@@ -89,7 +95,7 @@ class Dispatcher:
             self._finished.pop().remove()
 
     def send(self, state: State, config: Config) -> None:
-        """Call only when the state is safely in the log."""
+        """Send the new jobs, and again those that the queue has lost. Call only when the state is safely in the log."""
         jobs = [job for job in state.jobs.values() if job.seq not in self._folders]
         sent = [job for job in state.jobs.values() if job.seq in self._folders]
         for job in jobs:
@@ -109,7 +115,7 @@ class Dispatcher:
             self._require_room()
 
     def _require_room(self) -> None:
-        """A worker that cannot write its result waits for room, and has no way to say so."""
+        """Raise OSError on a full disk. A worker that cannot write its result waits for room, and cannot say so."""
         if shutil.disk_usage(self.layout.root).free < _LITTLE_ROOM_BYTES:
             write_atomically(probe := self.layout.store / "room", bytes(4096))
             probe.unlink()

@@ -32,10 +32,14 @@ TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 1.0  # reports and commands wake the loop; this is for new folders, the config and dead children
 SHUTDOWN_SECONDS = 10
 Workers = Literal["own", "elsewhere", "pool"]
+"""Who does the jobs: RQ workers that the engine starts, RQ workers that someone else starts, or its own threads."""
 
 
 class Engine(ExitStack):
-    """Owns the journal and whatever it starts, until the `with` block ends."""
+    """Owns the journal and whatever it starts, until the `with` block ends.
+
+    It is `attended` in a daemon, which stays to carry on, and not in a command that is the writer for a while.
+    """
 
     def __init__(
         self, journal: Journal, narrator: Narrator, environment: Mapping[str, str], *, workers: Workers, attended: bool
@@ -53,9 +57,7 @@ class Engine(ExitStack):
                 self._try_queue(config.queue.url)
             self.supervisor = Supervisor(self.layout.root, narrator.warn)
             self.callback(self.supervisor.close)
-            url = self.supervisor.start_queue(config) if workers == "own" else None
-            if workers == "elsewhere":
-                url = config.queue.url or (broker.server_program() and broker.private_url(self.layout.root))
+            url = self._start_queue(workers, config)
             self.delivery = self._delivery(url, config)
             if not url and workers != "pool":
                 narrator.warn(broker.NO_SERVER)
@@ -80,6 +82,16 @@ class Engine(ExitStack):
             if attended:
                 self.callback(Housekeeper(self.layout, lambda: self.controller.config, narrator.warn).close)
             on_error.pop_all()
+
+    def _start_queue(self, workers: Workers, config: Config) -> str | None:
+        """Start what is ours to start, and return the URL of Redis. None means a local pool."""
+        if workers == "own":
+            return self.supervisor.start_queue(config)
+        if workers == "pool":
+            return None
+        if config.queue.url:
+            return config.queue.url
+        return broker.private_url(self.layout.root) if broker.server_program() else None
 
     def _try_queue(self, url: str) -> None:
         """The daemon waits for a server that is away. Someone who typed a command wants an answer instead."""
@@ -145,6 +157,7 @@ class Engine(ExitStack):
         return None
 
     def _reload_config(self) -> None:
+        """Take an edit to mendloop.toml, but not during a `run` or while the tree may hold an agent's unproven edit."""
         state = self.controller.state
         if not self._attended or (stamp := self._stamp()) == self._config_stamp or state.run:
             return

@@ -7,29 +7,32 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
+from mendloop.daemon.config import Config
 from mendloop.events.base import InputError
 from mendloop.events.log.lines import DamagedLogError, Position, read, seal
 from mendloop.events.log.replay import Replay, resume
 from mendloop.events.model.envelope import FORMAT_VERSION, Envelope, Fact
-from mendloop.events.model.facts import LogUpgraded
+from mendloop.events.model.facts import Configured, LogUpgraded
 from mendloop.events.model.state import State
+from mendloop.events.rules import RULES_VERSION
 from mendloop.workers.jobs.folder import sync_folder
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.locks import try_lock
 from mendloop.workers.system.machine import sync_to_disk
 from mendloop.workers.tree import repository
 
-CHECKPOINT_EVENTS = 1_000
-SHORT_LOG_BYTES = 200_000  # read whole, which finds the damage that a checkpoint would hide
+CHECKPOINT_EVENTS = 1_000  # between two checkpoints, at least
+CHECKPOINT_EVENTS_PER_BUG = 10  # and this many more for each bug
+SHORT_LOG_BYTES = 200_000  # a log up to this size is read whole, which finds damage that a checkpoint would hide
 
 
 def load(layout: Layout) -> Replay:
     """The current state, for a reader or the writer."""
     layout.recover_log()
     try:
-        is_long = (stamp := _stamp(layout.log)) and stamp[1] > SHORT_LOG_BYTES
+        is_long = (stamp := _stamp(layout.log)) and stamp.size > SHORT_LOG_BYTES
         return resume(layout.log, layout.checkpoint) if is_long else Replay().catch_up(layout.log)
     except DamagedLogError as error:
         raise InputError(
@@ -69,8 +72,15 @@ class Journal:
         return self._replay.state
 
     def record(self, fact: Fact) -> None:
+        """Add the fact and its decisions to the state. They reach the disk at the next `commit`."""
         self._append(fact, datetime.fromtimestamp(round(self._clock(), 3), UTC))
         self._settle()
+
+    def configure(self, config: Config, *, attended: bool) -> None:
+        """Record the config and the rules' version, unless the log already has them."""
+        policy, digest, state = config.policy(attended=attended), config.digest(), self.state
+        if (policy, digest, RULES_VERSION) != (state.configured, state.config_digest, state.rules_version):
+            self.record(Configured(policy=policy, rules_version=RULES_VERSION, digest=digest))
 
     def _settle(self) -> None:
         while decision := self._replay.decide():
@@ -80,7 +90,8 @@ class Journal:
         is_owed_in_format_1 = self._replay.v1_state and not isinstance(event, Fact)
         sealed, line = seal(event, self._replay.position, at, 1 if is_owed_in_format_1 else FORMAT_VERSION)
         self._replay.apply(sealed)
-        self._events += [] if is_owed_in_format_1 else [sealed]
+        if not is_owed_in_format_1:  # listeners know only the current format
+            self._events.append(sealed)
         self._lines.append(line)
 
     def commit(self) -> list[Envelope]:
@@ -97,17 +108,17 @@ class Journal:
             self._stamp = _stamp(self.layout.log)
         self._size += len(data)
         events, self._events, self._lines = self._events, [], []
-        self._save_checkpoint(CHECKPOINT_EVENTS + 10 * len(self.state.bugs))
+        self._save_checkpoint(CHECKPOINT_EVENTS + CHECKPOINT_EVENTS_PER_BUG * len(self.state.bugs))
         return events
 
     def _save_checkpoint(self, least_events: int) -> None:
-        """Saving takes time in proportion to the bugs, so it waits until it spares a reader more than that."""
+        """Save one if more than this many events have come since the last. Saving takes longer with every bug."""
         if not self._lines and self.state.seq - self._replay.saved_seq > least_events:
             with suppress(OSError):
                 write_atomically(self.layout.checkpoint, self._replay.checkpoint())
 
     def restore_log(self) -> None:
-        """Undo what someone else did to the log, such as `git clean -x`."""
+        """Put the log back if someone else has deleted it or added to it, as `git clean -x` does. Raises at an edit."""
         if _stamp(log := self.layout.log) == self._stamp:
             return
         if not self.layout.root.is_dir():
@@ -151,10 +162,16 @@ class Journal:
         self._lock.close()
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    changed_at_ns: int
+
+
+def _stamp(path: Path) -> _Stamp | None:
     with suppress(FileNotFoundError):
         status = path.stat()
-        return status.st_ino, status.st_size, status.st_ctime_ns
+        return _Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
     return None
 
 

@@ -31,9 +31,9 @@ from mendloop.workers.jobs.orders import (
 from mendloop.workers.repair.brief import Brief, PastRound
 from mendloop.workers.triage.request import Subject
 
-MAX_HINTS = 20
-MAX_PAST_ROUNDS = 5
-MIN_CONFIRMATIONS = 2
+MAX_HINTS = 20  # of a bug's tests, in the order for a triage or a repair
+MAX_PAST_ROUNDS = 5  # in the agent's prompt
+MIN_CONFIRMATIONS = 2  # how often a search runs the tests again on each side of a cause
 
 
 def order_for(job: Job, state: State, config: Config) -> Order:
@@ -67,34 +67,52 @@ def _leased(job: LeasedJob, state: State, config: Config) -> dict[str, Any]:
 
 
 def _quiet_seconds(state: State, config: Config) -> float:
-    """Only the daemon waits for the tree. Someone who typed a command is waiting for it instead."""
+    """Only the daemon waits for the tree to be left alone. Someone who typed a command wants it done now."""
     return config.repair.quiet_seconds if state.policy.attended and not state.run else 0
 
 
 def _triage(job: TriageRequested, state: State, config: Config) -> TriageOrder:
-    related: list[Bug] = []
-
-    def subject(case: Case) -> Subject:
-        bug = state.bugs[case.bug] if case.bug else None
-        corrected = state.bugs.get(state.corrected.get(case.fingerprint, ""))
-        related.extend(filter(None, (corrected, state.bugs.get(bug.recurrence.previous or "") if bug else None)))
-        last = failed[-1].judged if bug and (failed := limits.architect_failures(bug)) else None
-        return Subject(
-            fingerprint=case.fingerprint,
-            tests=tuple(bug.tests[:MAX_HINTS]) if bug else (),
-            is_whole=bool(bug and bug.search.cause and len(bug.tests) <= MAX_HINTS),
-            correction=(bug and bug.diagnosis.correction) or (corrected.diagnosis.correction if corrected else None),
-            exhausted=case.exhausted,
-            tried=triage_context.tried(state, bug) if bug and case.exhausted else (),
-            refusals=(f"The architect could not apply the design patch. {last.why}",) if last else (),
-        )
-
-    subjects = tuple(map(subject, job.cases))
-    bugs = tuple(case.bug if case.record else None for case in job.cases)
-    context, first = triage_context.context(state, config, related), state.bugs.get(job.cases[0].bug or "")
+    related = [bug for case in job.cases for bug in _related_bugs(case, state)]
+    first = state.bugs.get(job.cases[0].bug or "")
     is_explained = first and job.cases[0].fingerprint in first.search.fingerprints
-    cause = first.search.cause if first and is_explained else None
-    return TriageOrder(blob=job.blob, subjects=subjects, bugs=bugs, context=context, cause=cause)
+    return TriageOrder(
+        blob=job.blob,
+        subjects=tuple(_subject(case, state) for case in job.cases),
+        bugs=tuple(case.bug if case.record else None for case in job.cases),
+        context=triage_context.context(state, config, related),
+        cause=first.search.cause if first and is_explained else None,
+    )
+
+
+def _corrected_bug(case: Case, state: State) -> Bug | None:
+    """The latest bug with this fingerprint whose verdict a person corrected."""
+    return state.bugs.get(state.corrected.get(case.fingerprint, ""))
+
+
+def _related_bugs(case: Case, state: State) -> Iterator[Bug]:
+    if corrected := _corrected_bug(case, state):
+        yield corrected
+    if case.bug and (previous := state.bugs[case.bug].recurrence.previous):
+        yield state.bugs[previous]
+
+
+def _subject(case: Case, state: State) -> Subject:
+    corrected = _corrected_bug(case, state)
+    correction = corrected.diagnosis.correction if corrected else None
+    if not case.bug:
+        return Subject(fingerprint=case.fingerprint, tests=(), correction=correction, exhausted=case.exhausted)
+    bug = state.bugs[case.bug]
+    failures = limits.architect_failures(bug)
+    judged = failures[-1].judged if failures else None
+    return Subject(
+        fingerprint=case.fingerprint,
+        tests=tuple(bug.tests[:MAX_HINTS]),
+        is_whole=bool(bug.search.cause and len(bug.tests) <= MAX_HINTS),
+        correction=bug.diagnosis.correction or correction,
+        exhausted=case.exhausted,
+        tried=triage_context.tried(state, bug) if case.exhausted else (),
+        refusals=(f"The architect could not apply the design patch. {judged.why}",) if judged else (),
+    )
 
 
 def _check(job: CheckRequested, state: State, config: Config) -> CheckOrder:
@@ -136,7 +154,7 @@ def _crash(job: CheckRequested, bug: Bug, attempt: Attempt) -> Crash | None:
 
 
 def _earlier(job: CheckRequested, state: State, attempt: Attempt | None) -> Earlier | None:
-    if not (check := next((one for one in state.checks.values() if one.result.seq == job.may_reuse), None)):
+    if not (check := next((check for check in state.checks.values() if check.result.seq == job.may_reuse), None)):
         return None
     result, live = check.result, (test for bug in state.live_here() for test in bug.tests)
     return Earlier(
@@ -149,7 +167,7 @@ def _earlier(job: CheckRequested, state: State, attempt: Attempt | None) -> Earl
 
 
 def _of_patch(job: CheckRequested, attempt: Attempt) -> dict[str, Any]:
-    """What a patch has been proven to pass is the baseline for its new tests, and for the person's tree."""
+    """The order's fields for a check of a patch. Once the patch is verified, that check is the later ones' baseline."""
     verified = [check for check in attempt.checked("verify") if check.result.runs]
     baseline = verified[-1].as_baseline() if verified and job.purpose in ("new_tests", "confirm") else attempt.baseline
     patch = attempt.patch
@@ -180,9 +198,11 @@ def _search(job: SearchRequested, state: State, config: Config) -> SearchOrder:
     runs = sorted([*state.green_runs, *state.red_runs], key=lambda seen: -seen.seq)
     bugs = [state.bugs[name] for name in job.bugs]
     sources, commands = {bug.failure.source for bug in bugs}, state.check_commands
+    if sources.issubset(commands):  # every failure came from a check, so the other commands need not run
+        commands = tuple(command for command in commands if command in sources)
     return SearchOrder(
         bugs=tuple(map(sought, bugs)),
-        commands=tuple(filter(sources.__contains__, commands)) if sources.issubset(commands) else commands,
+        commands=commands,
         timeout_seconds=config.check_timeout_seconds,
         ready=config.ready,
         ready_timeout_seconds=config.ready_timeout_seconds,
@@ -196,8 +216,10 @@ def _search(job: SearchRequested, state: State, config: Config) -> SearchOrder:
 
 
 def _intentions(state: State, branch: str) -> Iterator[Intention]:
-    for bug in map(state.bugs.__getitem__, state.intended):
-        if bug.is_intended and bug.branch == branch and (cause := bug.search.cause) and cause.kind == "change":
+    for name in state.intended:
+        bug = state.bugs[name]
+        cause = bug.search.cause
+        if bug.is_intended and bug.branch == branch and cause and cause.kind == "change":
             yield Intention(bug=bug.id, before=cause.without, after=cause.snapshot)
 
 
@@ -224,13 +246,9 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
     """With `builds_on`, the agent's copy has the edits of the rounds before."""
     checks, failure = state.check_commands, bug.failure
     entrypoint = [failure.source] if failure.source in checks else checks[:1]
-    commands = tuple(dict.fromkeys(map(as_offered, (*entrypoint, *checks, *(r.command for r in state.policy.reruns)))))
+    reruns = (rerun.command for rerun in state.policy.reruns)
+    commands = tuple(dict.fromkeys(map(as_offered, (*entrypoint, *checks, *reruns))))
     past = [attempt for attempt in bug.rounds if attempt.judged][-MAX_PAST_ROUNDS:]
-    # The rounds that are in the copy go back to the last one that started from a base.
-    first_kept = max((attempt.id for attempt in past if attempt.request.start == attempt.request.base), default=0)
-    rerun = (
-        [check for check in past[-1].checks if check.request.purpose != "control"][-1:] if past and builds_on else []
-    )
     others = (other for other in state.live_here() if other is not bug and other.failure.blob == failure.blob)
     return Brief(
         bug=bug.id,
@@ -241,18 +259,8 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
         entrypoint=commands[0] if entrypoint else "",
         commands=commands,
         protect=config.repair.protect,
-        rounds=tuple(
-            PastRound(
-                number=attempt.request.round,
-                summary=attempt.result.reply.summary if attempt.result.reply else "",
-                fate=attempt.why,
-                patch=attempt.result.patch,
-                kept=builds_on and attempt.id >= first_kept,
-            )
-            for attempt in past
-            if attempt.result
-        ),
-        rerun_blobs=tuple(run.blob for check in rerun for run in check.result.runs if run.red),
+        rounds=tuple(_past_rounds(past, builds_on=builds_on)),
+        rerun_blobs=_red_runs_with_patch(past[-1]) if past and builds_on else (),
         answers=tuple((answer.answered.question if answer.answered else "", answer.text) for answer in bug.answers),
         others=tuple(f"{other.tests[0]}: {other.summary}" for other in others),
         cause=bug.search.cause,
@@ -260,3 +268,25 @@ def brief_for(bug: Bug, state: State, config: Config, *, builds_on: bool = False
         is_crash=failure.from_log and not bug.evidence.failed_on,
         design_patched=limits.design_is_patched(bug),
     )
+
+
+def _past_rounds(attempts: list[Attempt], *, builds_on: bool) -> Iterator[PastRound]:
+    # The rounds that are in the copy go back to the last one that started from a base.
+    first_kept = max((attempt.id for attempt in attempts if attempt.request.start == attempt.request.base), default=0)
+    for attempt in attempts:
+        if result := attempt.result:
+            yield PastRound(
+                number=attempt.request.round,
+                summary=result.reply.summary if result.reply else "",
+                fate=attempt.why,
+                patch=result.patch,
+                kept=builds_on and attempt.id >= first_kept,
+            )
+
+
+def _red_runs_with_patch(attempt: Attempt) -> tuple[str, ...]:
+    """The blobs of the failing runs in the last check of its patch."""
+    for check in reversed(attempt.checks):
+        if check.request.purpose != "control":
+            return tuple(run.blob for run in check.result.runs if run.red)
+    return ()

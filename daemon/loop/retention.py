@@ -1,4 +1,8 @@
-"""Pruning what is older than `retention_days` and no longer needed. The log is never touched."""
+"""Pruning what is older than `retention_days` and no longer needed.
+
+That is blobs, finished jobs' folders, .mendloop/triage and snapshots. The log and the person's own files are never
+touched. Only a daemon prunes these; `mendloop run` does not.
+"""
 
 import re
 import shutil
@@ -14,6 +18,7 @@ from mendloop.daemon.config import Config
 from mendloop.daemon.loop.journal import load
 from mendloop.events.base import InputError
 from mendloop.events.model.state import State
+from mendloop.events.rules.limits import DAY_SECONDS
 from mendloop.workers.checks.evidence import load_run
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.system.layout import Layout
@@ -23,7 +28,6 @@ from mendloop.workers.workspace import cache
 
 FIRST_SECONDS = 5
 EVERY_SECONDS = 6 * 3600
-DAY_SECONDS = 86_400
 _DIGEST = re.compile(r"[0-9a-f]{16,64}")
 
 
@@ -71,25 +75,28 @@ def _job_folders(layout: Layout, state: State) -> Iterator[JobFolder]:
 
 
 def _needed(layout: Layout, state: State) -> set[str]:
-    """Every digest that occurs in what is still live counts, so that a new field cannot be forgotten here."""
+    """The names that stay whatever their age.
+
+    Digests are searched for in the text of all that is still live, so that a new field cannot be forgotten here.
+    """
     bugs = [state.bugs[name] for name in state.live | state.attempted]
-    # `fix` brings a dismissed bug back to life, and `undo` a fixed one.
-    asleep = [
-        (bug.failure.blob, [one.in_tree for one in bug.landed])
+    # `fix` reopens a dismissed bug and `undo` a fixed one, which needs its last failing run and its landed changes.
+    reopenable = [
+        (bug.failure.blob, [attempt.in_tree for attempt in bug.landed])
         for bug in state.bugs.values()
         if bug.landed or bug.reason == "dismissed"
     ]
     live: list[object] = [
         bugs,
-        asleep,
+        reopenable,
         state.jobs,
         state.checks,
         state.tree,
         state.green_tree,
         state.green_runs,
         state.red_runs,
+        [state.bugs[name].search.cause for name in state.intended],
     ]
-    live.append([state.bugs[name].search.cause for name in state.intended])
     names = set(_DIGEST.findall(repr(live)))
     for folder in _job_folders(layout, state):
         for file in (folder.order, folder.writes.path, folder.result):

@@ -10,8 +10,8 @@ import sys
 import time
 from contextlib import suppress
 
-PATIENCE_SECONDS = 3
-_asked: list[tuple[int, float]] = []
+PATIENCE_SECONDS = 3  # a second signal this long after the first ends the process at once
+_asked: list[tuple[int, float]] = []  # the exit code and the time, for each signal so far
 _wakes: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, it is safe to use in a handler
 
 
@@ -19,17 +19,17 @@ def exit_on_signals(code: int) -> None:
     def ask(*_: object) -> None:
         _asked.append((code, time.monotonic()))
         if _asked[-1][1] - _asked[0][1] > PATIENCE_SECONDS:
-            os._exit(code)  # asked again, and still here: the watchdogs stop the children
+            os._exit(code)  # each child's watchdog then stops that child
         wake()
 
     signal.signal(signal.SIGINT, ask)
     signal.signal(signal.SIGTERM, ask)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
         signal.signal(signal.SIGHUP, ask)
 
 
 def wake() -> None:
-    """End the main loop's rest, from any thread."""
+    """End the main loop's `sleep`, from any thread."""
     _wakes.put(None)
 
 

@@ -16,14 +16,14 @@ from mendloop.events.base import InputError
 from mendloop.workers.system.process import Child, python_module
 
 RESTART_SECONDS = 1.0
-GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0  # for the dev server, between SIGTERM and SIGKILL
 
 
 @dataclass
 class _Service:
     name: str
     start: Callable[[], Child]
-    restart: bool  # true of our own parts, which keep no state and so need no grace either
+    restart: bool  # true of Redis and the workers, which keep no state and so are also killed without warning
     child: Child | None = None
     started_at: float = -RESTART_SECONDS
 
@@ -70,6 +70,7 @@ class Supervisor:
         self._services.append(_Service(name, start, restart, start(), time.monotonic()))
 
     def poll(self) -> None:
+        """Notice the services that have ended, and start ours again. Call it on every turn of the loop."""
         if self._relay:
             self._relay.follow_window_size()
         for service in self._services:

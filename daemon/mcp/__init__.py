@@ -1,1 +1,1 @@
-"""The MCP server, and connecting it and the hook to a coding agent."""
+"""The MCP server, through which a person's own agent asks what fails and has its work judged."""

@@ -9,8 +9,8 @@ from mendloop.events.model.judgement import AgentSeen, Moment
 from mendloop.events.rules import guests
 from mendloop.workers.system.layout import Layout
 
-PREFIX = "mcp-"
-RENEW_SECONDS = 60
+PREFIX = "mcp-"  # tells an MCP client's conversation from a hook's
+RENEW_SECONDS = 60  # calls within this of each other add only one event to the log
 
 
 class Presence:
@@ -23,11 +23,11 @@ class Presence:
 
     @property
     def base(self) -> str | None:
-        """Where the latest turn began that a hook has told of, if it is still going on."""
+        """The snapshot at which the agent's turn began, if a hook has recorded a turn that is still going on."""
         return self._hooked.base if self._hooked else None
 
     def arrive(self) -> None:
-        """A hook knows better when its agent stops, so this is only for agents without one."""
+        """Record that the agent is at work, unless a hook does, which knows better when it stops."""
         own = self._own
         is_fresh = own and own.moment == "prompted" and self._state.since(own.at.timestamp()) < RENEW_SECONDS
         if self._layout.log.exists() and not (self._hooked or is_fresh):

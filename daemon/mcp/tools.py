@@ -14,9 +14,9 @@ from mendloop.events import status as statuses
 from mendloop.events.base import InputError
 from mendloop.workers.system.layout import Layout
 
-MAX_ITEMS = 20
-MAX_CHARACTERS = 4_000
-MAX_FAILURES = 10
+MAX_ITEMS = 20  # of any list in an answer
+MAX_CHARACTERS = 4_000  # of any text; its middle is left out
+MAX_FAILURES = 10  # that run_tests describes
 
 
 def status(layout: Layout, presence: Presence) -> dict[str, Any]:
@@ -47,9 +47,14 @@ def run_tests(layout: Layout, presence: Presence, files: Sequence[str]) -> dict[
     affected = run_affected_tests(layout.root, files, presence.base)
     runs = affected.done.runs.values()
     failures = [failure for run in runs for failure in run.failures]
-    has_run = any(run.passed or run.total for run in runs)
+    if any(run.red for run in runs):
+        outcome = "failed"
+    elif any(run.passed or run.total for run in runs):
+        outcome = "passed"
+    else:
+        outcome = "no_test_ran"
     return {
-        "outcome": "failed" if any(run.red for run in runs) else "passed" if has_run else "no_test_ran",
+        "outcome": outcome,
         "files": list(affected.files),
         "passed": sum(len(run.passed) for run in runs),
         "failed": len(failures),

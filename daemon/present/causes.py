@@ -1,12 +1,12 @@
 """A bug's cause, for a terminal."""
 
-from mendloop.daemon.present.terminal import say, say_diff
+from mendloop.daemon.present.terminal import first_rows, say, say_diff
 from mendloop.events.model.cause import Cause
 from mendloop.events.phrases import count
 from mendloop.workers.system.blobs import Blobs
 from mendloop.workers.system.masking import mask
 
-MAX_LINES_IN_PASSING = 16
+MAX_COMMENTARY_LINES = 16
 
 
 def print_cause(cause: Cause, blobs: Blobs) -> None:
@@ -28,4 +28,4 @@ def changed_lines(cause: Cause, blobs: Blobs) -> str:
         in_hunk = row.startswith("@@") or (in_hunk and not row.startswith("diff "))
         if in_hunk and row.startswith(("+", "-")):
             rows.append(row)
-    return "\n".join([*rows[:MAX_LINES_IN_PASSING], *["…"] * (len(rows) > MAX_LINES_IN_PASSING)])
+    return "\n".join(first_rows(rows, MAX_COMMENTARY_LINES))

@@ -21,13 +21,12 @@ def run_summary(
     state: State, blobs: Blobs, *, since: int, patches: Mapping[str, Path], already_failing: Sequence[str]
 ) -> str:
     """Covers the live bugs, and those that failed or were worked on after seq `since`."""
-    bugs = [
-        b
-        for b in state.bugs.values()
-        if not b.closed or max(b.failure.seq, b.evidence.seq, b.latest.moved_at if b.latest else 0) > since
-        if not b.same_as
-    ]
-    phases = (f"- {_escaped(p.id)} {_escaped(p.title)}: {status.phase_state(state, p.id)}" for p in state.policy.plan)
+    leaders = (bug for bug in state.bugs.values() if not bug.same_as)
+    bugs = [bug for bug in leaders if not bug.closed or _last_active_at(bug) > since]
+    phases = (
+        f"- {_escaped(phase.id)} {_escaped(phase.title)}: {status.phase_state(state, phase.id)}"
+        for phase in state.policy.plan
+    )
     parts = [f"## mendloop: {status.overall(state)}", "\n".join(phases)]
     if patches:
         parts.append("These patches are proven, and have not landed. To take one, `git apply` its file:")
@@ -36,8 +35,13 @@ def run_summary(
         parts.append(f"Left alone, as the base has {count(len(already_failing), 'failure')} too:")
         parts.append(fenced("\n".join(already_failing[:MAX_TESTS])))
     parts += [part for bug in bugs[:MAX_BUGS] for part in _bug(bug, blobs)]
-    parts += [f"There are {len(bugs) - MAX_BUGS} more bugs."] * (len(bugs) > MAX_BUGS)
+    if len(bugs) > MAX_BUGS:
+        parts.append(f"There are {len(bugs) - MAX_BUGS} more bugs.")
     return "\n\n".join(parts) + "\n"
+
+
+def _last_active_at(bug: Bug) -> int:
+    return max(bug.failure.seq, bug.evidence.seq, bug.latest.moved_at if bug.latest else 0)
 
 
 def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
@@ -63,9 +67,10 @@ def _bug(bug: Bug, blobs: Blobs) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
+    """On one line, with a backslash before every ASCII punctuation mark."""
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(clean(text).split()))
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """Cleaned before and never after: without a colour code between them, backticks could close the fence."""
+    """The text is cleaned first, since removing a colour code later could join backticks that close the fence."""
     return fenced_as_it_is(clean(text), language)

@@ -31,15 +31,18 @@ FIRST_PROGRESS_SECONDS = 5
 PROGRESS_SECONDS = 30
 REPEAT_WARNING_SECONDS = 30
 MAX_LINE_CHARACTERS = 400
+_MARK_AND_SUBJECT_COLUMNS = 10
+_LAST_LINE_BYTES = 1_000
 
 
 def print_line(prefix: str, line: Line, console: Console) -> None:
     mark, style = MARKS[line.tone]
     whole = line.tone in ("ask", "good") or line.subject in ("tree", "copy")  # these hold commands or causes
     rows = (row if whole else shorten(row, MAX_LINE_CHARACTERS) for row in line.text.split("\n"))
-    text = f"\n{' ' * (len(prefix) + 10)}".join(rows)
+    indent = " " * (len(prefix) + _MARK_AND_SUBJECT_COLUMNS)
+    text = f"\n{indent}".join(rows), "dim" if line.tone == "quiet" else ""
     subject = f" {line.subject:<6} ", f"bold {style}"
-    say((f"{prefix} ", "dim"), (mark, style), subject, (text, "dim" * (line.tone == "quiet")), console=console)
+    say((f"{prefix} ", "dim"), (mark, style), subject, text, console=console)
 
 
 class Narrator:
@@ -71,17 +74,8 @@ class Narrator:
             line = line._replace(subject="save")
         if line.tone != "quiet" and (event.type != "configured" or state.configured.attended):
             self.say(line)
-        if not self._hints:
-            return
-        if (
-            isinstance(event, BugEscalated)
-            and line.tone == "ask"
-            and (commands := next_commands(state.bugs[event.bug]))
-        ):
+        if self._hints and (commands := _commands_after(event, line, state)):
             self.say(Line("quiet", "next", "  |  ".join(commands)))
-        elif isinstance(event, BugClosed) and event.reason == "fixed" and not event.fixed_by:
-            actions = ("diff", "commit", "undo") if state.tree.branch else ("diff", "undo")
-            self.say(Line("quiet", "next", "  |  ".join(command_line(action, event.bug) for action in actions)))
 
     def _tell_cause(self, event: CauseFound, line: Line, state: State) -> None:
         """One cause is told once, however many bugs it explains."""
@@ -93,6 +87,7 @@ class Narrator:
         self.say(line._replace(text=f"{line.text}{tests}\n{diff}".strip()))
 
     def progress(self, state: State) -> None:
+        """Say now and then how long the oldest job has taken. Call it on every turn of the loop."""
         now, job = time.monotonic(), next(iter(state.leases or state.jobs), 0)
         if job != self._job:
             self._job, self._job_began, self._progress_at = job, now, now + FIRST_PROGRESS_SECONDS
@@ -105,6 +100,16 @@ class Narrator:
                 hints.append(f"mendloop cancel {request.bug}")
             text = f"the {request.type.removesuffix('_requested')} has taken {now - self._job_began:.0f} s so far"
             if request.type == "search_requested" and self._layout:
-                told = process.tail(JobFolder(self._layout.jobs / request.name).output, 1000).decode(errors="replace")
-                text = f"{text}. {told.strip().rpartition(chr(10))[2]}".removesuffix(". ")
+                printed = process.tail(JobFolder(self._layout.jobs / request.name).output, _LAST_LINE_BYTES)
+                if last_line := printed.decode(errors="replace").strip().rpartition("\n")[2]:
+                    text += f". {last_line}"
             self.say(Line("quiet", line.subject, "  |  ".join([text, *hints])))
+
+
+def _commands_after(event: Envelope, line: Line, state: State) -> list[str]:
+    if isinstance(event, BugEscalated) and line.tone == "ask":
+        return next_commands(state.bugs[event.bug])
+    if isinstance(event, BugClosed) and event.reason == "fixed" and not event.fixed_by:
+        actions = ("diff", "commit", "undo") if state.tree.branch else ("diff", "undo")
+        return [command_line(action, event.bug) for action in actions]
+    return []

@@ -16,7 +16,7 @@ def choices(bug: Bug) -> tuple[str, ...]:
     if reason == "your_change":
         return "fix", "revert", "intended"
     if reason == "in_progress" and bug.search.cause and bug.search.cause.why in bug.waiting.question:
-        return "fix", "dismiss"
+        return "fix", "dismiss"  # it is a new test, which is left to its author
     if reason in ("other_branch", "in_progress"):
         return ("dismiss",)
     if reason == "contested":
@@ -28,11 +28,9 @@ def choices(bug: Bug) -> tuple[str, ...]:
     if reason in _ASKS_FOR_AN_ANSWER:
         return "answer", "fix", "dismiss"
     if reason == "approval" and bug.search.cause and bug.search.cause.kind == "change":
-        return (
-            ("fix", "revert", "intended", "dismiss")
-            if bug.search.cause.stands_alone
-            else ("fix", "intended", "dismiss")
-        )
+        if bug.search.cause.stands_alone:
+            return "fix", "revert", "intended", "dismiss"
+        return "fix", "intended", "dismiss"
     return ("fix", "correct", "dismiss") if reason == "environment" else ("fix", "dismiss")
 
 

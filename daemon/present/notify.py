@@ -1,4 +1,7 @@
-"""The notify command: run when a person is needed or a fix lands, with the event as JSON on stdin."""
+"""The notify command, which is run when a bug needs a person or is fixed.
+
+Its stdin is the `bug_escalated` or `bug_closed` event as JSON, with the bug's `summary` and the `project` added.
+"""
 
 import queue
 import tempfile
@@ -36,17 +39,15 @@ class Notifier:
 
     def _work(self) -> None:
         while item := self._queue.get():
+            command, event = item
             try:
                 with tempfile.NamedTemporaryFile() as output:
-                    end = process.run(
-                        item[0],
-                        cwd=self._root,
-                        stdin=item[1],
-                        stdout=Path(output.name),
-                        timeout_seconds=TIMEOUT_SECONDS,
+                    ended = process.run(
+                        command, cwd=self._root, stdin=event, stdout=Path(output.name), timeout_seconds=TIMEOUT_SECONDS
                     )
-                if end.code:
-                    self._warn(f"The notify command {'timed out' if end.stopped else f'exited {end.code}'}.")
+                if ended.code:
+                    cause = "timed out" if ended.stopped else f"exited {ended.code}"
+                    self._warn(f"The notify command {cause}.")
             except OSError as error:
                 self._warn(f"The notify command could not be run: {error}")
 

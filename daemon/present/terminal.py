@@ -26,6 +26,11 @@ def shorten(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"{text[: characters - 1]}…"
 
 
+def first_rows(rows: list[str], most: int) -> list[str]:
+    return rows if len(rows) <= most else [*rows[:most], "…"]
+
+
 def say_diff(patch: str) -> None:
-    for row in patch.split("\n")[:-1]:
-        say((f"    {row.removesuffix(chr(13))}", _DIFF_STYLES.get(row[:1], "dim")))
+    for line in patch.split("\n")[:-1]:
+        row = line.removesuffix("\r")
+        say((f"    {row}", _DIFF_STYLES.get(row[:1], "dim")))

@@ -1,11 +1,9 @@
 """`status` and `show`, for a terminal."""
 
-from rich.console import Console
-
 from mendloop.daemon.api.details import findings, patch_blob, shown_attempts, ways_back
 from mendloop.daemon.present.causes import print_cause
 from mendloop.daemon.present.next_steps import command_line, next_commands
-from mendloop.daemon.present.terminal import out, say, say_diff, shorten
+from mendloop.daemon.present.terminal import first_rows, say, say_diff, shorten
 from mendloop.events import status
 from mendloop.events.model.attempt import Attempt
 from mendloop.events.model.bug import Bug
@@ -24,38 +22,44 @@ _PHASE_MARKS = {"completed": "✓", "blocked": "?", "active": "▸", "pending": 
 _REPLY_FIELDS_SHOWN_ELSEWHERE = {"status", "summary", "changed_files", "protocol_version"}
 
 
-def print_status(state: State, *, daemon: bool | None = None, every: bool = False, console: Console = out) -> None:
-    overall = status.overall(state)
-    notes = [count(len(state.jobs), "job") + " pending"] * bool(state.jobs) + ["paused"] * bool(state.paused)
-    notes += [] if daemon is None else ["mendloop is running" if daemon else "mendloop is not running"]
-    say((overall, f"bold {_STYLES.get(overall, 'cyan')}"), (f"  {', '.join(notes)}".rstrip(), "dim"), console=console)
+def print_status(state: State, *, daemon: bool | None = None, every: bool = False) -> None:
+    overall, notes = status.overall(state), []
+    if state.jobs:
+        notes.append(f"{count(len(state.jobs), 'job')} pending")
+    if state.paused:
+        notes.append("paused")
+    if daemon is not None:
+        notes.append("mendloop is running" if daemon else "mendloop is not running")
+    say((overall, f"bold {_STYLES.get(overall, 'cyan')}"), (f"  {', '.join(notes)}".rstrip(), "dim"))
     width = max(len(phase.id) for phase in state.policy.plan)
     for phase in state.policy.phases:
         where = status.phase_state(state, phase.id)
-        say(
-            (f"  {_PHASE_MARKS[where]} {phase.id:<{width}}  {phase.title}", _STYLES.get(where, "cyan")), console=console
-        )
+        say((f"  {_PHASE_MARKS[where]} {phase.id:<{width}}  {phase.title}", _STYLES.get(where, "cyan")))
     leaders = [bug for bug in state.bugs.values() if not bug.same_as]
     closed = [bug for bug in leaders if bug.closed and (every or not bug.closed.fixed_by)]
     live = [state.bugs[name] for name in state.live]
     shown = [*closed, *live] if every else [*closed[-MAX_CLOSED:], *live[:MAX_LIVE]]
     for bug in shown:
-        tests = f"  ({len(bug.tests):,} tests)" * (len(bug.tests) > 1)
-        say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), (tests, "dim"), console=console)
-        cause, question = bug.search.cause, bug.waiting.question if bug.waiting else ""
-        if cause and cause.kind != "unknown" and not bug.closed and cause.why not in question:
-            say(_indented(cause.why, 8), console=console)
-        if bug.waiting:
-            say(_indented(bug.waiting.question, 8), console=console)
-        elif activity := status.activity(state, bug):
-            say((_indented(f"{activity[0].upper()}{activity[1:]}.", 8), "dim"), console=console)
+        _print_in_brief(state, bug)
     if hidden := len(leaders) - len(shown):
-        say((f"  and {hidden:,} more: mendloop status --all", "dim"), console=console)
+        say((f"  and {hidden:,} more: mendloop status --all", "dim"))
     if state.tree.operation:
-        say((f"  A {state.tree.operation} is under way.", "yellow"), console=console)
+        say((f"  A {state.tree.operation} is under way.", "yellow"))
     if limits.troubled(state) and not status.waiting_bugs(state):
-        say((f"  {limits.trouble(state)}", "yellow"), console=console)
-    say(("next: ", "dim"), next_step(state, daemon), console=console)
+        say((f"  {limits.trouble(state)}", "yellow"))
+    say(("next: ", "dim"), next_step(state, daemon))
+
+
+def _print_in_brief(state: State, bug: Bug) -> None:
+    tests = f"  ({len(bug.tests):,} tests)" if len(bug.tests) > 1 else ""
+    say("  ", *_headline(bug), shorten(bug.summary, SUMMARY_CHARACTERS), (tests, "dim"))
+    cause, question = bug.search.cause, bug.waiting.question if bug.waiting else ""
+    if cause and cause.kind != "unknown" and not bug.closed and cause.why not in question:
+        say(_indented(cause.why, 8))
+    if bug.waiting:
+        say(_indented(question, 8))
+    elif activity := status.activity(state, bug):
+        say((_indented(f"{activity[0].upper()}{activity[1:]}.", 8), "dim"))
 
 
 def next_step(state: State, daemon: bool | None) -> str:
@@ -73,8 +77,7 @@ def next_step(state: State, daemon: bool | None) -> str:
 
 
 def _headline(bug: Bug) -> tuple[str | tuple[str, str], ...]:
-    reason = bug.reason or ""
-    where = f"{bug.state}{': ' * bool(reason)}{reason}"
+    where = f"{bug.state}: {bug.reason}" if bug.reason else bug.state
     return (f"{bug.id:<5} ", "bold"), (f"{where:<24} ", _STYLES.get(bug.state, "cyan"))
 
 
@@ -83,7 +86,7 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
     if cause := bug.search.cause:
         say("")
         print_cause(cause, blobs)
-    _section(f"Tests ({len(bug.tests):,})", [*bug.tests[:MAX_TESTS], *["…"] * (len(bug.tests) > MAX_TESTS)])
+    _section(f"Tests ({len(bug.tests):,})", first_rows(bug.tests, MAX_TESTS))
     for assessment in filter(None, (bug.diagnosis.assessment, bug.diagnosis.exhaustion)):
         verdict = assessment.verdict
         details = {
@@ -102,7 +105,7 @@ def print_bug(bug: Bug, blobs: Blobs) -> None:
     _section("To get back what mendloop took out of your tree", ways_back(bug))
     if bug.waiting:
         _section("Question", [bug.waiting.question])
-    commands = next_commands(bug)[1:]
+    commands = next_commands(bug)[1:]  # the first is `show`, which this is
     if bug.landed and not commands:
         commands = [command_line(action, bug.id) for action in ("diff", "commit", "undo")]
     say(("\nnext: ", "dim"), "  |  ".join([*commands, f"mendloop why {bug.id}"]))
@@ -127,7 +130,7 @@ def _print_round(attempt: Attempt, blobs: Blobs) -> None:
     blob = patch_blob(attempt)
     if blob and not blobs.path(blob).exists():
         rows.append("its patch is older than retention_days, and has been pruned")
-    outcome = f"{attempt.judged.outcome}, " if attempt.judged and attempt.judged.outcome != attempt.stage else ""
+    outcome = f"{attempt.outcome}, " if attempt.outcome not in (None, attempt.stage) else ""
     _section(f"{title}: {outcome}{attempt.stage}", rows or ["mendloop output -f"])
     say_diff(mask(blobs.text(blob)))
 

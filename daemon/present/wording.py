@@ -1,6 +1,6 @@
 """One line of plain words for each event."""
 
-from mendloop.daemon.guard.headline import describe_notice
+from mendloop.daemon.guard.headline import headline
 from mendloop.daemon.present.format_1 import as_current
 from mendloop.daemon.present.line import Line, Tone
 from mendloop.daemon.present.next_steps import restore_command
@@ -38,6 +38,7 @@ _ACTIONS = {
     "resume": "resumed",
     "run": "began a run",
 }
+_ROUND_TONES: dict[str, Tone] = {"accepted": "good", "refused": "bad", "held": "quiet", "void": "quiet"}
 _CLOSINGS = {
     "fixed": "fixed",
     "flaky": "closed as flaky: it passed on a rerun",
@@ -59,7 +60,7 @@ def _fact(event: Envelope) -> Line:
             phases = count(len(policy.plan), "phase")
             return Line("note", "config", f"{phases}, automatic repair {'on' if policy.auto else 'off'}")
         case ChangeJudged() | AgentSeen():
-            return describe_notice(event)
+            return _notice(event)
         case facts.LogUpgraded():
             return Line("note", "log", "goes on in format 2, with its state carried over")
         case facts.TreeSeen(tree=tree):
@@ -74,7 +75,8 @@ def _fact(event: Envelope) -> Line:
         case facts.JobFailed():
             return Line("bad", "job", f"job {event.job} failed: {event.error}")
         case facts.ReportSeen():
-            return Line("quiet", "report", f"saw {'more of ' * event.late}{event.folder or listing([*event.files])}")
+            files = event.folder or listing([*event.files])
+            return Line("quiet", "report", f"saw more of {files}" if event.late else f"saw {files}")
         case facts.ReportsGone():
             return Line("quiet", "report", f"forgot {count(len(event.paths), 'deleted file')}")
         case facts.HumanActed(refused=refused) if refused:
@@ -86,9 +88,26 @@ def _fact(event: Envelope) -> Line:
         case facts.HumanActed(action="dismiss", bug=None):
             return Line("note", "all", "you put today's failures aside as known")
         case facts.HumanActed():
-            said = event.correction.category if event.correction else event.text
-            return Line("note", event.bug or "all", f"you {_ACTIONS[event.action]}{': ' * bool(said)}{said}")
+            text = f"you {_ACTIONS[event.action]}"
+            if detail := event.correction.category if event.correction else event.text:
+                text += f": {detail}"
+            return Line("note", event.bug or "all", text)
     return Line("quiet", "clock", "a deadline came due")
+
+
+def _notice(event: ChangeJudged | AgentSeen) -> Line:
+    if isinstance(event, ChangeJudged):
+        return Line("good" if event.judgement.ok else "bad", "gate", headline(event.judgement))
+    match event.moment:
+        case "gave_up" | "not_judged":
+            return Line("ask", "hook", event.why)
+        case "blocked":
+            return Line("note", "hook", f"{event.agent} is sent back to its work")
+        case "started":
+            return Line("quiet", "hook", f"{event.agent} has begun a conversation")
+        case "prompted":
+            return Line("quiet", "hook", f"{event.agent} is at work")
+    return Line("quiet", "hook", f"{event.agent} has stopped")
 
 
 def _test_results(event: Envelope) -> Line | None:
@@ -99,17 +118,9 @@ def _test_results(event: Envelope) -> Line | None:
         case facts.ReportRead(run=run):
             if not run:
                 return Line("quiet", "report", "not a test report")
-            tone: Tone = "bad" if run.red else "good" if run.total else "note"
-            is_already_shown = run.source.startswith(f"{HOME_NAME}/")  # the server has printed it
-            return Line("quiet" if is_already_shown else tone, "report", f"{run.source}: {_run(run)}")
-        case facts.TriageFinished(assessments=assessments):
-            lines = [
-                f"{f'{bug}: ' * (len(assessments) > 1)}{v.category} ({v.confidence:.2f}): {v.root_cause}"
-                for bug, v in ((bug, assessment.verdict) for bug, assessment in assessments.items())
-            ]
-            if not lines:
-                return Line("quiet", "triage", f"nothing new; wrote {event.triage_ref}")
-            return Line("note", next(iter(assessments)) if len(lines) == 1 else "triage", "\n".join(lines))
+            return Line(_tone_of_report(run), "report", f"{run.source}: {_run(run)}")
+        case facts.TriageFinished():
+            return _verdicts(event)
         case facts.SearchFinished(causes=causes):
             runs = count(sum(len(cause.runs) for cause in causes), "run")
             return Line("quiet", "cause", f"the search has ended after {runs} ({event.seconds:.1f} s)")
@@ -132,15 +143,35 @@ def _test_results(event: Envelope) -> Line | None:
                 return Line("bad", "check", f"red: {'; '.join(red)} {took}")
             total = sum(run.total for run in runs)
             size = count(total, "test") if total else count(len(runs), "command")
-            return Line("good" if runs and not event.moved else "note", "check", f"green, {size} {took}")
+            return Line("note" if event.moved else "good", "check", f"green, {size} {took}")
     return None
+
+
+def _tone_of_report(run: facts.Observation) -> Tone:
+    if run.source.startswith(f"{HOME_NAME}/"):  # it is a crash, which the server has printed already
+        return "quiet"
+    if run.red:
+        return "bad"
+    return "good" if run.total else "note"
+
+
+def _verdicts(event: facts.TriageFinished) -> Line:
+    texts = {}
+    for bug, assessment in event.assessments.items():
+        verdict = assessment.verdict
+        texts[bug] = f"{verdict.category} ({verdict.confidence:.2f}): {verdict.root_cause}"
+    if not texts:
+        return Line("quiet", "triage", f"nothing new; wrote {event.triage_ref}")
+    if len(texts) == 1:
+        return Line("note", *texts.popitem())
+    return Line("note", "triage", "\n".join(f"{bug}: {text}" for bug, text in texts.items()))
 
 
 def _tree_writes(event: Envelope) -> Line | None:
     match event:
         case facts.RepairFinished(called=False):
             return Line("quiet", "agent", "not called")
-        case facts.RepairFinished(request="", seconds=0):
+        case facts.RepairFinished(request="", seconds=0):  # a `revert`, for which no agent is called
             return Line(
                 "quiet", "cause", event.problem or f"the patch that takes it back is in {listing(event.changed)}"
             )
@@ -176,7 +207,8 @@ def _request(event: Envelope) -> Line | None:
         case decisions.ReadRequested():
             return Line("quiet", "report", f"reading {listing(event.paths)}")
         case decisions.TriageRequested():
-            return Line("quiet", "triage", f"triaging {listing([c.bug for c in event.cases if c.bug]) or 'the run'}")
+            bugs = [case.bug for case in event.cases if case.bug]
+            return Line("quiet", "triage", f"triaging {listing(bugs) or 'the run'}")
         case decisions.CheckRequested():
             skipped = f"; skipped, as not allowed: {listing(event.skipped)}" if event.skipped else ""
             place = " in your tree" if event.workspace is None else " in a copy"
@@ -246,9 +278,8 @@ def _decision(event: Envelope) -> Line | None:
             by = f" by the patch for {event.fixed_by}" if event.fixed_by else ""
             return Line("note" if event.reason == "dismissed" else "good", event.bug, _CLOSINGS[event.reason] + by)
         case decisions.RoundJudged():
-            tone: Tone = "good" if event.outcome == "accepted" else "bad" if event.outcome == "refused" else "quiet"
             name = f"round {event.round}" if event.round else "the patch is"
-            return Line(tone, event.bug, f"{name} {event.outcome}: {event.why}")
+            return Line(_ROUND_TONES[event.outcome], event.bug, f"{name} {event.outcome}: {event.why}")
         case decisions.PhaseStarted():
             return Line("quiet" if event.phase == "main" else "note", event.phase, "phase started")
         case decisions.PhaseCompleted():

@@ -24,6 +24,7 @@ NO_SERVER = (
 )
 _OLDEST_VERSION = (6, 2)  # with an older server, RQ's workers take no jobs and say nothing
 _START_SECONDS = 30
+_MAX_TEMP_PATH_LENGTH = 60
 
 
 def server_program() -> str | None:
@@ -49,7 +50,7 @@ def _is_too_old(version: str) -> bool:
 
 
 def connect(url: str, *, timeout_seconds: float = 2) -> Redis:
-    """Nothing is sent yet. No error repeats the URL."""
+    """A client that has not connected yet. An error never repeats the URL, which may hold a password."""
     try:
         parts = urlsplit(url)
         if parts.scheme != "unix" and "@" in parts.path + parts.query + parts.fragment:
@@ -86,7 +87,7 @@ def private_url(root: Path) -> str:
 def _runtime_folder() -> Path:
     """Short, because a socket's path may have about a hundred bytes."""
     base = tempfile.gettempdir()
-    return Path(base if len(base) < 60 else "/tmp", f"mendloop-{os.getuid()}")
+    return Path(base if len(base) < _MAX_TEMP_PATH_LENGTH else "/tmp", f"mendloop-{os.getuid()}")
 
 
 def _socket(root: Path) -> Path:

@@ -16,10 +16,11 @@ from rq import Queue
 from mendloop.daemon.queue.delivery import ENTRY_POINT, rq_queue
 from mendloop.workers.remote.channel import HostError
 
-SILENCE_SECONDS = 10
+SILENCE_SECONDS = 10  # a side that has not renewed its key for this long counts as lost
+MESSAGE_SECONDS = 600  # then Redis drops what nobody has taken
 BEAT_SECONDS = 1.0
 OFFER_SECONDS = 0.2  # an idle worker is blocked on the queue, so Redis hands it the job at once
-Side = Literal["home", "away"]
+Side = Literal["home", "away"]  # the project's own host, and the one that takes the job
 
 
 def queue_name(project: str) -> str:
@@ -27,7 +28,9 @@ def queue_name(project: str) -> str:
 
 
 class RedisChannel:
-    def __init__(self, connection: Redis, job_id: str, side: Side, cancelled: Callable[[], bool] = bool) -> None:
+    def __init__(
+        self, connection: Redis, job_id: str, side: Side, cancelled: Callable[[], bool] = lambda: False
+    ) -> None:
         other = "away" if side == "home" else "home"
         self._connection, self._cancelled = connection, cancelled
         self._inbox, self._outbox = f"{job_id}:to-{side}", f"{job_id}:to-{other}"
@@ -51,7 +54,7 @@ class RedisChannel:
     def send(self, data: bytes) -> None:
         with self._talking(), self._connection.pipeline() as pipeline:
             pipeline.rpush(self._outbox, data)
-            pipeline.expire(self._outbox, 60 * SILENCE_SECONDS)
+            pipeline.expire(self._outbox, MESSAGE_SECONDS)
             pipeline.execute()
 
     def receive(self) -> bytes:

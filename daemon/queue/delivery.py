@@ -20,6 +20,7 @@ from mendloop.workers.system.machine import host_identity
 ENTRY_POINT = "mendloop.workers.jobs.perform.perform"
 _WAKE_WAIT_SECONDS = 30
 _RETRY_SECONDS = 0.5
+_MAX_RETRY_SECONDS = 5
 _QUIET_SECONDS = 3  # a shorter absence, as at a restart, is not worth a line
 
 
@@ -36,7 +37,7 @@ class Delivery(Protocol):
 
 
 class QueueNames:
-    """A project's keys in Redis. Projects that share a server never meet."""
+    """A project's keys in Redis. They are made from the host and the project's path, so projects can share a server."""
 
     def __init__(self, layout: Layout) -> None:
         place = host_identity(), os.fspath(layout.root)
@@ -79,26 +80,32 @@ class RedisDelivery:
         self._names = names = QueueNames(layout)
         names.publish()
         self._connection = broker.connect(url)
-        self._queues = {False: rq_queue(names.triage, self._connection), True: rq_queue(names.tree, self._connection)}
+        self._triage_queue = rq_queue(names.triage, self._connection)
+        self._tree_queue = rq_queue(names.tree, self._connection)
         self._closed = threading.Event()
         self._retry_at = 0.0
         self._away_since: float | None = None
         threading.Thread(target=self._listen, args=(url, names.wake, wake), daemon=True).start()
 
     def send(self, jobs: Collection[tuple[str, bool]]) -> None:
-        if time.monotonic() >= self._retry_at:
-            with self._attempt(), self._connection.pipeline() as pipeline:
-                for kind, target in self._queues.items():
-                    names = [name for name, is_leased in jobs if is_leased == kind]
-                    if batch := [Queue.prepare_data(ENTRY_POINT, (n,), job_id=f"{target.name}_{n}") for n in names]:
-                        target.enqueue_many(batch, pipeline=pipeline)
-                pipeline.execute()
+        if time.monotonic() < self._retry_at:
+            return
+        leased = [name for name, is_leased in jobs if is_leased]
+        others = [name for name, is_leased in jobs if not is_leased]
+        with self._attempt(), self._connection.pipeline() as pipeline:
+            for target, names in ((self._triage_queue, others), (self._tree_queue, leased)):
+                if batch := [
+                    Queue.prepare_data(ENTRY_POINT, (name,), job_id=f"{target.name}_{name}") for name in names
+                ]:
+                    target.enqueue_many(batch, pipeline=pipeline)
+            pipeline.execute()
 
     def waiting(self) -> Collection[str] | None:
         self._names.publish()  # it may have been wiped
         if time.monotonic() >= self._retry_at:
             with self._attempt():
-                return {job.rpartition("_")[2] for source in self._queues.values() for job in source.get_job_ids()}
+                job_ids = [*self._triage_queue.get_job_ids(), *self._tree_queue.get_job_ids()]
+                return {job_id.rpartition("_")[2] for job_id in job_ids}
         return None
 
     @contextmanager
@@ -110,7 +117,7 @@ class RedisDelivery:
             self._away_since = None
         except RedisError as error:
             now = time.monotonic()
-            self._retry_at = now + min(max(_RETRY_SECONDS, 2 * (now - began)), 5)
+            self._retry_at = now + min(max(_RETRY_SECONDS, 2 * (now - began)), _MAX_RETRY_SECONDS)
             self._away_since = self._away_since or now
             if now - self._away_since >= _QUIET_SECONDS:
                 self._warn(f"Jobs are waiting, because {broker.trouble(self._url, error)}. None is lost.")

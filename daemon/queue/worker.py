@@ -21,7 +21,7 @@ from mendloop.workers.system.layout import Layout
 
 _IDLE_SECONDS = 5  # then the queues' names are read again, in case the controller has moved
 _RETRY_SECONDS = 0.2
-_QUIET_FAILURES = 15
+_QUIET_FAILURES = 15  # to reach Redis, in a row, before the worker says that it is waiting
 _HEARTBEAT_SECONDS = 2
 Handler = Callable[[str, str], None]
 """Is given a job's id and its queue's name."""
@@ -55,7 +55,7 @@ class Worker(SimpleWorker):
         self._handle(job.id, queue.name)
 
     def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
-        """RQ asks for three with each job, which in a burst costs as much as reading the report."""
+        """Send fewer than RQ asks for. Its three for each job cost as much as reading a report."""
         if time.monotonic() - self._beat_at > _HEARTBEAT_SECONDS:
             self._beat_at = time.monotonic()
             super().heartbeat(timeout, pipeline)
@@ -78,13 +78,14 @@ def work(root: Path, url: str, *, only_triage: bool) -> None:
         with suppress(OSError):  # the controller finds the job unclaimed or abandoned
             name = job_id.rpartition("_")[2]
             perform(root, name, leased_jobs=queue == names.tree, on_stuck=_start_afresh, offer=offer)
+        # Wake the controller. One token is enough, and it expires if no controller takes it.
         with connection.pipeline() as pipeline:
             pipeline.lpush(wake := names.wake, b"")
             pipeline.ltrim(wake, 0, 0)
             pipeline.expire(wake, 60)
             pipeline.execute()
 
-    _take_jobs(url, lambda: (names.tree, names.triage)[only_triage:], handle)
+    _take_jobs(url, lambda: [names.triage] if only_triage else [names.tree, names.triage], handle)
 
 
 def work_for(project: str, url: str, say: Callable[[str], None]) -> None:
@@ -102,7 +103,7 @@ def work_for(project: str, url: str, say: Callable[[str], None]) -> None:
 
 
 def _start_afresh() -> None:
-    """A thread cannot be interrupted, and one report must not be able to use up every worker."""
+    """Replace this process when a job is stuck, since a thread cannot be interrupted and the worker would be lost."""
     os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 

@@ -1,1 +1,1 @@
-"""Getting a project and its agent ready: init, doctor and try-agent."""
+"""Getting a project and its agent ready: init, doctor, connect, try-agent, schema and the demo."""

@@ -45,6 +45,7 @@ def edit_settings(root: Path, connection: Connection, *, remove: bool) -> list[E
 
 
 def _names(root: Path, file: SettingsFile, remove: bool) -> list[str]:
+    """Entries are added to the first of the file's names that exists, and removed from all that do."""
     present = [name for name in file.names if (root / name).exists()] or [file.names[0]]
     return present if remove else present[:1]
 
@@ -123,16 +124,19 @@ def _is_ours(handler: object) -> bool:
 def _at(settings: Settings, keys: Keys, kind: type[dict[str, Any]] | type[list[Any]]) -> Any:
     """The object or list at these keys, which is empty if they lead nowhere."""
     value = settings.value
-    for depth, key in enumerate((*keys, None)):
-        expected = kind if key is None else dict if isinstance(key, str) else list
-        if not isinstance(value, expected):
-            place = ".".join(map(str, keys[:depth])) or "the whole file"
-            raise ValueError(f"{place} should be {'a list' if expected is list else 'an object'}")
-        if key is not None:
-            if isinstance(key, str) and key not in value:
-                return kind()
-            value = value[key]  # type: ignore[index]
+    for depth, key in enumerate(keys):
+        _require(value, dict if isinstance(key, str) else list, keys[:depth])
+        if isinstance(key, str) and key not in value:
+            return kind()
+        value = value[key]
+    _require(value, kind, keys)
     return value
+
+
+def _require(value: object, kind: type, keys: Keys) -> None:
+    if not isinstance(value, kind):
+        place = ".".join(map(str, keys)) or "the whole file"
+        raise ValueError(f"{place} should be {'a list' if kind is list else 'an object'}")
 
 
 def _put(settings: Settings, container: Keys, key: str | None, value: object) -> None:

@@ -7,10 +7,9 @@ from typing import Literal
 from mendloop.daemon.setup.json_text import Dialect
 
 HOOK_COMMAND = "mendloop hook"
-START_HOOK_SECONDS = 120
-STOP_HOOK_SECONDS = (
-    3600  # a hook that is timed out lets the agent finish unjudged, so this allows for several slow checks
-)
+START_HOOK_SECONDS = 120  # at a session's start and at each prompt, the hook only takes a snapshot
+# A hook that is timed out lets the agent finish unjudged, so this allows for several slow checks. MCP tools get it too.
+STOP_HOOK_SECONDS = 3600
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,10 @@ def play(folder: Path | None) -> bool:
     _break_it_by_hand(root)
     say("\nEvery decision above is in a log, and can be derived from it again.")
     verified = _mendloop(root, "replay", "--verify") == 0
-    if faults := differences_from_story(load(Layout(root)).state) + ["the replay did not verify"] * (not verified):
+    faults = differences_from_story(load(Layout(root)).state)
+    if not verified:
+        faults.append("the replay did not verify")
+    if faults:
         say(("\nThe demo went wrong: ", "bold red"), "; ".join(faults), f".\nIts copy is in {root}", console=err)
         return False
     say(("\nOne flake rerun, three bugs repaired, one question asked, one slip named.", "bold green"))
@@ -112,15 +115,14 @@ def copy_example(folder: Path | None) -> Path:
 
 
 def differences_from_story(state: State) -> list[str]:
-    """How the log differs from the story."""
-    observed = [
-        f"{bug.phase}: {bug.verdict and bug.verdict.category}, {bug.reason if bug.closed else 'open'}"
-        for bug in state.bugs.values()
-    ]
-    faults = [
-        f"expected [{expected}], saw [{real}]" for expected, real in zip_longest(STORY, observed) if expected != real
-    ]
-    return faults + ["the phases are not completed"] * (status.overall(state) != "completed")
+    observed = []
+    for bug in state.bugs.values():
+        category = bug.verdict.category if bug.verdict else None
+        observed.append(f"{bug.phase}: {category}, {bug.reason if bug.closed else 'open'}")
+    faults = [f"expected [{line}], saw [{real}]" for line, real in zip_longest(STORY, observed) if line != real]
+    if status.overall(state) != "completed":
+        faults.append("the phases are not completed")
+    return faults
 
 
 def _run_with_port_taken(root: Path) -> None:

@@ -106,17 +106,23 @@ def _agent(root: Path, settings: AgentSettings) -> Iterator[Finding]:
     elif not settings.agent:
         mend = f"Under [repair], set `command`, or `agent` to one of {', '.join(AGENT_NAMES)}."
         yield warn("agent", "none is set, so bugs are triaged but not repaired", mend)
-    elif not (path := shutil.which((agent := describe(settings.agent)).program, path=settings.env.get("PATH"))):
-        yield fail("agent", f"{agent.program} is not on PATH", f"Install it with `{agent.install}`.")
     else:
-        yield ok("agent", f"{settings.agent} is at {path}")
+        yield from _known_agent(settings.agent, settings)
+
+
+def _known_agent(name: str, settings: AgentSettings) -> Iterator[Finding]:
+    agent = describe(name)
+    if not (path := shutil.which(agent.program, path=settings.env.get("PATH"))):
+        yield fail("agent", f"{agent.program} is not on PATH", f"Install it with `{agent.install}`.")
+        return
+    yield ok("agent", f"{name} is at {path}")
+    if unset := [variable for variable in settings.pass_env if "*" not in variable and variable not in os.environ]:
+        yield warn("agent", f"repair.pass_env lists {', '.join(unset)}, not set here", "Export it before a run.")
+    elif not (agent.has_login or settings.pass_env or settings.env):
         hidden = withheld(settings)
-        if unset := [name for name in settings.pass_env if "*" not in name and name not in os.environ]:
-            yield warn("agent", f"repair.pass_env lists {', '.join(unset)}, not set here", "Export it before a run.")
-        elif not (agent.has_login or settings.pass_env or settings.env):
-            key = next((key for key in agent.keys if key in hidden), agent.keys[0])
-            mend = f'Unless it keeps a key in its own config, add pass_env = ["{key}"] under [repair].'
-            yield warn("agent", f"no provider key reaches {settings.agent}", mend)
+        key = next((key for key in agent.keys if key in hidden), agent.keys[0])
+        mend = f'Unless it keeps a key in its own config, add pass_env = ["{key}"] under [repair].'
+        yield warn("agent", f"no provider key reaches {name}", mend)
 
 
 def _command(root: Path, subject: str, command: str) -> Finding:
@@ -130,7 +136,8 @@ def _command(root: Path, subject: str, command: str) -> Finding:
         return warn(subject, f"{clean(command)} was not looked up, as it starts with shell syntax")
     if not shutil.which(root / program if "/" in program else program):
         return fail(subject, f"{program} is not found, or not executable", "Install it, or correct the command.")
-    if script := next((word for word in words[1:2] if _SCRIPT.fullmatch(word) and not (root / word).exists()), None):
+    script = words[1] if len(words) > 1 else ""
+    if _SCRIPT.fullmatch(script) and not (root / script).exists():
         return fail(subject, f"{script} does not exist", "Commands run in the project's root.")
     return ok(subject, f"{clean(command)} is found")
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 Dialect = Literal["strict", "comments", "comments and trailing commas"]
 Keys = tuple[str | int, ...]
 
+# The two patterns that use this match whole strings too, so that nothing inside a string is taken for their group 1.
 _STRING = r'"(?>(?:[^"\\]|\\.)*)"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
@@ -118,5 +119,6 @@ def _named(items: list[_Item], key: str | int) -> _Item:
 
 
 def _blank(match: re.Match[str]) -> str:
+    """Spaces in place of a comment or a trailing comma. An unfinished comment stays, so that parsing fails at it."""
     is_unfinished_comment = match[0].startswith("/*") and not match[0][2:].endswith("*/")
     return re.sub(r"[^\r\n]", " ", match[0]) if match[1] and not is_unfinished_comment else match[0]

@@ -36,25 +36,11 @@ _TOOLS = {
     playwright.PLAYWRIGHT: Tool(playwright.write_report, "playwright.json", "@playwright/test", "playwright test"),
 }
 _EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run"}
-_NOT_PACKAGES = (
-    "node",
-    "npx",
-    *_EXECUTE,
-    "cd",
-    "export",
-    "unset",
-    "set",
-    "exit",
-    "exec",
-    "time",
-    "echo",
-    "true",
-    ":",
-    ".",
-)
+_LAUNCHERS = ("node", "npx", *_EXECUTE)
+_SHELL_BUILTINS = ("cd", "export", "unset", "set", "exit", "exec", "time", "echo", "true", ":", ".")
 _LINTERS = ("eslint", "prettier", "standard", "xo", "biome", "oxlint", "stylelint", "tsd")
 _LINT_SCRIPT = re.compile(r"(.*:)?(lint|type-?check|check-?types|format|prettier)\b")
-_MAX_DEPTH = 8
+_MAX_DEPTH = 8  # of scripts that call scripts
 
 
 class Package(Frozen):
@@ -88,6 +74,8 @@ def node(root: Path) -> Iterator[ProposedCheck]:
 
 @dataclass(frozen=True)
 class _Writer:
+    """Turns a package's scripts into check commands."""
+
     root: Path
     manager: str
 
@@ -117,12 +105,14 @@ class _Writer:
         """Each step with its folder. A script is replaced by its own steps if a runner is among them."""
         for step in chain:
             inner = list(self._flattened(_script_steps(step, folder), folder, depth + 1)) if depth < _MAX_DEPTH else []
-            moves = any(_is_move(one) for one, _ in inner)
-            if any(self._runner(*one) for one in inner) and not (moves and step is not chain[-1]):
+            has_runner = any(self._runner(inner_step, place) for inner_step, place in inner)
+            # A script's `cd` ends with the script, but among our steps it would hold for those that follow.
+            cd_would_leak = step is not chain[-1] and any(_is_cd(inner_step) for inner_step, _ in inner)
+            if has_runner and not cd_would_leak:
                 yield from inner
             else:
                 yield step, folder
-            if _is_move(step):
+            if _is_cd(step):
                 folder /= step.words[-1].value
 
     def _runner(self, step: Step, folder: Path) -> tuple[Runner, Call] | None:
@@ -136,19 +126,19 @@ class _Writer:
             if self._is_packaged(words[at]):
                 words.insert(at, _EXECUTE[self.manager])
                 break
-            if words[at] in ("node", "npx", *_EXECUTE):
+            if words[at] in _LAUNCHERS:
                 break
         return " ".join([*words, *step.redirects])
 
     def _is_packaged(self, program: str) -> bool:
-        if "/" in program or program in _NOT_PACKAGES:
+        if "/" in program or program in _LAUNCHERS or program in _SHELL_BUILTINS:
             return False
         is_runner = any(program in tool.usual_script.split()[:1] for tool in _TOOLS.values())
         return is_runner or (self.root / "node_modules/.bin" / program).exists() or not shutil.which(program)
 
 
 def _script_steps(step: Step, folder: Path) -> list[Step]:
-    """The steps of the script that this one calls. None where they would not mean the same outside the script."""
+    """The steps of the script that this one calls. Empty where they would not mean the same outside the script."""
     script = script_call(step.words, folder)
     if not script or script.place or step.redirects or "npm_" in script.line:
         return []
@@ -162,8 +152,8 @@ def _script_steps(step: Step, folder: Path) -> list[Step]:
     return [replace(inner_step, words=[*step.words[: script.at], *inner_step.words]) for inner_step in found]
 
 
-def _is_move(step: Step) -> bool:
-    return any(word.value == "cd" for word in step.words[:1])
+def _is_cd(step: Step) -> bool:
+    return bool(step.words) and step.words[0].value == "cd"
 
 
 def _only_inspects(step: Step) -> bool:

@@ -97,6 +97,7 @@ def _holds_code(folder: Path) -> bool:
 
 
 def _line(key: str, value: object, active: bool = True, comment: str = "") -> str:
+    """A line of the config, which is commented out unless it is `active`."""
     item = tomlkit.item(value)
     if isinstance(item, Array) and active and len(item.as_string()) > 100:
         item.multiline(True)

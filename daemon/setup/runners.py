@@ -80,6 +80,7 @@ def _discovery(root: Path, test: Path) -> tuple[str, ...]:
 
 
 def _interpreter(root: Path) -> str:
+    """The project's virtualenv, else uv or Poetry if the project uses one, else the Python on PATH."""
     for folder in _VIRTUALENVS:
         if (root / folder / "bin/python").exists():
             return f"{folder}/bin/python"

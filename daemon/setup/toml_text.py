@@ -24,8 +24,9 @@ class TomlText:
         for name in reversed((*container, key)):
             value = {name: value}
         assert isinstance(value, dict)
-        gap = "" if not self.text else "\n" if self.text.endswith("\n") else "\n\n"
-        table = gap + tomlkit.dumps(value)
+        table = tomlkit.dumps(value)
+        if self.text:  # a blank line goes before it
+            table = ("\n" if self.text.endswith("\n") else "\n\n") + table
         try:
             self._parse(self.text + (table.replace("\n", "\r\n") if "\r\n" in self.text else table))
         except tomllib.TOMLDecodeError:
@@ -39,6 +40,7 @@ class TomlText:
             parent = parent[str(key)]
         del parent[str(keys[-1])]
         name = r"\s*\.\s*".join(rf"""["']?{re.escape(str(key))}["']?""" for key in keys)
+        # Each line of a value, with the blank lines and comments above it. Those above the next header are left.
         lines = r"(?:(?>(?:[ \t]*(?:#.*)?\r?\n)*)[ \t]*+[^\[#\s].*(?:\n|\Z))*"
         self._parse(re.sub(rf"(?m)(?:^\r?\n)?^[ \t]*\[\s*{name}\s*[.\]].*(?:\n|\Z){lines}", "", self.text))
         if _without_empty_tables(self.value) != _without_empty_tables(expected):

@@ -19,8 +19,7 @@ _LIVE = "The agent still works in a copy. Its saves are forwarded to your tree, 
 
 
 def examine_workspace(root: Path, config: Config, scratch: Path) -> Iterator[Finding]:
-    policy = config.policy()
-    commands = policy.commands(policy.plan[-1].id)
+    commands = config.policy().whole_check
     if config.workspace.live:
         yield warn("workspace", "repairs are proven live, in your tree, because workspace.live is set", _LIVE)
     elif commands:

@@ -1,5 +1,7 @@
 """Which new files belong together as one run, and when their writer has finished."""
 
+import codecs
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -13,11 +15,17 @@ from mendloop.events.model.facts import ReportSeen
 from mendloop.workers.reports.watched import RESULT, Entry, on_disk
 from mendloop.workers.system.machine import has_no_writer
 
-WHOLE_SECONDS = 0.02  # a file that ends as it should; a copy may still be setting its time
+# How long a file must have been left alone before it is read.
+WHOLE_SECONDS = 0.02  # XML or JSON that ends as it should; a copy may still be setting its time
 CLOSED_SECONDS = 0.1  # a log or a stream that nobody has open; a script may be adding to it line by line
 OPEN_ENDED_SECONDS = 1.0  # a log or a stream, which could end anywhere, or one file of many
-CUT_OFF_SECONDS = 5.0  # then it is read, and refused as incomplete
+CUT_OFF_SECONDS = 5.0  # XML or JSON that breaks off. It is then refused as incomplete, and read again if it changes
+LATE_SECONDS = 0.2  # the trace or log of a run that is already known
+
+_COPY_SECONDS = 2  # within this of writing a file, `cp -p` and the like have set its time back
 _PARSED_BYTES = 4_000_000
+_TAIL_BYTES = 200
+# Files with such names, one for each class or shard, are one run together with the others in their folder.
 _PART = re.compile(r"^TEST-|shard|chunk|split|\bpart|worker|\d-?of-?\d|[0-9a-f]{24}", re.IGNORECASE)
 _XML_ROOT = re.compile(rb"<([A-Za-z][\w:.-]*)")
 
@@ -25,7 +33,7 @@ _XML_ROOT = re.compile(rb"<([A-Za-z][\w:.-]*)")
 @dataclass(frozen=True)
 class Arrival:
     entries: tuple[Entry, ...]
-    late: bool
+    late: bool  # it adds to a known run, and is not a new one
 
     @property
     def key(self) -> str:
@@ -44,7 +52,7 @@ class Arrival:
     def patience_seconds(self, root: Path) -> float:
         """How long its files must have been left alone."""
         if self.late:
-            return WHOLE_SECONDS * 10
+            return LATE_SECONDS
         report = next((entry for entry in self.entries if entry.name == RESULT), self.entries[-1])
         least = OPEN_ENDED_SECONDS if _PART.search(report.name) else 0
         with suppress(OSError):
@@ -58,13 +66,12 @@ def arrivals(entries: Iterable[Entry], seen: Mapping[str, str]) -> list[Arrival]
     for entry in entries:
         if seen.get(entry.path) != entry.stamp and (entry.size or entry.in_run_folder):
             runs[_run_of(entry)].append(entry)
-    found = [
-        Arrival(
-            tuple(sorted(new, key=lambda entry: entry.modified_at)), all(_adds_no_run(entry, seen) for entry in new)
-        )
-        for new in runs.values()
-        if not any(entry.name == RESULT and not entry.size for entry in new)
-    ]
+    found = []
+    for new in runs.values():
+        if any(entry.name == RESULT and not entry.size for entry in new):
+            continue
+        new.sort(key=lambda entry: entry.modified_at)
+        found.append(Arrival(tuple(new), late=all(_adds_no_run(entry, seen) for entry in new)))
     return sorted(found, key=lambda arrival: arrival.entries[-1].modified_at)
 
 
@@ -79,18 +86,17 @@ def _adds_no_run(entry: Entry, seen: Mapping[str, str]) -> bool:
     if entry.in_run_folder and entry.name != RESULT:
         return True
     written_at = int(seen.get(entry.path, ":0").partition(":")[2]) / 1e9
-    return (
-        entry.has_size_of(seen.get(entry.path)) and entry.modified_at < written_at and entry.arrived_at - written_at < 2
-    )
+    was_set_back = entry.modified_at < written_at and entry.arrived_at - written_at < _COPY_SECONDS
+    return was_set_back and entry.has_size_of(seen.get(entry.path))
 
 
 def _patience_seconds(path: Path) -> float:
     with path.open("rb") as file:
-        size = file.seek(0, 2)
-        file.seek(max(size - 200, 0))
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - _TAIL_BYTES, 0))
         tail = file.read().strip()
         file.seek(0)
-        head = file.read(_PARSED_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+        head = file.read(_PARSED_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
     if head.startswith(b"<") and (root := _XML_ROOT.search(head)):
         return WHOLE_SECONDS if tail.endswith(b"</%s>" % root[1]) else CUT_OFF_SECONDS
     if head.startswith((b"{", b"[")) and path.suffix == ".json" and size <= _PARSED_BYTES:

@@ -12,9 +12,9 @@ from mendloop.workers.reports.watched import stamp_of
 from mendloop.workers.system.layout import Layout, write_atomically
 from mendloop.workers.system.masking import clean
 
-REPEAT_SECONDS = 3  # by then its bug is open, and the repeats are passed over for that reason
-MAX_RECENT = 10  # different crashes in that time
-KEPT_FILES = 100
+REPEAT_SECONDS = 3  # a crash is not reported twice within this. After that it has a bug, which has the same effect
+MAX_RECENT = 10  # different crashes that are reported in that time; the rest of a flood is passed over
+KEPT_FILES = 100  # in .mendloop/failures
 
 
 class CrashWatcher:
@@ -31,6 +31,7 @@ class CrashWatcher:
         return min(output.due_at for output in self._outputs()) - time.monotonic()
 
     def follow(self, logs: Sequence[str]) -> None:
+        """Read what has been added to these log files, and stop following any others."""
         known, root = self._logs, self._layout.root
         self._logs = {name: known.get(name) or (LogFile(root / name), ServerOutput(self._wake)) for name in logs}
         for file, output in self._logs.values():
@@ -38,10 +39,9 @@ class CrashWatcher:
                 output.feed(data)
 
     def news(self, state: State) -> Iterator[ReportSeen]:
-        errors = {
-            error.trace.stack: error for output in self._outputs() for error in output.errors() if not error.is_noise()
-        }
-        for error in errors.values():
+        errors = (error for output in self._outputs() for error in output.errors())
+        distinct = {error.trace.stack: error for error in errors if not error.is_noise()}
+        for error in distinct.values():
             crash = error.failure(ProjectPaths(self._layout.root))
             if error.is_the_projects(crash) and self._is_news(state, crash.id):
                 self._reported_at[crash.id] = time.monotonic()

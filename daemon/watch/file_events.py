@@ -57,9 +57,11 @@ class Notifications:
                 yield_on_timeout=True,
                 ignore_permission_denied=True,
             ):
+                paths = {path for _, path in changes}
                 # Whatever arrived before the watches were set raised no event.
-                paths = {path for _, path in changes} | ({f"{folder}/." for folder in folders} if first else set())
-                first = False
+                if first:
+                    paths.update(f"{folder}/." for folder in folders)
+                    first = False
                 if paths:
                     with self._lock:
                         self._paths |= paths

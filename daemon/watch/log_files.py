@@ -10,7 +10,7 @@ _CHUNK_BYTES = 1 << 16
 
 
 class LogFile:
-    """What it holds at first is history. A file that appears, is replaced or is emptied is read from its start."""
+    """What it holds at first is passed over. A file that appears, is replaced or is emptied is read from its start."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._inode, self._position = path, 0, 0

@@ -67,7 +67,7 @@ class Relay:
 
 
 def _read(source: int) -> bytes:
-    """A terminal says that its program has ended by an error."""
+    """Empty once the server has ended, which a terminal reports as an error."""
     with suppress(OSError):
         return os.read(source, _CHUNK_BYTES)
     return b""

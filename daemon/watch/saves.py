@@ -16,6 +16,7 @@ from mendloop.workers.tree.written import edited_between
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _STEP_MS = 50  # files that change within this of each other are one save
 _LONGEST_BURST_MS = 2_000
+_RETRY_SECONDS = 60  # for a listener that died, as when the system has no watches left. The tree is polled meanwhile
 
 
 def is_save(tree: Tree, before: str, after: str, written: Collection[str]) -> bool:
@@ -50,7 +51,7 @@ class SaveListener:
     def _restart(self, folders: set[str]) -> None:
         self._stop.set()
         self._folders, self._stop = folders, threading.Event()
-        self._retry_at = time.monotonic() + 60  # as when the system has no watches left; the slow look goes on
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
         self._thread = threading.Thread(target=self._listen, args=(folders, self._stop), daemon=True)
         self._thread.start()
 

@@ -8,9 +8,9 @@ from mendloop.workers.reports.logged_crashes import LoggedError, errors_in
 from mendloop.workers.reports.printed_traces import MARKS
 
 SETTLE_SECONDS = 0.3  # for the rest of a trace, and for the request line that some servers print after it
-CONTEXT_BYTES = 8_000
-MAX_BYTES = 500_000
-PARSE_SHARE = 0.05  # of a core
+CONTEXT_BYTES = 8_000  # kept from before the first sign of a trace
+MAX_BYTES = 500_000  # kept after it. What a flood prints beyond that is dropped, which leaves a gap
+PARSE_SHARE = 0.05  # of a core, at most, goes to parsing
 _MARKS = tuple(mark.encode() for mark in MARKS)
 _LONGEST_MARK = max(map(len, _MARKS))
 _CUT_LINES = 30  # a trace that ends this near to a gap may not be whole

@@ -1,8 +1,7 @@
 """Looking at the person's tree, for the log's `tree_seen`.
 
 Where git stands is cheap to know, so it is always followed. The content is looked at before a job's outcome or a
-command is recorded, with `on_save` after each save, and otherwise only while a change to it would
-change a decision.
+command is recorded, with `on_save` after each save, and otherwise only while a change to it would change a decision.
 """
 
 import time
@@ -19,10 +18,11 @@ from mendloop.workers.tree.repository import Repository
 from mendloop.workers.tree.scope import Scope
 from mendloop.workers.tree.snapshots import Tree
 
-LOOK_SECONDS = 2.0
-LOOK_SHARE = 0.002  # of a core, however many files there are
-SAVE_SHARE = 0.2  # the same, while files keep being written
-GIT_WRITE_SECONDS = 10  # an older lock was left behind
+LOOK_SECONDS = 2.0  # between two looks at the content, at least
+LOOK_SHARE = 0.002  # of a core, at most, goes to those looks, however many files there are
+SAVE_SHARE = 0.2  # the same, while files keep being saved
+GIT_WRITE_SECONDS = 10  # an index.lock that is older than this was left behind
+_CLOCK_STEP_NS = 50_000_000  # two changes within this may get the same modification time
 
 
 class TreeWatcher:
@@ -52,8 +52,8 @@ class TreeWatcher:
         if not _watches_saves(state):
             self._saves.close()
             return False
-        self._is_saved |= self._saves.noticed(lambda: Tree(self._root, self._scope()).look().folders)
-        self._is_saved |= not state.tree.content
+        if self._saves.noticed(lambda: Tree(self._root, self._scope()).look().folders) or not state.tree.content:
+            self._is_saved = True
         if not self._is_saved or time.monotonic() < self._save_due_at or self._git_is_writing():
             return False
         self._is_saved = False
@@ -96,10 +96,9 @@ class TreeWatcher:
         for path in (folder, folder / "reftable"):
             with suppress(OSError):
                 stamps.append(path.stat().st_mtime_ns)
-        is_fresh = (
-            abs(time.time_ns() - max(stamps, default=0)) < 50_000_000
-        )  # a time this recent may be given out again
-        return object() if is_fresh else stamps
+        if abs(time.time_ns() - max(stamps, default=0)) < _CLOCK_STEP_NS:
+            return object()  # unlike any other stamp, so that git is asked again next time
+        return stamps
 
 
 def _watches_saves(state: State) -> bool:

@@ -1,4 +1,8 @@
-"""The watcher: what is in the watched folders that the log has not seen."""
+"""The watcher: what is in the watched folders that the log has not seen.
+
+A file is known by its path, size and modification time, so the same bytes written again are a new run. Notifications
+only say where to look. They can get lost, so the folders are also swept, less often the more files they hold.
+"""
 
 import os
 import time
@@ -16,11 +20,11 @@ from mendloop.workers.reports import watched
 from mendloop.workers.reports.watched import Entry
 from mendloop.workers.system.layout import Layout
 
-MAX_READS = 32  # a flood waits on disk, not in the queue
-MAX_LATE = 3  # a process.log may grow for as long as its services run
-FORGET_FILES = 100
+MAX_READS = 32  # pending at once. The rest of a flood waits on disk, not in the queue
+MAX_LATE = 3  # times that a run is read again for a growing file, as a process.log grows while its services run
+FORGET_FILES = 100  # deleted reports are recorded as gone only once there are this many
 SWEEP_SECONDS = 2.0
-# Of a core, however many files there are. It is when much happens that notifications get lost.
+# The most of a core that sweeps may take. It is more while files change, since that is when notifications get lost.
 IDLE_SWEEP_SHARE = 0.001
 BUSY_SWEEP_SHARE = 0.02
 
@@ -44,7 +48,7 @@ class Watcher:
         return min(self._settling.values(), default=float("inf")) - time.monotonic()
 
     def news(self, state: State, folders: Sequence[str]) -> Iterator[ReportSeen | ReportsGone]:
-        """Record each fact before asking for the next."""
+        """The facts about reports that are new and complete. The caller must record each before asking for the next."""
         # A person's command is no report, but its notification wakes the controller just as well.
         changed = {
             path for path in self._notifications.take([*folders, self._inbox]) if not path.startswith(self._inbox)
@@ -82,7 +86,10 @@ class Watcher:
         seconds = time.thread_time() - began
         self._sweep_at = now + max(SWEEP_SECONDS, seconds / IDLE_SWEEP_SHARE)
         self._busy_sweep_at = now + max(SWEEP_SECONDS, seconds / BUSY_SWEEP_SHARE)
-        self._undated = {a: at for a, at in self._undated.items() if entries.get(a.entries[0].path) == a.entries[0]}
+        for arrival in list(self._undated):
+            first = arrival.entries[0]
+            if entries.get(first.path) != first:
+                del self._undated[arrival]
         return entries
 
     def _look_at(self, changed: set[str], folders: Sequence[str], now: float) -> dict[str, Entry]:
@@ -114,6 +121,7 @@ class Watcher:
         return bool(target and len(arrival.entries) == 1 and watched.is_wanted(target.rpartition("/")[2]))
 
     def _consider(self, arrival: Arrival, seen: Mapping[str, str], now: float) -> None:
+        """Mark the arrival as ready if its writer has finished, or else note when to look at its folder again."""
         only_grew = arrival.late and all(entry.path in seen for entry in arrival.entries)
         if (only_grew and self._late[arrival.key] >= MAX_LATE) or self._ready.get(arrival.key) == arrival:
             return
@@ -131,6 +139,6 @@ class Watcher:
 
 
 def _check_may_be_writing(state: State) -> bool:
-    """A check whose commands have no {report} takes its result from the watched folders, and says what was its own."""
+    """Whether new reports may be a check's own. One without {report} writes to the watched folders, and claims them."""
     checks = (job for job in state.leases.values() if job.type == "check_requested")
     return any("{report}" not in command for job in checks for command in job.commands)

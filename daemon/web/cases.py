@@ -25,9 +25,9 @@ def row(bug: Bug) -> dict[str, Any]:
 
 def case(layout: Layout, state: State, bug: Bug) -> dict[str, Any]:
     blobs, question = Blobs(layout.blobs), Question.parse(bug.waiting.question if bug.waiting else "")
-    at_stake = [bug.latest] if bug.latest and "accept" in choices(bug) else bug.landed if bug.closed else []
+    at_stake = _at_stake(bug)
     patches = [attempt.patch for attempt in at_stake if attempt.patch]
-    patch = "".join(blobs.text(one.blob) for one in patches)
+    patch = "".join(blobs.text(part.blob) for part in patches)
     return row(bug) | {
         "cause_diff": _start_of(blobs.text(bug.search.cause.diff) if bug.search.cause else ""),
         "root_cause": bug.verdict.root_cause if bug.verdict else None,
@@ -46,8 +46,15 @@ def case(layout: Layout, state: State, bug: Bug) -> dict[str, Any]:
     }
 
 
+def _at_stake(bug: Bug) -> list[Attempt]:
+    """The attempt that waits for `accept`, or those of a closed bug that have landed."""
+    if bug.latest and "accept" in choices(bug):
+        return [bug.latest]
+    return bug.landed if bug.closed else []
+
+
 def can_commit(bug: Bug) -> bool:
-    """A project that is in no repository has no branch."""
+    """Whether its fix has landed and is not yet committed. Outside a repository a bug has no branch, and cannot be."""
     return bool(bug.closed and bug.branch and bug.landed and bug.latest_ruling("commit") < bug.landed[-1].id)
 
 

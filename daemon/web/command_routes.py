@@ -58,7 +58,7 @@ async def commit_fix(follower: LogFollower, bug: str) -> object:
 
 
 async def _give(layout: Layout, message: inbox.Message, seq: int) -> HumanActed:
-    """A Client would replay the whole log in the daemon's process, and hold a thread while it waits."""
+    """Post the message and wait for its event. A Client would replay the whole log, and hold a thread meanwhile."""
     position, deadline = position_after(layout.log, seq), time.monotonic() + ANSWER_SECONDS
     name = await run_in_threadpool(inbox.post, layout, message)
     while time.monotonic() < deadline:

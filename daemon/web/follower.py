@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 async def paced(items: Iterable[T]) -> AsyncIterator[T]:
-    """Rest often in a long scan, as the controller shares the interpreter's lock, and other clients this thread."""
+    """Pause often in a long scan, so that the controller gets the interpreter's lock and other clients get a turn."""
     rest_at = time.monotonic() + WORK_SECONDS
     for item in items:
         yield item
@@ -38,9 +38,8 @@ class Follower:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.recent: deque[AnyEvent] = deque(maxlen=KEPT_EVENTS)
-        self.about_runs: deque[AnyEvent] = deque(
-            maxlen=KEPT_EVENTS
-        )  # apart, so that a flood of bugs cannot push them out
+        # These are kept apart, so that a flood of bugs cannot push them out.
+        self.about_runs: deque[AnyEvent] = deque(maxlen=KEPT_EVENTS)
         self._replay: Replay | None = None
         self._history = History()
         self._following, self._scanning = asyncio.Lock(), asyncio.Lock()

@@ -37,14 +37,20 @@ def entry(event: AnyEvent, about: str | None = None) -> dict[str, Any]:
         "at": event.at,
         "tone": tone,
         "subject": subject,
-        "text": mask(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS] + "…" * (len(text) > MAX_TEXT_CHARACTERS),
+        "text": _start_of(text),
         "rule": event.rule if isinstance(event, Decision) else None,
         "because": because_of(event),
     }
 
 
+def _start_of(text: str) -> str:
+    """More is masked than is shown, since a secret that is cut in half would not be recognised."""
+    shown = mask(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS]
+    return f"{shown}…" if len(text) > MAX_TEXT_CHARACTERS else shown
+
+
 def _internal_names(event: AnyEvent) -> list[str]:
-    """The terminal prints these as they are, because commands take them. The page has no use for that."""
+    """The identifiers in an event's words. The terminal keeps them, as commands take them; the page spells them out."""
     if event.type == "triage_finished":
         return [assessment.verdict.category for assessment in event.assessments.values()]
     if event.type == "verdict_corrected":
@@ -66,7 +72,13 @@ def every_explanation() -> dict[str, str]:
 
 
 class History:
-    """Rows that begin with their seq: `[seq, bug, state, reason, category]`, `[seq, bug, summary]`, and so on."""
+    """A row for each change, in four tables.
+
+    openings  [seq, bug, summary]
+    bugs      [seq, bug, state, reason, category]
+    phases    [seq, phases]
+    work      [seq, pending jobs, paused]
+    """
 
     def __init__(self) -> None:
         self._replay = Replay()

@@ -13,6 +13,7 @@ from mendloop.daemon.present.line import Line
 from mendloop.workers.system.layout import Layout
 
 NEARBY_PORTS = 10
+_LOOPBACK_FOR_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def start(layout: Layout, settings: WebSettings) -> Line:
@@ -22,10 +23,10 @@ def start(layout: Layout, settings: WebSettings) -> Line:
     except OSError as error:
         return Line("ask", "page", f"cannot be served on {settings.host}: {error.strerror}")
     threading.Thread(target=_serve, args=(listener, layout, settings, token), name="web", daemon=True).start()
-    host = "127.0.0.1" if settings.host == "0.0.0.0" else "::1" if settings.host == "::" else settings.host
-    return Line(
-        "note", "page", f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/?token={token}"
-    )
+    host = _LOOPBACK_FOR_ANY.get(settings.host, settings.host)
+    if ":" in host:
+        host = f"[{host}]"
+    return Line("note", "page", f"http://{host}:{listener.getsockname()[1]}/?token={token}")
 
 
 def private_token(layout: Layout) -> str:

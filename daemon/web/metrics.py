@@ -26,16 +26,15 @@ def _measure(state: State) -> dict[str, tuple[str, float | Mapping[str, float]]]
     bugs, plan, spent = state.bugs.values(), state.policy.plan, budget(state)
     states = Counter(bug.state for bug in bugs)
     reasons: Counter[str | None] = Counter(bug.reason for bug in bugs)
-    outcomes = Counter(attempt.judged.outcome for bug in bugs for attempt in bug.attempts if attempt.judged)
+    outcomes = Counter(attempt.outcome for bug in bugs for attempt in bug.attempts if attempt.outcome)
+    waiting = {f'reason="{reason}"': reasons[reason] for reason in get_args(WaitReason)}
+    closed = {f'reason="{reason}"': reasons[reason] for reason in get_args(CloseReason)}
     return {
         "events_total": ("Events in the log.", state.seq),
         "last_event_timestamp_seconds": ("When the latest event was recorded.", state.now),
         "bugs": ("Bugs, by state.", {f'state="{name}"': states[name] for name in get_args(BugState)}),
-        "bugs_waiting": (
-            "Bugs that need a person.",
-            {f'reason="{reason}"': reasons[reason] for reason in get_args(WaitReason)},
-        ),
-        "bugs_closed": ("Closed bugs.", {f'reason="{reason}"': reasons[reason] for reason in get_args(CloseReason)}),
+        "bugs_waiting": ("Bugs that need a person.", waiting),
+        "bugs_closed": ("Closed bugs.", closed),
         "rounds": ("Rounds that were judged.", {f'outcome="{name}"': number for name, number in outcomes.items()}),
         "jobs_pending": ("Jobs that are queued or running.", len(state.jobs)),
         "phases": ("Phases in the plan.", len(plan)),

@@ -117,7 +117,7 @@ def _runs(events: Sequence[AnyEvent]) -> Iterator[dict[str, Any]]:
 
 
 def _flakiest(state: State) -> list[dict[str, Any]]:
-    """A test that failed and was then fixed has flipped once. A flaky one flips again."""
+    """The tests that flipped most between failing and passing. One flip is only a fix, and does not count."""
     flips = {test: sum(a != b for a, b in pairwise(past.outcomes)) for test, past in state.history.items()}
     worst = sorted((test for test in flips if flips[test] > 1), key=lambda test: -flips[test])[:MAX_FLAKY]
     return [{"test": test, "outcomes": state.history[test].outcomes, "flips": flips[test]} for test in worst]

@@ -63,6 +63,7 @@ def store_report(root: Path, data: bytes) -> dict[str, Any]:
 
 
 def _watched_folder(root: Path, *, for_log: bool) -> str:
+    """Where an upload goes. A folder that is not for logs is preferred, and then one that exists."""
     folders = [folder for folder in load_config(root).watch if (root / folder).resolve().is_relative_to(root)]
     if not (fit := [folder for folder in folders if not for_log or watched.holds_logs(f"{folder}/")]):
         kind = f"{watched.LOG_FOLDER}/ folder" if for_log else "folder"
@@ -76,13 +77,13 @@ def triage_run(root: Path, data: bytes) -> dict[str, Any]:
     asked, config = TriageAsked.model_validate_json(data), load_config(root)
     places = (Path(folder, asked.run_id, name) for folder in config.watch for name in (watched.RESULT, ""))
     report = next((place for place in places if ".." not in place.parts and regular_file(root, str(place))), None)
-    if not (report := report or _run_that_says(root, config.watch, asked.run_id)):
+    if not (report := report or _result_with_id(root, config.watch, asked.run_id)):
         raise InputError(f"no run {asked.run_id!r} in {', '.join(config.watch)}")
     ids = asked.model_dump(exclude={"run_id", "mode"}, exclude_none=True)
     return triage_path(root, root / report, context_for(root, config).model_copy(update={"passthrough": ids}))
 
 
-def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | None:
+def _result_with_id(root: Path, folders: Sequence[str], run_id: str) -> Path | None:
     """The newest result.json with this run_id in it."""
     from mendloop.workers.reports.read import read_report
 
@@ -94,7 +95,9 @@ def _run_that_says(root: Path, folders: Sequence[str], run_id: str) -> Path | No
     return None
 
 
+def _dispatch(name: str, root: Path, data: bytes) -> dict[str, Any]:
+    return {"store_report": store_report, "triage_run": triage_run}[name](root, data)
+
+
 if __name__ == "__main__":
-    child_process.answer(
-        lambda name, root, data: {"store_report": store_report, "triage_run": triage_run}[name](root, data)
-    )
+    child_process.answer(_dispatch)

@@ -38,7 +38,8 @@ class Start(BaseModel):
 
 
 def _message(name: str, data: object, seq: int | None = None) -> bytes:
-    return b"%sevent: %s\ndata: %s\n\n" % (b"id: %d\n" % seq if seq else b"", name.encode(), orjson.dumps(data))
+    id_line = b"id: %d\n" % seq if seq else b""
+    return id_line + b"event: %s\ndata: %s\n\n" % (name.encode(), orjson.dumps(data))
 
 
 def _stream(messages: AsyncIterator[bytes]) -> StreamingResponse:
@@ -90,16 +91,19 @@ async def stream_page(follower: LogFollower) -> object:
 async def _live(follower: Follower) -> AsyncIterator[bytes]:
     layout = follower.layout
     outputs: dict[int, LiveOutput] = {}
-    sent: dict[str, object] = {}
+    # What was last sent, each with the number of its period, so that it is sent again when that has passed.
+    sent_overview: object = None
+    sent_jobs: object = None
     while True:
         state, now, messages = await follower.state(), time.monotonic(), []
-        if sent.get("overview") != (version := (state.seq, now // REFRESH_SECONDS)):
-            sent["overview"], state = version, await follower.as_it_stands()
+        if sent_overview != (version := (state.seq, now // REFRESH_SECONDS)):
+            sent_overview, state = version, await follower.as_it_stands()
             messages.append(_message("overview", overview(follower, state)))
-        # Sent at every pulse too, which is how the page tells a quiet daemon from a suspended one.
-        if sent.get("jobs") != (working := (jobs(layout, state), now // PULSE_SECONDS)):
-            sent["jobs"] = working
-            messages.append(_message("jobs", working[0]))
+        # The jobs are sent at every pulse, which is how the page tells a quiet daemon from a suspended one.
+        pending, pulse = jobs(layout, state), now // PULSE_SECONDS
+        if sent_jobs != (pending, pulse):
+            sent_jobs = pending, pulse
+            messages.append(_message("jobs", pending))
         outputs = {seq: outputs.get(seq) or LiveOutput(layout, job) for seq, job in state.leases.items()}
         for seq, output in outputs.items():
             if text := output.read():

@@ -65,6 +65,12 @@ class Judgement(Frozen):
     def ok(self) -> bool:
         return not (self.is_refused or self.not_judged)
 
+    @property
+    def outcome(self) -> Literal["passed", "refused", "not judged"]:
+        if self.is_refused:
+            return "refused"
+        return "not judged" if self.not_judged else "passed"
+
 
 class Notice(Fact):
     """A fact that comes through the inbox, and asks for nothing."""

@@ -83,5 +83,10 @@ class Policy(Frozen):
                 break
         return tuple(dict.fromkeys(commands))
 
+    @property
+    def whole_check(self) -> tuple[str, ...]:
+        """The last phase's check, which includes those of all the others."""
+        return self.commands(self.plan[-1].id)
+
     def all_commands(self) -> tuple[str, ...]:
-        return (*self.commands(self.plan[-1].id), *(rerun.command for rerun in self.reruns))
+        return (*self.whole_check, *(rerun.command for rerun in self.reruns))
