@@ -27,22 +27,26 @@ _HEADINGS = {
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # start-up and replay make many objects, and hardly any garbage
 
 
-def _without_types_of_flags(parameters: list[Any]) -> list[Any]:
-    """Typer's help would say `<bool>` beside a flag, which takes no value."""
+def _without_python_types(parameters: list[Any]) -> list[Any]:
+    """Typer's help would say `<bool>` beside a flag and `<str>` beside an argument. An argument's choices stay."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
+        elif parameter.param_type_name == "argument":
+            descriptor = getattr(parameter, "type_descriptor", None)  # older versions of Typer have none
+            if descriptor and not descriptor.is_choice:
+                parameter.display_type = lambda ctx: None
     return parameters
 
 
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _without_types_of_flags(super().get_params(ctx))
+        return _without_python_types(super().get_params(ctx))
 
 
 class _Group(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _without_types_of_flags(super().get_params(ctx))
+        return _without_python_types(super().get_params(ctx))
 
 
 def _version(wanted: bool) -> None:

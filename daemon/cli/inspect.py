@@ -103,7 +103,9 @@ def why(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
 @commands.command()
 def log(
     follow: FollowOption = False,
-    last: Annotated[int | None, typer.Option("--lines", "-n", min=0, help="Only the last N events so far.")] = None,
+    last: Annotated[
+        int | None, typer.Option("--lines", "-n", metavar="N", min=0, help="Only the last N events so far.")
+    ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:

@@ -74,9 +74,9 @@ def correct(
     kind: Annotated[CategoryName | None, typer.Argument(metavar="CATEGORY", help="The right category.")] = None,
     category: Annotated[CategoryName | None, typer.Option(help="The same, as an option.")] = None,
     unit: Annotated[
-        list[str] | None, typer.Option("--unit", "--units", help="A unit at fault; may be repeated.")
+        list[str] | None, typer.Option("--unit", "--units", metavar="UNIT", help="A unit at fault; may be repeated.")
     ] = None,
-    note: Annotated[str, typer.Option(help="The real cause, in a sentence.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="The real cause, in a sentence.")] = "",
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
