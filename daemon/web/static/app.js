@@ -28,15 +28,17 @@ const tabs = Object.entries(TABS).map(([name, title], index) =>
   h("a", { href: `#${name}`, "aria-keyshortcuts": index + 1 }, title),
 );
 const audit = auditView(LOG); // it keeps the history that it has fetched
+const VIEWS = { now: nowView, bugs: bugsView, audit: () => audit };
 let overview, view, scrollTimer;
 let scrollToRestore = null;
 
 function route() {
   const place = readAddress();
   const isBug = place.name === "bug" && /^B\d+$/.test(place.argument);
-  const name = isBug ? "bugs" : Object.hasOwn(TABS, place.name) ? place.name : "now";
+  let name = Object.hasOwn(TABS, place.name) ? place.name : "now";
+  if (isBug) name = "bugs";
   const previous = view;
-  view = isBug ? bugView(place.argument) : { now: nowView, bugs: bugsView, audit: () => audit }[name](place);
+  view = isBug ? bugView(place.argument) : VIEWS[name](place);
   for (const tab of tabs) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   if (view !== previous) {
     scrollToRestore = history.state?.top ?? 0;
@@ -47,7 +49,7 @@ function route() {
   if (overview) updateView();
 }
 
-/** A view is only as tall as it was once its data has come. */
+/** The scroll position is restored only after the update, since until then the view is too short for it. */
 async function updateView() {
   const updated = view;
   await view.update(overview);
@@ -61,16 +63,20 @@ function rememberScroll() {
 }
 
 function showOverview(latest) {
-  if (latest.seq < overview?.seq) return location.reload(); // it is another log
+  if (latest.seq < overview?.seq) return location.reload(); // the daemon has started a new log
   overview = latest;
   const waiting = overview.counts.waiting;
   document.title = `${waiting ? `(${waiting}) ` : ""}${overview.project} · mendloop`;
   fill(project, overview.project, overview.branch && h("code.branch", { title: "Your branch" }, overview.branch));
   fill(pause, overview.paused ? "Resume" : "Pause");
-  const otherwise = overview.pending_jobs ? ["work", "working"] : STATUS[overview.status];
-  const said = waiting ? ["ask", `${waiting.toLocaleString()} waiting`] : otherwise;
-  redraw(status, overview.paused ? ["quiet", "paused"] : said, (words) => badge(...words));
+  redraw(status, statusBadge(overview), ([tone, text]) => badge(tone, text));
   updateView();
+}
+
+function statusBadge({ paused, counts, pending_jobs, status }) {
+  if (paused) return ["quiet", "paused"];
+  if (counts.waiting) return ["ask", `${counts.waiting.toLocaleString()} waiting`];
+  return pending_jobs ? ["work", "working"] : STATUS[status];
 }
 
 function showConnection(connected) {

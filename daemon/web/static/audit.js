@@ -15,13 +15,13 @@ export function auditView(log, linkTo = bugLink) {
   const filter = { q: "", bug: "" };
   let latest = 0;
   let chosen = null; // null follows the end of the log
-  let reveal = false;
-  let page = {};
+  let reveal = false; // the chosen event has yet to be scrolled into view
+  let page = {}; // the events that are listed: `shown` of `room`, from those `after` a seq and up to `readTo`
   let rules;
 
   const current = () => Math.min(chosen ?? latest, latest);
   const path = (seq) => (seq ? `audit/${seq}` : "audit");
-  const go = (seq) => (location.hash = address(path(seq < latest && Math.max(seq, 1)), filter));
+  const go = (seq) => (location.hash = address(path(seq < latest ? Math.max(seq, 1) : null), filter));
   const slider = h("input", {
     type: "range",
     min: 1,
@@ -72,7 +72,9 @@ export function auditView(log, linkTo = bugLink) {
       page.shown += entries.length;
       page.readTo = Math.max(entries.at(-1)?.seq ?? 0, entries.length < limit ? end : 0);
     }
-    [earlier.hidden, later.hidden, nothing.hidden] = [!after, page.readTo >= latest, page.shown > 0];
+    earlier.hidden = !after;
+    later.hidden = page.readTo >= latest;
+    nothing.hidden = page.shown > 0;
     mark(seq);
   });
 
@@ -147,7 +149,8 @@ export function auditView(log, linkTo = bugLink) {
   }
 
   function choose(seq) {
-    [chosen, reveal] = [seq, true];
+    chosen = seq;
+    reveal = true;
     show();
   }
 
@@ -159,7 +162,8 @@ export function auditView(log, linkTo = bugLink) {
 
   function open({ argument, query }) {
     Object.assign(filter, { q: query.q ?? "", bug: query.bug ?? "" });
-    [search.value, bugChoice.value] = [filter.q, filter.bug];
+    search.value = filter.q;
+    bugChoice.value = filter.bug;
     choose(/^[1-9]\d*$/.test(argument) ? Number(argument) : null);
   }
 
@@ -169,7 +173,9 @@ export function auditView(log, linkTo = bugLink) {
 /** Add up the changes until this seq. Bugs come newest change first. */
 function stateAt(history, seq) {
   const last = (rows) => rows.findLast(([at]) => at <= seq);
-  const [seen, counts, bugs] = [new Set(), {}, []];
+  const seen = new Set();
+  const counts = {};
+  const bugs = [];
   for (let index = history.bugs.findLastIndex(([at]) => at <= seq); index >= 0; index--) {
     const [, id, state, reason] = history.bugs[index];
     if (seen.has(id)) continue;

@@ -1,7 +1,7 @@
 // One bug: the verdict, its evidence, and what was tried.
 
 import { get } from "./api.js";
-import { citation, diff, gist } from "./code.js";
+import { citation, diff, withoutTricks } from "./code.js";
 import { decision } from "./decision.js";
 import { coalesced, empty, fold, h, redraw, section, textBlock } from "./dom.js";
 import { timelineItem } from "./timeline.js";
@@ -13,7 +13,9 @@ const OUTCOME_TONES = { accepted: "good", refused: "bad", held: "ask", void: "qu
 
 export function bugView(id) {
   const [head, evidence, rounds] = Array.from({ length: 3 }, () => h("div.stack.loose"));
-  const [facts, story, settle] = [h("aside.panel"), h("ol.timeline"), decision(id)];
+  const facts = h("aside.panel");
+  const story = h("ol.timeline");
+  const settle = decision(id);
   const ask = h("div", { hidden: "" }, settle.element);
   const why = fold("Every fact and decision about this bug", story);
   const element = h("div.stack.loose", head, h("div.columns", h("div.stack.loose", ask, evidence, rounds, why), facts));
@@ -91,7 +93,7 @@ function round({ round, role, outcome, why, reply, patch, findings }) {
   return h(
     "article.card",
     h("div.meta", h("b", title), badge(OUTCOME_TONES[outcome] ?? "work", outcome ?? "under way")),
-    why && h("p.prose", gist(why, findings)),
+    why && h("p.prose", withoutTricks(why, findings)),
     reply && h("p.dim", `The agent said: ${reply.summary}`),
     patch && diff(patch, findings),
   );

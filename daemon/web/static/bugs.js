@@ -50,7 +50,8 @@ export function bugsView({ argument, query }) {
     if (filter.offset && !bugs.length) return change({ offset: Math.max(Math.ceil(total / PAGE) - 1, 0) * PAGE });
     redraw(list, [bugs, anyBugs], () => (bugs.length ? h("ul.rows", bugs.map(row)) : noBugs(anyBugs)));
     fill(range, `${filter.offset + 1} to ${filter.offset + bugs.length} of ${total.toLocaleString()}`);
-    [newer.disabled, older.disabled] = [!filter.offset, filter.offset + PAGE >= total];
+    newer.disabled = !filter.offset;
+    older.disabled = filter.offset + PAGE >= total;
     pager.hidden = newer.disabled && older.disabled;
   });
 
@@ -58,7 +59,8 @@ export function bugsView({ argument, query }) {
     const all = Object.values(counts).reduce((sum, number) => sum + number, 0);
     anyBugs = all > 0;
     for (const chip of chips) {
-      fill(chip, chip.value || "all", h("span", (chip.value ? (counts[chip.value] ?? 0) : all).toLocaleString()));
+      const number = chip.value ? (counts[chip.value] ?? 0) : all;
+      fill(chip, chip.value || "all", h("span", number.toLocaleString()));
     }
     return load();
   }

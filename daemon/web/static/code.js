@@ -12,7 +12,7 @@ const finding = (title, why) => h("p.finding", h("b", `${title}: `), why);
 const listing = (...children) => h("div.lines", { tabindex: 0 }, children);
 
 /** The gate's message without its list of tricks, which the diff shows in place. */
-export const gist = (message, findings) =>
+export const withoutTricks = (message, findings) =>
   message
     .split("\n")
     .filter((row) => !findings?.tricks.some(({ file, line }) => row.startsWith(`${file}:${line}: `)))
@@ -27,7 +27,8 @@ export function diff(patch, findings, maxLines = MAX_DIFF_LINES) {
 
   for (const text of lines.slice(0, maxLines)) {
     if (text.startsWith("diff --git ")) {
-      [header, number] = [text.replace(/^diff --git a\/(.+) b\/\1$/, "$1"), null];
+      header = text.replace(/^diff --git a\/(.+) b\/\1$/, "$1");
+      number = null;
       rows.push(h("div.file", header));
     } else if (text.startsWith("@@")) {
       if (number !== null) rows.push(line("gap", null, "⋯"));
@@ -35,7 +36,8 @@ export function diff(patch, findings, maxLines = MAX_DIFF_LINES) {
     } else if (number === null) {
       if (!/^(index|---|\+\+\+) /.test(text)) rows.push(line("gap", null, text));
     } else {
-      const here = "-\\".includes(text[0]) ? null : number++;
+      // A removed line has no number in the new file, nor has "\ No newline at end of file".
+      const here = text.startsWith("-") || text.startsWith("\\") ? null : number++;
       rows.push(line(CHANGES[text[0]] ?? "same", here, text));
       for (const trick of unplaced) {
         if (trick.file === header && trick.line === here) {

@@ -1,7 +1,7 @@
 // Settling a bug: its question, the patch at stake, and a button for each command.
 
 import { command, post } from "./api.js";
-import { diff, gist } from "./code.js";
+import { diff, withoutTricks } from "./code.js";
 import { fill, fold, h, redraw } from "./dom.js";
 import { proof } from "./proof.js";
 import { CATEGORIES, withCode } from "./words.js";
@@ -87,7 +87,7 @@ export function decision(id) {
       h(
         "button.option",
         { onclick: once(() => give("answer", { text, ...more })) },
-        h("b", text[0]),
+        h("b", text[0]), // an option reads "A) its words"
         h("span", text.slice(3)),
       );
     return texts.length > 0 && h("div.options", texts.map(option));
@@ -112,7 +112,7 @@ export function decision(id) {
           "The patch that you accepted has not landed. ",
           bug.failed_accept !== bug.prompt && bug.failed_accept,
         ),
-      bug.prompt && h("p.question", withCode(gist(bug.prompt, bug.findings))),
+      bug.prompt && h("p.question", withCode(withoutTricks(bug.prompt, bug.findings))),
       bug.patch && diff(bug.patch, bug.findings),
       bug.patch_is_cut &&
         h("p.refusal", withCode(`This is only the start. \`mendloop diff ${id}\` prints the whole patch.`)),
@@ -130,8 +130,10 @@ export function decision(id) {
   return { element, update, isInUse };
 }
 
-/** The second click of a double click would land on whichever card has moved up. */
-const once = (act) => (event) => void (event.detail < 2 && act());
+/** Ignore the second click of a double click, which would land on whichever card has moved up. */
+const once = (act) => (event) => {
+  if (event.detail < 2) act();
+};
 
 function form(submit, ...fields) {
   const onsubmit = (event) => {

@@ -1,6 +1,6 @@
 // Building elements. A string always becomes a text node, so nothing from a report or an agent is ever markup.
 
-// These can make a line of a patch read otherwise than it runs.
+// Control characters and changes of writing direction can make a line of a patch look unlike the code that it is.
 const DISGUISING = /[\x00-\x08\x0b\x0e-\x1f\u202a-\u202e\u2066-\u2069]/g;
 
 export const undisguised = (text) => text.replace(DISGUISING, "\ufffd");
@@ -43,7 +43,10 @@ export function redraw(element, data, draw) {
 
 const identity = (control) => `${control.tagName} ${control.getAttribute("href") ?? control.textContent}`;
 
-/** Keeps one `make(item)` for each item: an `element` with an `update`. One that `isInUse` outlasts its item. */
+/**
+ * A list that keeps each item's element from one update to the next. `make(item)` returns `{ element, update }`.
+ * If it also returns `isInUse`, the element stays for as long as that is true, even when its item has gone.
+ */
 export function keyedList(element, keyOf, make) {
   const shown = new Map();
   function update(items) {
@@ -55,7 +58,10 @@ export function keyedList(element, keyOf, make) {
       shown.delete(key);
     }
     for (const [key, item] of wanted) {
-      if (!shown.has(key)) element.append(shown.set(key, make(item)).get(key).element);
+      if (!shown.has(key)) {
+        shown.set(key, make(item));
+        element.append(shown.get(key).element);
+      }
       shown.get(key).update(item);
     }
     if (hadFocus && !element.contains(document.activeElement)) element.firstChild?.focus({ preventScroll: true });

@@ -30,7 +30,11 @@ export function nowView() {
     cards.update(waiting);
     patches.update(overview.landed);
     landed.hidden = !overview.landed.length;
-    redraw(calm, !cards.shown.size && advice(overview), (words) => words && empty(words[0], withCode(words[1])));
+    redraw(calm, !cards.shown.size && advice(overview), (words) => {
+      if (!words) return [];
+      const [title, text] = words;
+      return empty(title, withCode(text));
+    });
     redraw(
       more,
       (counts.waiting ?? 0) - waiting.length,

@@ -18,7 +18,8 @@ export function proof(bug, { why, attempt }) {
   runs.ontoggle = async () => {
     if (!runs.open) return;
     const { entries } = await get("log", { bug, after: attempt, q: "check_", limit: MAX_EVENTS });
-    const asked = new Map(entries.filter(({ event }) => event.attempt === attempt).map((one) => [one.seq, one.text]));
+    const requests = entries.filter(({ event }) => event.attempt === attempt);
+    const asked = new Map(requests.map(({ seq, text }) => [seq, text]));
     const results = entries.filter(({ event }) => event.type === "check_finished" && asked.has(event.job));
     fill(list, results.length ? results.map((result) => run(asked.get(result.event.job), result)) : h("li", "None."));
   };
