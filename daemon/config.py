@@ -45,17 +45,23 @@ def _inside_project(folders: Any) -> Any:
 
 class RepairSettings(AgentSettings):
     auto: bool = False
-    mode: Mode | None = None
-    rerun: bool = True
+    mode: Mode | None = Field(
+        default=None, description="The default for `run`. Any but repair-bridge also keeps `auto` from calling an agent"
+    )
+    rerun: bool = Field(default=True, description="If false, a patch is not even checked until you `accept` it")
     land: Land = "auto"
     work_in_progress: WorkInProgress = "repair"
     rounds: int = Field(default=3, ge=1, le=100)
     parallel: int = Field(default=1, ge=1, le=16)
-    quiet_seconds: float = Field(default=5, ge=0)
-    protect: Strings = ()
-    allow: Strings = ()
-    calls_per_hour: int = Field(default=20, ge=0, le=10_000)
-    cost_per_day: float = Field(default=20, ge=0)
+    quiet_seconds: float = Field(
+        default=5, ge=0, description="How long the daemon wants the tree untouched before a check or landing. Not `run`"
+    )
+    protect: Strings = Field(default=(), description="More protected paths, with patterns as in .gitignore")
+    allow: Strings = Field(
+        default=(), description="Prefixes of commands that an agent may suggest. They run as words, not as shell syntax"
+    )
+    calls_per_hour: int = Field(default=20, ge=0, le=10_000, description="In any 60 minutes, for all bugs together")
+    cost_per_day: float = Field(default=20, ge=0, description="US dollars in any 24 hours, after which no call starts")
 
 
 class ArchitectSettings(Section):
@@ -64,17 +70,23 @@ class ArchitectSettings(Section):
 
 class QueueSettings(Section):
     url: str | None = Field(default=None, pattern=r"^(rediss?|unix)://", repr=False)
-    workers: int = Field(default=2, ge=1, le=64)
+    workers: int = Field(
+        default=2, ge=1, le=64, description="More are started if needed to keep one free beside all checks and agents"
+    )
 
 
 class NotifySettings(Section):
-    command: str | None = None
+    command: str | None = Field(
+        default=None, description="Its stdin is the bug_escalated or bug_closed event, with `summary` and `project`"
+    )
 
 
 class WebSettings(Section):
     enabled: bool = True
     host: str = "127.0.0.1"
-    port: int = Field(default=7317, ge=0, le=65535)
+    port: int = Field(
+        default=7317, ge=0, le=65535, description="If it is taken, one of the next nine, else any. 0: any"
+    )
     allowed_hosts: Strings = ()
 
 
@@ -84,9 +96,13 @@ class Config(Section):
     check: Strings = ()
     on_save: bool = False
     logs: Strings = ()
-    check_timeout_seconds: float = Field(default=1800, gt=0)
-    ready: str | None = None
-    ready_timeout_seconds: float = Field(default=30, gt=0)
+    check_timeout_seconds: float = Field(default=1800, gt=0, description="For each command. A timeout is a failure")
+    ready: str | None = Field(
+        default=None, description="Polled before each check until it exits 0, as for a dev server that has to reload"
+    )
+    ready_timeout_seconds: float = Field(
+        default=30, gt=0, description="Then the check is red as a failure of the environment, and no agent is called"
+    )
     retention_days: float = Field(default=30, gt=0)
     phase: tuple[Phase, ...] = ()
     rerun: tuple[Rerun, ...] = ()

@@ -17,7 +17,7 @@ from mendloop.workers.triage import citations, texts
 CONTEXT_LINES = 3
 CONTEXT_CHARACTERS = 600
 MASKED_CHARACTERS = 20_000  # a key block is known by its first line, which may be far above the quote
-MAX_FILE_BYTES = 4 * 2**20
+MAX_FILE_BYTES = 4 * 2**20  # of a larger file, only the quote is shown
 MAX_FAILURES = 3
 _XML_REPORTS = (".xml", ".trx")
 

@@ -26,6 +26,9 @@ def bundle(
 ) -> None:
     """Put a bug's events, evidence and patches in one file, with the log up to its last event.
 
+    That log also shows other bugs' tests and verdicts, your answers and your check commands. Secrets in the other files
+    are masked, and no snapshot is included. `--verify` exits 1 and names what was changed, if anything was.
+
     Example: `mendloop bundle B1 -o B1.zip`
     """
     if bug and not verify:

@@ -24,10 +24,15 @@ class AgentName(StrEnum):
 @commands.command()
 def connect(
     agent: Annotated[AgentName, typer.Argument(case_sensitive=False, help="The agent that you work with.")],
-    remove: Annotated[bool, typer.Option("--remove", help="Take them out again.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take them out, and delete a file that held nothing else.")
+    ] = False,
     project: ProjectOption = None,
 ) -> None:
     """Add mendloop's hooks and MCP server to an agent's settings for this project. Your own settings stay.
+
+    An entry of mendloop's that is there already is left alone, so you may change its timeout or write
+    `uv run mendloop hook`. If one of the agent's files does not parse, none is changed.
 
     Example: `mendloop connect claude`
     """

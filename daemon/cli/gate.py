@@ -35,7 +35,8 @@ def gate(
 ) -> None:
     """Judge your tree against a base: the tests that it breaks, those that were bent to hide that, and tricks.
 
-    Exits 0 if the change passes, 1 if it is refused, and 2 if it could not be judged. Calls no agent.
+    Exits 0 if the change passes, 1 if it is refused, and 2 if it could not be judged. Calls no agent. With no
+    mendloop.toml, it uses the checks that `init` would write. Each judgement is recorded in the log.
 
     Example: `mendloop gate --base origin/main`
     """

@@ -11,6 +11,9 @@ commands = typer.Typer()
 def mcp(project: ProjectOption = None) -> None:
     """Serve status, explain, run_tests and gate over MCP, on stdin and stdout. `connect` has an agent start this.
 
+    The last two run in a copy, so they do not work with `workspace.live`. Inside mendloop's own repairs, every tool
+    refuses. An answer's lists are cut to 20 items, and its texts to 4,000 characters.
+
     Example: `mendloop mcp`
     """
     from mendloop.daemon.config import find_root

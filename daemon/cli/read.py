@@ -23,6 +23,8 @@ def read(
 ) -> None:
     """Show what a report says, with its failures grouped by cause. Records nothing.
 
+    Exits 2 if any path is refused, and otherwise 0, even for a red run. `--json` prints a line for each path.
+
     Example: `mendloop read test-results/junit.xml`
     """
     from mendloop.daemon.config import find_root, load_config

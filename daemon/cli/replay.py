@@ -27,6 +27,8 @@ def replay(
 ) -> None:
     """Rebuild the state from a log alone. No job is run. With --verify, exit 1 names the first bad seq.
 
+    `--policy` takes the keys that its file sets, and keeps the recorded values for the rest.
+
     Example: `mendloop replay --verify`
     """
     from mendloop.daemon.config import find_root

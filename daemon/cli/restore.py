@@ -19,6 +19,9 @@ def restore(
 ) -> None:
     """Make files as they were in a snapshot. What they hold now is saved first.
 
+    mendloop prints this command whenever it takes something out of your tree. It changes no bug and is not in the log.
+    A snapshot that is older than `retention_days` may have been pruned.
+
     Example: `mendloop restore 3f9c2a71d0be cart.py`
     """
     from mendloop.daemon.config import find_root, load_config

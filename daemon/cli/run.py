@@ -37,7 +37,10 @@ class LandName(StrEnum):
 def run(
     mode: Annotated[
         ModeName | None,
-        typer.Option(help="Stop at the first failure; also print the repair request; or call the agent."),
+        typer.Option(
+            help="Stop at the first failure; also print the repair request; or call the agent. "
+            "Default: repair.mode, else repair-bridge if repair.auto is on, else run-until-blocked."
+        ),
     ] = None,
     land: Annotated[
         LandName | None, typer.Option(help="Land a proven patch, or have it wait for `accept`. Default: repair.land.")
@@ -56,6 +59,9 @@ def run(
     project: ProjectOption = None,
 ) -> None:
     """Drive the phases until no bug can progress. Exits 0 if they are completed, and 1 if blocked.
+
+    It takes the reports that have arrived, checks the active phase and goes on from there. It uses a running daemon's
+    workers, or starts its own.
 
     A patch that lands on a CI runner turns the job green and leaves the commit broken. There, judge with
     `mendloop gate --base REF`, or use `--land ask`, which stays red and writes each proven patch to a file.

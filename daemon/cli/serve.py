@@ -27,6 +27,8 @@ def up(
 ) -> None:
     """Watch saves, test reports and the dev server's crashes until Ctrl-C, with Redis, the workers and the page.
 
+    The dev server's command goes through the shell if it is given as one quoted word.
+
     Example: `mendloop up -- npm run dev`
     """
     _serve(project, "own", dev_server or ())

@@ -25,6 +25,9 @@ class CategoryName(StrEnum):
 def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Call the agent on a bug, with its rounds renewed. With no daemon running, this waits for the result.
 
+    It overrules a doubtful verdict, drops a held patch and reopens a dismissed bug. For a failure of the environment,
+    it runs the tests again instead.
+
     Example: `mendloop fix B1`
     """
     _give(project, as_json, "fix", bug)
@@ -33,6 +36,8 @@ def fix(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = 
 @commands.command()
 def revert(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Take back the hunks that broke a bug's tests, and no others. No agent is called, and `undo` reverses it.
+
+    Your tree is changed only if the check then passes and nothing else breaks.
 
     Example: `mendloop revert B1`
     """
@@ -48,6 +53,8 @@ def intended(
 ) -> None:
     """Say that the change which broke the tests was meant. The agent updates the tests, and you review that.
 
+    It may change only tests, fixtures and snapshots. One `accept` lands its patch, even if that removes tests.
+
     Example: `mendloop intended B1 "Prices now include the fee"`
     """
     _give(project, as_json, "intended", bug, text=" ".join(text or ()))
@@ -62,6 +69,8 @@ def answer(
     project: ProjectOption = None,
 ) -> None:
     """Answer a bug's question. The answer goes into the next prompt, and renews the rounds.
+
+    An answer is no consent to call the agent. With `repair.auto` off, follow it with `fix`.
 
     Example: `mendloop answer B1 "Round half up, as the test does"`
     """
@@ -102,6 +111,8 @@ def accept(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption
 @commands.command()
 def undo(bug: BugArgument, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Take back a bug's patch and nothing else. Later edits survive; if they overlap, nothing is changed.
+
+    A fixed bug is then open again. A patch that has not landed is dropped.
 
     Example: `mendloop undo B1`
     """
@@ -144,7 +155,7 @@ def pause(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 
 @commands.command()
 def resume(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Go on after `pause`, and try an agent that was unavailable again.
+    """Go on after `pause`. Also try again an agent that was unavailable, or a copy that could not be prepared.
 
     Example: `mendloop resume`
     """

@@ -72,7 +72,11 @@ async def _give(layout: Layout, message: inbox.Message, seq: int) -> HumanActed:
 
 @router.post("/api/runs", status_code=202, openapi_extra={"requestBody": _ANY_BYTES})
 async def upload_report(follower: LogFollower, request: Request) -> object:
-    """Take a report, sent as the body, into a watched folder. Returns its `path`, `run_id`, `format` and counts."""
+    """Take a report, sent as the body, into a watched folder. Returns its `path`, `run_id`, `format` and counts.
+
+    The body is one report of up to 32 MiB, or a log that holds a stack trace. It goes into a new `upload-…` folder,
+    which stays until you delete it. A run's process.log and http-trace.ndjson cannot be sent with it.
+    """
     body = await read_body(request, MAX_UPLOAD_BYTES)
     async with _parsing_slots:
         return await run_in_threadpool(report_requests.send, follower.layout, "store_report", body)

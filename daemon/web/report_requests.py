@@ -34,7 +34,9 @@ class TriageAsked(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    run_id: str = Field(min_length=1, max_length=1_000, description="A run folder or report in a watched folder")
+    run_id: str = Field(
+        min_length=1, max_length=1_000, description="The run_id in a result.json, or a path from a watched folder"
+    )
     mode: Literal["triage", "resume"] = Field(default="triage", description="Either moves an old verdict to history/")
     pid: str | None = None
     call_id: str | None = None
