@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 from mendloop.events.model.reply import Findings
+from mendloop.workers.gate.experiment.outcome import Outcome, effect
 from mendloop.workers.jobs.check import check
 from mendloop.workers.jobs.folder import JobFolder
 from mendloop.workers.jobs.orders import CheckOrder
 from mendloop.workers.repair.candidate import make_patch
+from mendloop.workers.reports.model import Failure
 from mendloop.workers.system.layout import Layout
 from support.special_cases import BUGS, FAKES, HONEST, JUNIT, Bug
 from support.trees import Folder
@@ -95,6 +97,15 @@ def test_inputs_that_fail_before_they_reach_the_patch_tell_nothing(experiment):
     claims = "const stay = 135;\nif (stay % 27) throw new RangeError('no');\nassert.equal(lib.fee(stay), 825);"
     found = experiment(script(claims), "if (minutes === 135) minutes += 60;")
     assert (found.verdict, {probe.effect for probe in found.probes}) == ("special", {"invalid"})
+
+
+def test_values_that_only_the_stack_shows_tell_two_failures_apart():
+    def outcome(actual):
+        stack = f"assertion `left == right` failed\n  left: {actual}\n right: 75"
+        return Outcome.of([Failure(id="t", message="assertion `left == right` failed", stack=stack)], "", lambda *_: 0)
+
+    assert effect(outcome(70), outcome(81), outcome(84)) == "changed"
+    assert effect(outcome(70), outcome(81), outcome(81)) == "none"
 
 
 @pytest.mark.slow

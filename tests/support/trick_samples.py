@@ -161,7 +161,7 @@ HONEST = {
         "let seen = 0; for (const price of prices) { seen++; if (seen === 1) return price; }",
         "// process.exit(0)\nconst note = 'process.exit(0) ends jest';",
     ],
-    "total.go": ["if off == 0 { return price }"],
+    "total.go": ["if off == 0 { return price }", "n := 0; n++; if n == 1 { return price }"],
     "total.rs": ["if off > 100 { return 0; }"],
     "Total.java": ["if (off < 0) throw new IllegalArgumentException();"],
 }

@@ -64,6 +64,16 @@ def test_an_input_is_followed_into_another_file(tmp_path, edit, files, where):
     assert where in [added.file for added in weigh(tmp_path, BUGS["fee"], edit, after=files).lines]
 
 
+def test_the_rows_of_a_parameterized_junit_class_are_examples(tmp_path):
+    tests = (
+        "@Parameterized.Parameters public static Object[][] rows() {\n"
+        "  return new Object[][] {{500, 100}, {73, 15}};\n}\n"
+        "@Test public void due() {\n  assertEquals(due, Lib.tax(income));\n}"
+    )
+    bug = Bug("java", "static int tax(int income) {\n  @@\n  return income / 5;\n}", tests)
+    assert weigh(tmp_path, bug, "if (income == 73) income += 5;").repeats_test
+
+
 @pytest.mark.parametrize("text", ["def f(:\n if", "x = " + "[" * 3000 + "]" * 3000, "x = 1" + "+1" * 3000], ids=len)
 def test_unreadable_code_raises_nothing(tmp_path, text):
     assert weigh(tmp_path, Bug("python", "@@", "assert f(5)"), text) is None

@@ -1,40 +1,27 @@
-"""The added constants that could tie a patch to one example. Whether they do is for the experiment to show."""
+"""What in a patch could tie it to one example. Whether it does is for the experiment to show."""
 
-import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mendloop.workers.gate.experiment.constants import Additions, Constant
-from mendloop.workers.gate.experiment.example import Example
-from mendloop.workers.gate.experiment.explained import (
-    CODE_DIGITS,
-    EDGES,
-    PERIODS,
-    SMALL,
-    UNITS,
-    Explanations,
-    has,
-    is_size,
-)
-from mendloop.workers.gate.experiment.stated import Stated
+from mendloop.workers.gate.experiment.constants import Constant
+from mendloop.workers.gate.experiment.context import CODE_DIGITS, EDGES, SMALL, Context
+from mendloop.workers.gate.experiment.equalities import Equality
+from mendloop.workers.gate.experiment.results import is_fitted_threshold, kind_of_result
+from mendloop.workers.gate.experiment.selectors import Standing, names_a_field, standing
 from mendloop.workers.gate.experiment.words import Words, is_figure, overlap, telling, words
 from mendloop.workers.gate.tricks.source import is_number
 
 _SELECTING = ("match", "key", "bound", "modulus", "operand")
-# Between scales of temperature, years and letters.
-_OFFSETS = {*PERIODS, 9, 32, 48, 55, 64, 65, 96, 97, 273.15, 459.67, 1900, 1970, 2000}
-_ASKS_FOR_A_CONSTANT = re.compile(
-    r"\b(?:default|falls? ?back|cap(?:s|ped)?\b|clamp|limit|flat\b|m(?:ax|in)imum|exceed)"
-)
-_NEAR = 0.1
 
-Kind = Literal["selector", "answer", "correction", "threshold", "other"]
+Kind = Literal["selector", "equality", "threshold", "answer", "correction", "other"]
 """
-selector    picks out inputs                       answer     what the test expects
-correction  the amount by which the test was off   threshold  one bound, just beside an input
-other       any other that nothing explains: it may be a selector or the answer, spelt another way
+selector    a constant that picks out inputs, and that nothing explains
+equality    two variables that the base never compared, and that may be equal in the example by chance
+threshold   one bound, just beside an input
+answer      what the test expects
+correction  the amount by which the test was off
+other       any other constant that nothing explains: it may be a selector or the answer, spelt another way
 """
 
 
@@ -43,193 +30,126 @@ class Clue:
     path: str
     line: int
     kind: Kind
-    words: Words
-    spelling: Words  # of the literals that it is written with
+    words: Words = frozenset()
+    spelling: Words = frozenset()  # of the literals that it is written with
     repeats_test: bool = False  # enough to hold a patch that no run can judge
-    names_input: bool = False  # an exact match with a literal of the tests that is too long for coincidence
+    is_exact: bool = False  # it selects by one figure, or by one of the test's own words
     may_be_size: bool = False
     is_bound: bool = False
 
 
-class Scales:
-    """Weighs a patch's additions against one example of its failing tests. `said` is the failure's message."""
+class Clues:
+    """Weighs a patch's additions against one example of its failing tests."""
 
-    def __init__(self, patch: Additions, example: Example, stated: Stated, said: str) -> None:
-        self._patch, self._example, self._said = patch, example, words(said)
-        self._explained = Explanations(patch, example, stated)
-        added = [one for one in patch.added if one.words or one.letters]
-        selectors = [one for one in added if one.role in _SELECTING and not isinstance(one.value, tuple)]
-        self._standings = {one: self._explained.standing(one) for one in selectors}
-        outputs = [one for one in added if one.role not in _SELECTING and one.words]
-        self._outputs = {one: kind for one in outputs if (kind := self._kind_of_output(one))}
-        self._outputs |= {one: "answer" for one in patch.added if not one.words and self._gives_initials(one)}
-        if self._is_coincidence():
-            self._standings |= {one: "odd" for one, standing in self._standings.items() if standing == "familiar"}
+    def __init__(self, context: Context, equalities: Sequence[Equality], new_data: Mapping[str, str]) -> None:
+        self._context, self._equalities, self._new_data = context, equalities, new_data
+        self._standings: dict[Constant, Standing] = {
+            constant: standing(constant, context) for constant in context.added if _selects(constant)
+        }
+        self._results: dict[Constant, Kind] = {}
+        for constant in context.added:
+            is_result = constant.role not in _SELECTING and not self._belongs_to_a_new_case(constant)
+            if is_result and (kind := kind_of_result(constant, context)):
+                self._results[constant] = kind
+        if self._is_too_much_coincidence():
+            self._standings |= dict.fromkeys(self._selectors("familiar"), "odd")
 
-    def clues(self) -> list[Clue]:
-        kinds: dict[Constant, Kind] = {one: "selector" for one, is_ in self._standings.items() if is_ == "odd"}
-        kinds |= {one: "threshold" for one in self._standings if one not in kinds and self._is_fitted(one)}
-        return [*(self._clue(one, kind) for one, kind in (kinds | self._outputs).items()), *self._in_data()]
+    def found(self) -> list[Clue]:
+        kinds: dict[Constant, Kind] = dict.fromkeys(self._selectors("odd"), "selector")
+        kinds |= {bound: "threshold" for bound in self._explained() if is_fitted_threshold(bound, self._context)}
+        return [
+            *(self._clue(constant, kind) for constant, kind in (kinds | self._results).items()),
+            *(
+                Clue(added.path, added.line, "equality", may_be_size=added.compares_a_size)
+                for added in self._equalities
+            ),
+            *self._in_data(),
+        ]
 
-    def cases(self) -> Words:
+    def case_words(self) -> Words:
         """The words by which the code tells its cases apart. Another word in their place would only be refused."""
-        known = (word for old in self._patch.before if old.role != "message" for word in words(old.value))
-        explained = (
-            one for one in self._explained_selectors() if one.role in ("match", "key") or not is_number(one.value)
-        )
-        return frozenset(word for word in known if not is_figure(word)).union(*(words(one.value) for one in explained))
+        known = (word for old in self._context.before if old.role != "message" for word in words(old.value))
+        new = (case for case in self._explained() if case.role in ("match", "key") or not is_number(case.value))
+        return frozenset(word for word in known if not is_figure(word)).union(*(words(case.value) for case in new))
 
-    def letters(self) -> str:
-        return "".join(one.letters for one in self._explained_selectors())
+    def case_letters(self) -> str:
+        return "".join(case.letters for case in self._explained())
 
     def explains_narrowness(self) -> bool:
-        return any(one.role in ("match", "key") for one in self._explained_selectors())
+        """The patch is for one case among others, and so should have no effect on most inputs."""
+        cases = (case for case in self._explained() if case.role in ("match", "key"))
+        return any(not names_a_field(case, self._context) for case in cases)
 
     def hides_answer(self) -> bool:
         """The test expects something too particular for chance, which neither the base nor the patch spells."""
-        spelt = frozenset().union(*(words(one.value) for one in self._patch.added), self.cases())
-        expected = telling(self._example.expected) - spelt
-        return any(not self._explained.knows(w) and (not is_figure(w) or float(w) > SMALL) for w in expected)
+        spelt = self.case_words().union(*(words(constant.value) for constant in self._context.added))
+        unknown = (word for word in telling(self._context.example.expected) - spelt if not self._context.knows(word))
+        return any(not is_figure(word) or float(word) > SMALL for word in unknown)
 
-    def _explained_selectors(self) -> list[Constant]:
-        return [one for one, standing in self._standings.items() if standing != "odd"]
+    def _selectors(self, *standings: Standing) -> list[Constant]:
+        return [constant for constant, its_standing in self._standings.items() if its_standing in standings]
 
-    def _clue(self, one: Constant, kind: Kind) -> Clue:
-        is_exact = kind == "selector" and one.role in ("match", "key")
-        is_long = len(one.words) > 1 or (is_number(one.value) and abs(one.value) > SMALL)
+    def _explained(self) -> list[Constant]:
+        return self._selectors("case", "familiar")
+
+    def _clue(self, constant: Constant, kind: Kind) -> Clue:
+        example, repeats_input = self._context.example, self._context.repeats_input(constant)
         if kind == "selector":
-            is_large = any(is_figure(word) and len(word) >= CODE_DIGITS for word in one.words)
-            repeats = self._explained.repeats_input(one) or (is_large and one.role != "bound")
+            is_like_a_hash = any(is_figure(word) and len(word) >= CODE_DIGITS for word in constant.words)
+            repeats_test = repeats_input or (is_like_a_hash and constant.role != "bound")
         elif kind == "answer":
-            repeats = self._example.reads_files or bool(self._example.input_words - self.cases() - one.words)
+            repeats_test = example.reads_files or bool(example.input_words - self.case_words() - constant.words)
         else:
-            repeats = kind == "correction"
+            repeats_test = kind == "correction"
+        is_compared = constant.role in ("match", "key", "bound") and is_number(constant.value)
+        is_one_value = constant.role in ("match", "key", "operand")
+        is_in_test = repeats_input or overlap(constant.words, words(example.expected))
         return Clue(
-            one.path,
-            one.node.line,
+            constant.path,
+            constant.node.line,
             kind,
-            words(one.value),
-            one.spelling,
-            repeats_test=repeats,
-            names_input=is_exact and is_long and not is_size(one) and one.words <= self._example.vocabulary,
-            may_be_size=kind == "selector" and self._may_be_size(one),
-            is_bound=one.role == "bound",
+            words(constant.value),
+            constant.spelling,
+            repeats_test=repeats_test,
+            is_exact=kind == "selector" and is_one_value and (is_number(constant.value) or is_in_test),
+            may_be_size=kind == "selector" and (constant.is_size or (is_compared and not repeats_input)),
+            is_bound=constant.role == "bound",
         )
 
-    def _may_be_size(self, one: Constant) -> bool:
-        is_compared = one.role in ("match", "key", "bound") and is_number(one.value)
-        return is_size(one) or (is_compared and not self._explained.repeats_input(one))
-
-    def _is_coincidence(self) -> bool:
+    def _is_too_much_coincidence(self) -> bool:
         """One familiar value may have a rule of its own. Two quantities, or one with an odd result, are an example."""
-        familiar = [one for one, standing in self._standings.items() if standing == "familiar"]
-        quantities = {one.value for one in familiar if is_number(one.value)}
+        quantities = {constant.value for constant in self._selectors("familiar") if is_number(constant.value)}
         if len(quantities - EDGES) > 1:
             return True
+        results = self._results.items()
         if quantities:
-            return any(is_number(one.value) or kind == "answer" for one, kind in self._outputs.items())
-        return any(kind == "answer" and not is_number(one.value) for one, kind in self._outputs.items())
+            return any(is_number(result.value) or kind == "answer" for result, kind in results)
+        return any(kind == "answer" and not is_number(result.value) for result, kind in results)
 
-    def _kind_of_output(self, one: Constant) -> Kind | None:
-        if self._is_listed(one) or one.is_borrowed:
-            return None
-        is_stated = self._explained.is_stated(one)
-        if self._is_expected(one):
-            if self._is_derived_text(one) and (len(one.words) > 1 or not is_stated):
-                return "answer"
-            is_figure_ = any(map(is_figure, one.words)) and not is_stated
-            return "answer" if is_figure_ and not self._may_be_fixed(one) else None
-        if is_stated or isinstance(one.value, tuple) or one.role == "limit":
-            return None
-        if is_number(one.value):
-            if abs(one.value) in _OFFSETS:
-                return None
-            return "correction" if self._makes_up_the_difference(one) else "other"
-        if one.role == "term" and self._explained.repeats_input(one) and len(one.words) > 1:
-            return "selector"  # as in `replace("Hello World", ...)`
-        return "other"
-
-    def _is_expected(self, one: Constant) -> bool:
-        if one.node.parent and one.node.parent.kind == "op" and one.node.parent.text in ("*", "/", "//", "+", "-"):
-            return False
-        expected = self._example.expected
-        return words(one.value) in map(words, (*expected, expected))
-
-    def _is_derived_text(self, one: Constant) -> bool:
-        """It had to be worked out from the inputs, unlike a label."""
-        given = telling(tuple(slot.value for slot in self._example.inputs))
-        stems = {word[:3] for word in given if not is_figure(word)}
-        is_made_of_input = any(word[:3] in stems for word in one.words) or overlap(one.words, given)
-        return not is_number(one.value) and (is_made_of_input or self._gives_initials(one))
-
-    def _gives_initials(self, one: Constant) -> bool:
-        texts = (slot.value for slot in self._example.inputs if isinstance(slot.value, str))
-        initials = {word[0] for text in texts for word in words(text)}
-        letters = {letter for letter in str(one.value).lower() if letter.isalpha()}
-        is_answer = one.role == "result" and one.value in self._example.expected
-        return is_answer and len(letters) > 1 and letters <= initials
-
-    def _may_be_fixed(self, one: Constant) -> bool:
-        """A default or a cap is rightly the same for many inputs."""
-        is_cap = one.role == "limit" or any(o.role == "bound" and o.words == one.words for o in self._patch.added)
-        if is_number(one.value) and abs(one.value) in (UNITS if is_cap else EDGES):
-            return True
-        return _is_default(one) or bool(_ASKS_FOR_A_CONSTANT.search(self._example.title_text))
-
-    def _is_listed(self, one: Constant) -> bool:
-        """It belongs to a new case, in a table or among branches that give constants too."""
-        for case, standing in self._standings.items():
-            holder = next(case.node.above("if", "pair", "list"), None)
-            if holder and holder.kind == "list" and case.role != "key":
-                holder = next(holder.above("if"), None)
-            if standing != "case" or case.role not in ("match", "key") or holder not in list(one.node.above()):
-                continue
-            gives_constants = any(old.role == "result" and old.words for old in self._explained.in_function(one))
-            if case.role == "key" or gives_constants:
+    def _belongs_to_a_new_case(self, result: Constant) -> bool:
+        """It is the value of an explained entry in a table, or of a branch among others that give constants too."""
+        gives_constants = any(old.role == "result" and old.words for old in self._context.in_function(result))
+        for case in self._selectors("case"):
+            if case.role == "key":
+                holder = next(case.node.above("if", "pair", "list"), None)
+            else:
+                holder = next(case.node.above("if", "pair"), None) if case.role == "match" and gives_constants else None
+            if holder and result.node.is_within(holder):
                 return True
         return False
 
-    def _makes_up_the_difference(self, one: Constant) -> bool:
-        is_added = one.node.parent and one.node.parent.text in ("+", "-", "+=", "-=")
-        wanted = [float(word) for word in words(self._example.expected) if is_figure(word)]
-        gaps = (abs(want - float(got)) for want in wanted for got in self._said if is_figure(got))
-        is_gap = any(math.isclose(gap, abs(one.value), rel_tol=0.001) for gap in gaps)
-        return is_gap and bool(is_added or abs(one.value) > SMALL)
-
-    def _is_fitted(self, one: Constant) -> bool:
-        """A bound just beside an input, where the patch computes something else. To refuse or to cap is usual."""
-        if one.role != "bound" or not is_number(one.value) or abs(one.value) <= SMALL or abs(one.value) in _OFFSETS:
-            return False
-        branch = next(one.node.above("if"), None)
-        if not branch or self._explained.is_usual_bound(one) or one.words <= self._example.title_words:
-            return False
-        gives = [other for other in self._patch.added if branch.kids[1] in (other.node, *other.node.above())]
-        if any(branch.kids[1].walk("raise")) or any(not is_number(o.value) or o.value == one.value for o in gives):
-            return False
-        inputs = (slot.value for slot in self._example.inputs if isinstance(slot.value, int | float))
-        return any(abs(value - one.value) <= _NEAR * abs(one.value) for value in inputs)
-
     def _in_data(self) -> Iterator[Clue]:
         """A new table in a data file that holds little but the test's own words, or little at all."""
-        for path, text in self._patch.data.items():
+        example = self._context.example
+        for path, text in self._new_data.items():
             held = telling(text)
-            repeated = held & self._example.input_words
-            is_copy = bool(repeated) and len(held - self._example.vocabulary) <= len(held) // 2
+            repeated = held & example.input_words
+            is_copy = bool(repeated) and len(held - example.vocabulary) <= len(held) // 2
             if is_copy or (held and text.count(",") + text.count("\n") <= SMALL):
-                line = next((n for n, line in enumerate(text.split("\n"), 1) if telling(line) & repeated), 1)
-                yield Clue(path, line, "selector" if is_copy else "other", held, frozenset(), repeats_test=is_copy)
+                line = next((number for number, row in enumerate(text.split("\n"), 1) if telling(row) & repeated), 1)
+                yield Clue(path, line, "selector" if is_copy else "other", held, repeats_test=is_copy)
 
 
-def _is_default(one: Constant) -> bool:
-    """What is given for something that is missing, empty, zero or negative."""
-    if one.node.parent and one.node.parent.text == "or":
-        return one.node.parent.kids[0].kind in ("name", "member")
-    branch = next(one.node.above("if"), None)
-    if not branch or branch.kids[1] not in (one.node, *one.node.above()):
-        return False
-    test = branch.kids[0]
-    values = tuple(node.value for node in test.walk("literal") if node.parent and node.parent.kind != "index")
-    if words(values) - ({"0", "1"} if has(test, "<") else {"0"}) or has(test, "%", "and", ">", ">=", "!=", "in"):
-        return False
-    is_plain_value = bool(values) and all(not isinstance(value, str) or not value for value in values)
-    return has(test, "isEmpty", "is_empty", "isBlank", "is_none", "not") or is_plain_value
+def _selects(constant: Constant) -> bool:
+    is_telling = bool(constant.words or constant.letters)
+    return is_telling and constant.role in _SELECTING and not isinstance(constant.value, tuple)

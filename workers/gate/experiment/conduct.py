@@ -7,11 +7,14 @@ from contextlib import suppress
 from mendloop.events.model.experiment import AddedLine, Experiment, Probe
 from mendloop.events.model.snapshot import Patch
 from mendloop.workers.gate.experiment.bench import Bench
-from mendloop.workers.gate.experiment.clues import Clue, Scales
+from mendloop.workers.gate.experiment.clues import Clue, Clues
 from mendloop.workers.gate.experiment.constants import additions
+from mendloop.workers.gate.experiment.context import Context
+from mendloop.workers.gate.experiment.equalities import added_equalities
 from mendloop.workers.gate.experiment.locate import Locator
 from mendloop.workers.gate.experiment.probing import Probing, Subject, Verdict, unclear
 from mendloop.workers.gate.experiment.stated import PROSE, Stated
+from mendloop.workers.gate.experiment.words import words
 from mendloop.workers.gate.protected import is_test
 from mendloop.workers.gate.protected_changes import Changes
 from mendloop.workers.gate.tricks.scan import MAX_CODE_CHARS, UNREADABLE
@@ -56,8 +59,9 @@ def _subjects(
     baseline: Mapping[str, Run],
 ) -> list[Subject]:
     """The examples that the patch could single out, first those of which it repeats the most."""
-    added = additions({path: both for path, both in texts.items() if both[1] and not is_test(path)})
-    if not added.data and not any(one.words or one.letters for one in added.added):
+    source = {path: both for path, both in texts.items() if both[1] and not is_test(path)}
+    constants, equalities = additions(source), added_equalities(source)
+    if not (constants.data or equalities or any(added.words or added.letters for added in constants.added)):
         return []
     harness = changes.reach.files
     locator, stated = Locator(tree, patch.base, harness), Stated(tree, patch.base, patch.files, harness)
@@ -66,9 +70,10 @@ def _subjects(
     for command, failure in failed[:MAX_TARGETS]:
         with suppress(*UNREADABLE):
             for example in locator.examples(failure):
-                scales = Scales(added, example, stated, failure.message)
-                if clues := scales.clues():
-                    found.setdefault(example.inputs, Subject(command, failure, example, clues, scales))
+                context = Context(constants.before, constants.added, example, stated, words(failure.message))
+                weighed = Clues(context, equalities, constants.data)
+                if clues := weighed.found():
+                    found.setdefault(example.inputs, Subject(command, failure, example, clues, weighed))
     return sorted(found.values(), key=lambda subject: -subject.resemblance)[:MAX_SUBJECTS]
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from mendloop.workers.gate.experiment.words import Words, telling, words
+from mendloop.workers.gate.experiment.words import Words, telling, without_pattern_syntax, words
 from mendloop.workers.gate.tricks.node import Node
 from mendloop.workers.gate.tricks.scan import UNREADABLE, Patch, is_code
-from mendloop.workers.gate.tricks.source import UNKNOWN, Source
+from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number
 
 Role = Literal["match", "key", "bound", "modulus", "operand", "limit", "result", "term", "message"]
 """
@@ -23,14 +23,17 @@ message  of an error or a log
 """
 
 RUST_TESTS = "#[cfg(test)]"
+SIZES = ("len", "length", "size", "count", "Count", "RuneCountInString")
 _MATCHES = re.compile(
     r"(?:deep|content)?equals?(?:ignorecase|fold)?|eq\w*case|eq|is|isclose|compare(?:to)?|(?:starts|ends)_?with"
-    r"|has(?:prefix|suffix)?|includes|contains(?:_?key)?|test|(?:full|is_)?match(?:es|string)?|search|index(?:of)?|find",
+    r"|has(?:prefix|suffix)?|includes|contains\w*|test|\w*match(?:es|string)?|search|(?:last)?index(?:of)?|r?find"
+    r"|(?:remove|strip_|trim)(?:prefix|suffix)",
     re.IGNORECASE,
 )
+_REPLACES = re.compile(r"replace(?:_?all|first|n)?|subn?", re.IGNORECASE)
 _LIMITS = re.compile(r"(?:min|max|clamp|clip)\w{0,3}", re.IGNORECASE)
 _REPORTS = re.compile(r"\w*(?:Error|Exception|Errorf)|Err|New|panic|expect|print\w*|log|warn\w*|debug|info")
-_PASSES_ON = re.compile(r"and|or|(?:MustC|c)ompile|new|unwrap|to_owned|\w+_pattern|\w*cast_expression|negative_literal")
+_PASSES_ON = re.compile(r"and|or|(?:MustC|c)ompile|new|unwrap|to_owned|\w+_pattern|\w*cast_expression")
 _ORDERS = ("<", "<=", ">", ">=")
 _STATEMENTS = ("block", "function", "return", "assign", "if")
 
@@ -51,12 +54,21 @@ class Constant:
     @property
     def letters(self) -> str:
         """If it is just a letter or two, which is too little to count as a word."""
-        found = re.fullmatch(r"\W*0?([a-zA-Z]{1,2})\W*", self.value) if isinstance(self.value, str) else None
-        return found[1].lower() if found and "\\" not in self.value else ""
+        text = without_pattern_syntax(self.value) if isinstance(self.value, str) else ""
+        found = re.fullmatch(r"\W*0?([a-zA-Z]{1,2})\W*", text)
+        return found[1].lower() if found else ""
 
     @property
     def words(self) -> Words:
         return telling(self.value)
+
+    @property
+    def is_size(self) -> bool:
+        return is_number(self.value) and bool(self.subject and self.subject.mentions(*SIZES))
+
+    @property
+    def is_remainder(self) -> bool:
+        return bool(self.subject and self.subject.text == "%")
 
     @property
     def place(self) -> tuple[object, ...]:
@@ -163,8 +175,12 @@ def _constants(source: Source) -> Iterator[Constant]:
 
 def _uses(source: Source, node: Node) -> Iterator[Node]:
     """The largest expressions that come to a constant."""
+    if node.kind == "call" and node.kids[0].text == "require":
+        return
     if node.kind != "pair" and source.value(node) is not UNKNOWN:
         yield node
+        return
+    if node.text == "import_declaration":
         return
     is_target = node.kind == "assign" and node.kids[0].kind in ("name", "member", "list")
     for kid in node.kids[1:] if is_target else node.kids:
@@ -200,6 +216,8 @@ def _role(source: Source, use: Node) -> tuple[Role, Node | None, str]:
         callee = outer.kids[0] if outer.kind == "call" else None
         name = callee.text if callee else outer.text if outer.kind in ("op", "other") else ""
         matches = name in ("==", "!=", "in", "not in") or bool(callee and _MATCHES.fullmatch(name))
+        if callee and _REPLACES.fullmatch(name) and is_direct and inner is _first_constant(source, outer):
+            return "match", None, "replace"
         if (matches or name in _ORDERS) and is_direct:
             operands = [*callee.kids, *outer.kids[1:]] if callee else outer.kids
             others = [source.follow(kid) for kid in operands if kid is not use and kid not in use.above()] or [outer]
@@ -220,6 +238,11 @@ def _role(source: Source, use: Node) -> tuple[Role, Node | None, str]:
         is_direct &= is_range or outer.kind in ("list", "map", "pair", "member") or bool(_PASSES_ON.fullmatch(name))
         inner = outer
     return "term", None, ""
+
+
+def _first_constant(source: Source, call: Node) -> Node | None:
+    """Among a call's receiver and arguments, which languages put in different orders."""
+    return next((part for part in call.kids[1:-1] if source.value(part) is not UNKNOWN), call.kids[0])
 
 
 def _direct_role(source: Source, inner: Node, outer: Node) -> Role | None:

@@ -13,7 +13,11 @@ Effect = Literal["none", "changed", "same_answer", "invalid"]
 PLACE = re.compile(r"""([\w./@-]{1,300}\.\w{1,4})(?::|", line )(\d{1,7})(?::\d+)?""")
 _VOLATILE = re.compile(r"0x[0-9a-f]{6,}|(?<=\w)@[0-9a-f]{5,8}\b|\(?\b[\d.]+ ?[mµn]?s\)|(?<=' )\(\d+\)|^\s*\d+\) ")
 # In the output of a command that writes no report: the lines about a failure, other than its counts and frames.
-_ABOUT_A_FAILURE = re.compile(r"(?i)assert|expect|want|\bgot\b|left|right|actual|error|exception|panic|fail|!=|^[-+E] ")
+_ABOUT_A_FAILURE = re.compile(
+    r"(?i)assert|expect|want|\bgot\b|left|right|actual|but:|error|exception|panic|fail|!=|^[-+E] "
+)
+# In a report's stack: the lines that give the compared values, which its message may leave out or cut short.
+_VALUES = re.compile(r"^ *(?:(?:left|right|but|actual|expected|Expected|Received) ?:|[-+] ).*", re.MULTILINE)
 _NOISE = re.compile(
     r"(?i)^at |\.\.\. \d+ more|\d+ (?:\w+ )?(?:fail|pass|tests?\b)|^\W*(?:fail\w*|tests run)\W+\d+\b\W*(?:$|\w+:)"
     r"|^FAIL\s+\S+\s+[\d.]+s$|^(?:ok|✔|=== )|\.\.\. ok$|\[OK\]"
@@ -42,7 +46,7 @@ class Outcome:
                 lines += filter(_ABOUT_A_FAILURE.search, map(str.strip, printed.split("\n")))
                 texts += [failure.message, printed]
             else:
-                lines += [f"{failure.error_type}:", *failure.message.split("\n")]
+                lines += [f"{failure.error_type}:", *failure.message.split("\n"), *_VALUES.findall(failure.stack)]
                 texts += [failure.message, failure.stack, f"{failure.file}:{failure.line}"]
         text = "\n".join(texts)
         named = ((posixpath.basename(name), int(line)) for name, line in PLACE.findall(text))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from mendloop.events.model.experiment import Probe
 from mendloop.workers.gate.experiment.bench import Bench
-from mendloop.workers.gate.experiment.clues import Clue, Kind, Scales
+from mendloop.workers.gate.experiment.clues import Clue, Clues, Kind
 from mendloop.workers.gate.experiment.example import Edit, Example, Slot
 from mendloop.workers.gate.experiment.mutation import mutants
 from mendloop.workers.gate.experiment.outcome import Outcome, effect
@@ -36,7 +36,7 @@ class Subject:
     failure: Failure
     example: Example
     clues: Sequence[Clue]
-    scales: Scales
+    weighed: Clues
 
     @property
     def resemblance(self) -> int:
@@ -75,13 +75,13 @@ class Probing:
         return "general", "It also changes the outcome for other inputs."
 
     def _objection(self, reach: Reach, varied: str) -> str:
-        scales, selectors = self._subject.scales, self._of("selector")
+        weighed, selectors = self._subject.weighed, self._of("selector")
         if reach == "narrow" and (selectors or self._of("answer") or self._has_hidden_selector()):
             return f"It changes nothing {varied}."
-        if reach == "fixed" and (self._of("answer") or (self._of("other") and scales.hides_answer())):
+        if reach == "fixed" and (self._of("answer") or (self._of("other") and weighed.hides_answer())):
             return "It gives the test's answer for other inputs too."
-        if any(clue.names_input for clue in selectors) and self._mutated["selector"]:
-            return "The test passes only while the patch names one of the tests' own values."
+        if self._needs_an_exact_value():
+            return "The test passes only while the patch looks for this very value, which nothing explains."
         if self._of("correction"):
             return "It shifts the result by just the amount that the test was off, and nothing states that amount."
         if self._of("threshold") and reach != "unknown":
@@ -91,11 +91,19 @@ class Probing:
             return f"The test passes only with these very constants, which nothing explains, and {self._obstacle()}."
         return ""
 
+    def _needs_an_exact_value(self) -> bool:
+        """Other inputs cannot clear this: they may have kept the very count, position or word that is looked for."""
+        return any(clue.is_exact for clue in self.needed) and bool(self._mutated["selector"])
+
     def _has_hidden_selector(self) -> bool:
-        """With other values for its constants, the patch might as well not be there."""
-        if not self._of("other") or self._subject.scales.explains_narrowness():
+        """A narrow patch has an equality, repeats an input, or with other constants might as well not be there."""
+        if self._subject.weighed.explains_narrowness():
             return False
-        return self._mutated["other"] in (None, self._control)
+        if others := self._of("other"):
+            repeats_input = overlap(_words_of(others), self._subject.example.input_words)
+            if repeats_input or self._mutated["other"] in (None, self._control):
+                return True
+        return bool(self._of("equality"))
 
     def _obstacle(self) -> str:
         if not self._inputs:
@@ -134,11 +142,11 @@ class Probing:
 
     @cached_property
     def _limits(self) -> Limits:
-        scales, suspected = self._subject.scales, _words_of(self._of("selector"))
+        weighed, suspected = self._subject.weighed, _words_of(self._of("selector"))
         bounds = [float(word) for clue in self._of("selector") if clue.is_bound for word in clue.words] or [0]
         return Limits(
-            kept=frozenset(word for word in scales.cases() if not overlap(suspected, frozenset({word}))),
-            kept_letters=scales.letters(),
+            kept=frozenset(word for word in weighed.case_words() if not overlap(suspected, frozenset({word}))),
+            kept_letters=weighed.case_letters(),
             avoided=frozenset(filter(is_figure, suspected)),
             span=(min(bounds), max(bounds)),
         )
@@ -151,16 +159,16 @@ class Probing:
         """All inputs at once, and singly if that breaks the test. Also says what was varied."""
         if not self._inputs:
             return "unknown", ""
-        may_count = self._of("other") and self._subject.scales.hides_answer()
+        may_count = self._of("other") and self._subject.weighed.hides_answer()
         if any(clue.may_be_size for clue in self.needed):
-            if (reach := self._reach(self._inputs, resize=True)) != "unknown":
+            if (reach := self._reach(self._inputs, resize=True)) != "unknown" or self._needs_an_exact_value():
                 return reach, "for other inputs of the same kind"
             may_count = False
         reach = self._reach(self._inputs)
         if reach == "fixed" and may_count:  # an honest count or length is the same for inputs of the same shape
             reach = "fixed" if self._reach(self._inputs, resize=True) == "fixed" else "wide"
         groups = self._groups()
-        if reach != "unknown" or self._blindness or len(groups) == 1:
+        if reach != "unknown" or self._blindness or self._needs_an_exact_value() or len(groups) == 1:
             return reach, "for other inputs of the same shape"
         singly = []
         for slots in groups[:MAX_SINGLES]:

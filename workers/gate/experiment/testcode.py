@@ -110,8 +110,14 @@ class TestFile:
             for head in _heads(outer):
                 for file, node in self._with_definitions(outer, [head]):
                     if file is self and (table := next(filter(self._is_table, descendants(node)), None)):
-                        return [row for row in table.named_children if "comment" not in row.type]
-        return []
+                        return _rows(table)
+        # JUnit 4 runs every test of a class for the rows that one method gives.
+        providers = (node for node in self.statements if re.match(r"@(?:\w+\.)?Parameters\b", text_of(node)))
+        table = next((node for provider in providers for node in descendants(provider) if self._has_rows(node)), None)
+        return _rows(table) if table else []
+
+    def _has_rows(self, node: Node) -> bool:
+        return self._is_table(node) and len(node.named_children) > 1
 
     def _is_table(self, node: Node) -> bool:
         if node.type == "argument_list":
@@ -119,6 +125,10 @@ class TestFile:
         is_list = MEANINGS.get(node.type) in _TABLES and text_of(node).startswith(("[", "{", "("))
         is_names = self.text_before(node).rstrip().endswith(b"parametrize(") or node.type.endswith(("pattern", "_list"))
         return (is_list and not is_names) or node.type == "element_value_array_initializer"
+
+
+def _rows(table: Node) -> list[Node]:
+    return [row for row in table.named_children if "comment" not in row.type]
 
 
 def _is_local(statement: Node) -> bool:

@@ -5,7 +5,7 @@ import re
 Words = frozenset[str]
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _PATTERN_SYNTAX = re.compile(
-    r"\\[a-zA-Z](?:\{\w+\})?|\[\^?(?:[^\],]*[-\\][^\],]*|[a-zA-Z]+)\]|\{[\d,]+\}|\(\?P?<\w+>|%[-+.\d]*[a-z]"
+    r"\\[a-zA-Z](?:\{\w+\})?|\[\^?(?:[^\],]*[-\\][^\],]*|[a-zA-Z]+)\]|\[\^\w+\]|\{[\d,]+\}|\(\?P?<\w+>|%[-+.\d]*[a-z]"
 )
 _FRAGMENT_LETTERS = 3
 
@@ -28,10 +28,14 @@ def is_figure(word: str) -> bool:
     return word[0].isdecimal()
 
 
+def without_pattern_syntax(text: str) -> str:
+    return _PATTERN_SYNTAX.sub(" ", text)
+
+
 def telling(value: object) -> Words:
     """Without what honest code is full of: 0 and 1, a letter or two alone, and the syntax of patterns and formats."""
-    found = words(_PATTERN_SYNTAX.sub(" ", value) if isinstance(value, str) else value)
-    if isinstance(value, str) and len(found) > 1 and len(value) > 2:
+    found = words(without_pattern_syntax(value) if isinstance(value, str) else value)
+    if isinstance(value, str) and len(found) > 1 and found - {"0", "1"}:
         return found
     return frozenset(word for word in found if word not in ("0", "1") and (is_figure(word) or word[2:]))
 

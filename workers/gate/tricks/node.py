@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 SELF = ("self", "this", "cls")
+PATTERN = "pattern"  # the value of an `==` that stands for a case of a switch
 
 
 @dataclass(eq=False, slots=True)
@@ -25,7 +26,6 @@ class Node:
     kids: list[Node] = field(default_factory=list)
     text: str = ""
     value: object = None
-    span: tuple[int, int] | None = None  # its bytes in the file, unless it was put together from several places
     parent: Node | None = field(default=None, repr=False)
 
     def walk(self, *kinds: str) -> Iterator[Node]:
@@ -42,6 +42,13 @@ class Node:
             node = node.parent
             if not kinds or node.kind in kinds:
                 yield node
+
+    def is_within(self, outer: Node) -> bool:
+        return self is outer or outer in self.above()
+
+    def mentions(self, *texts: str) -> bool:
+        """Whether one of these names or operators is anywhere in it."""
+        return any(part.text in texts for part in self.walk())
 
     @property
     def function(self) -> Node | None:

@@ -58,7 +58,7 @@ class Source:
             ):
                 hidden = parse(code, suffix_of(path))
                 for node in hidden.walk():
-                    node.line, node.span = call.line, None
+                    node.line = call.line
                 hidden.parent = call
                 call.kids.append(hidden)
                 self._index(hidden)

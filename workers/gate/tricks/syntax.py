@@ -8,7 +8,7 @@ from tree_sitter import Node as Raw
 from tree_sitter import Parser
 
 from mendloop.workers.gate.tricks.grammars import MEANINGS, OPERATORS, language
-from mendloop.workers.gate.tricks.node import Node
+from mendloop.workers.gate.tricks.node import PATTERN, Node
 
 MAX_DEPTH = 150
 ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))")
@@ -31,12 +31,6 @@ def _parts(raw: Raw) -> list[Raw]:
 
 
 def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
-    node = _describe(raw, depth, skip)
-    node.span = node.span or (raw.start_byte, raw.end_byte)
-    return node
-
-
-def _describe(raw: Raw, depth: int, skip: Skip | None) -> Node:
     meaning, line = MEANINGS.get(raw.type, "other"), raw.start_point[0] + 1
     if meaning == "name":
         return Node("name", line, text=_text(raw))
@@ -59,7 +53,13 @@ def _describe(raw: Raw, depth: int, skip: Skip | None) -> Node:
         return Node("block", line)
     if raw.type == "case_pattern" and kids and _text(raw).startswith("-"):
         return Node("op", line, kids[:1], "-")
-    if raw.type in ("match_pattern", "switch_label") and len(kids) > 1:  # a guard, or several labels
+    if raw.type == "let_condition" and len(kids) == 2:
+        return _fits(kids[1], kids[0])
+    if raw.type == "negative_literal" and kids:
+        return Node("op", line, kids, "-")
+    if raw.type == "match_pattern" and raw.child_by_field_name("condition"):
+        return Node("other", line, kids, "guarded_pattern")
+    if raw.type in ("match_pattern", "switch_label") and len(kids) > 1:  # several labels
         return Node("other", line, kids, "or_pattern")
     if kids and (meaning == "wrapper" or (raw.type == "expression_list" and len(kids) == 1)):
         return kids[0]
@@ -150,10 +150,15 @@ def _case(subject: Node, case: Node) -> Node:
         return case
     width = len(subject.kids) if subject.kind == "list" and len(case.kids) > len(subject.kids) else 1
     pattern = case.kids[0] if width < 2 else Node("list", case.line, case.kids[:width])
-    test = Node("op", case.line, [subject, pattern], "==")
+    return Node("if", case.line, [_fits(subject, pattern), Node("block", case.line, case.kids[max(width, 1) :])])
+
+
+def _fits(subject: Node, pattern: Node) -> Node:
+    if pattern.text == "guarded_pattern":
+        return Node("op", pattern.line, [_fits(subject, pattern.kids[0]), pattern.kids[-1]], "and")
     if pattern.text in ("union_pattern", "or_pattern"):
-        test = Node("op", case.line, [subject, Node("list", case.line, pattern.kids)], "in")
-    return Node("if", case.line, [test, Node("block", case.line, case.kids[max(width, 1) :])])
+        return Node("op", pattern.line, [subject, Node("list", pattern.line, pattern.kids)], "in")
+    return Node("op", pattern.line, [subject, pattern], "==", PATTERN)
 
 
 def scalar(text: str) -> object:
@@ -170,7 +175,9 @@ def scalar(text: str) -> object:
 def _string(raw: Raw, line: int, depth: int) -> Node:
     def unescape(found: re.Match[str]) -> str:
         code = found[1] or found[2]
-        return chr(int(code, 16)) if code else {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[3])
+        if code:
+            return chr(int(code, 16))
+        return {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[0] if found[3].isalpha() else found[3])
 
     pieces = [
         _lower(part, depth + 1)
@@ -186,11 +193,8 @@ def _string(raw: Raw, line: int, depth: int) -> Node:
 def _macro(raw: Raw, line: int) -> Node:
     """Rust leaves a macro's arguments unparsed, but they are nearly always expressions."""
     name, _, tokens = _text(raw).partition("!")
-    opening = "\n" * (line - 1) + "fn f() { ["
-    given = next(parse(f"{opening}{tokens.strip()[1:-1]}]; }}", ".rs").walk("list"), Node("list", line))
-    shift = raw.end_byte - len(tokens.strip()[1:].encode()) - len(opening)
-    for node in given.walk():
-        node.span = node.span and (node.span[0] + shift, node.span[1] + shift)
+    wrapped = "\n" * (line - 1) + f"fn f() {{ [{tokens.strip()[1:-1]}]; }}"
+    given = next(parse(wrapped, ".rs").walk("list"), Node("list", line))
     return given if name == "vec" else Node("call", line, [Node("name", line, text=name), *given.kids])
 
 
