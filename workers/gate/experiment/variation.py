@@ -4,14 +4,19 @@ import random
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import geometric_mean
 
 from mendloop.workers.gate.experiment.example import Edit, Slot
 from mendloop.workers.gate.experiment.words import Words, words
+from mendloop.workers.gate.tricks.source import is_number
 
 # Up and down by turns, since a guard or a cap has its effect on one side. The last two are for narrow domains.
 FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
 FAR_TURNS = 6
-_BEND = 0.03  # larger numbers grow a little more, so that their ratios change and their order stays
+# Numbers above the example's middle one grow a little more, and those below it a little less. So their order stays, and
+# their ratios and sums do not.
+_BEND_EXPONENT = 0.25
+_MAX_BEND = 1.3
 _PIECE = re.compile(r"\\(?:x\w\w|u\{\w+\}|u\w{4}|.)|[0-9]+|(?<![0-9])[a-zA-Z]+|[a-zA-Z]{3,}")
 _NUMBER = re.compile(r"(-?)(0[xX][0-9a-fA-F_]+|0[bBoO][0-7_]+|[0-9][0-9_]*(?:\.[0-9]+)?)(.*)")
 _LETTER_KINDS = ("aeiou", "bcdf", "ghjklmnpqrstvwxyz")  # so that vowels stay vowels, and most of hex stays hex
@@ -28,9 +33,11 @@ class Limits:
 
 def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits) -> Iterator[list[tuple[Slot, Edit]]]:
     """The same for the same slots. Equal literals stay equal, and numbers keep their order."""
+    sizes = {abs(slot.value) for slot in slots if is_number(slot.value) and slot.value}
+    middle = geometric_mean(sizes) if len(sizes) > 1 else None
     seen: list[list[tuple[Slot, Edit]]] = [[]]
     for turn, factor in enumerate(FACTORS):
-        varier = _Varier(turn, factor, limits)
+        varier = _Varier(turn, factor, limits, middle)
         found = [(slot, replace(slot.where, text=varier.literal(slot))) for slot in slots]
         found = [(slot, edit) for slot, edit in found if edit != slot.where]
         if limits.resize:
@@ -54,9 +61,9 @@ def applied(source: bytes, edits: Collection[Edit]) -> bytes:
 
 
 class _Varier:
-    def __init__(self, turn: int, factor: float, limits: Limits) -> None:
+    def __init__(self, turn: int, factor: float, limits: Limits, middle: float | None = None) -> None:
         chance = random.Random(turn)
-        self._turn, self._limits = turn, limits
+        self._turn, self._limits, self._middle = turn, limits, middle
         self._factor = factor * chance.uniform(0.97, 1.03)
         cipher: dict[str, str] = {}
         for kind in _LETTER_KINDS:
@@ -101,7 +108,9 @@ class _Varier:
         """Clear of the patch's own figures and ranges. Where there is no room below, the number stays."""
         step, scale = (1 if self._factor > 1 else -1), 10**decimals
         low, high = (round(end * scale) for end in self._limits.span)
-        bend = min(max(units / scale, 1), 1000) ** _BEND if abs(self._factor - 1) > 0.2 else 1
+        bend = 1.0
+        if self._middle and self._turn < FAR_TURNS:
+            bend = min(max((units / scale / self._middle) ** _BEND_EXPONENT, 1 / _MAX_BEND), _MAX_BEND)
         new = round(units * self._factor * bend)
         if low <= units <= high and low <= new <= high:
             new = high + 1 + self._turn if step > 0 else low - 1 - self._turn
