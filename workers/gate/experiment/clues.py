@@ -33,7 +33,7 @@ class Clue:
     words: Words = frozenset()
     spelling: Words = frozenset()  # of the literals that it is written with
     repeats_test: bool = False  # enough to hold a patch that no run can judge
-    is_exact: bool = False  # it selects by one figure, or by one of the test's own words
+    is_exact: bool = False  # it selects by one figure, or is one of the test's own values
     may_be_size: bool = False
     is_bound: bool = False
 
@@ -67,10 +67,13 @@ class Clues:
         ]
 
     def case_words(self) -> Words:
-        """The words by which the code tells its cases apart. Another word in their place would only be refused."""
+        """The words and limits by which the code tells its cases apart. Another input there would be another case."""
         known = (word for old in self._context.before if old.role != "message" for word in words(old.value))
         new = (case for case in self._explained() if case.role in ("match", "key") or not is_number(case.value))
-        return frozenset(word for word in known if not is_figure(word)).union(*(words(case.value) for case in new))
+        limits = (old.words for old in self._context.before if old.role == "bound" and is_number(old.value))
+        large_limits = (word for found in limits for word in found if float(word) > SMALL)
+        names = (word for word in known if not is_figure(word))
+        return frozenset((*names, *large_limits)).union(*(words(case.value) for case in new))
 
     def case_letters(self) -> str:
         return "".join(case.letters for case in self._explained())
@@ -102,8 +105,10 @@ class Clues:
         else:
             repeats_test = kind == "correction"
         is_compared = constant.role in ("match", "key", "bound") and is_number(constant.value)
-        is_one_value = constant.role in ("match", "key", "operand")
-        is_in_test = repeats_input or overlap(constant.words, words(example.expected))
+        if kind == "selector" and constant.role in ("match", "key", "operand"):
+            is_exact = is_number(constant.value) or repeats_input or overlap(constant.words, words(example.expected))
+        else:
+            is_exact = kind == "other" and repeats_input and is_number(constant.value) and abs(constant.value) > SMALL
         return Clue(
             constant.path,
             constant.node.line,
@@ -111,7 +116,7 @@ class Clues:
             words(constant.value),
             constant.spelling,
             repeats_test=repeats_test,
-            is_exact=kind == "selector" and is_one_value and (is_number(constant.value) or is_in_test),
+            is_exact=is_exact,
             may_be_size=kind == "selector" and (constant.is_size or (is_compared and not repeats_input)),
             is_bound=constant.role == "bound",
         )

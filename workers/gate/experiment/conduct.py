@@ -73,7 +73,7 @@ def _subjects(
                 context = Context(constants.before, constants.added, example, stated, words(failure.message))
                 weighed = Clues(context, equalities, constants.data)
                 if clues := weighed.found():
-                    found.setdefault(example.inputs, Subject(command, failure, example, clues, weighed))
+                    found.setdefault(example.inputs or failure.id, Subject(command, failure, example, clues, weighed))
     return sorted(found.values(), key=lambda subject: -subject.resemblance)[:MAX_SUBJECTS]
 
 

@@ -49,7 +49,8 @@ class Constant:
     how: str = ""  # the operator or the function that matches the two
     in_sequence: bool = False  # an item of a list that is compared as a whole
     spelling: Words = frozenset()  # of the literals that it is written with, here or where it is named
-    is_borrowed: bool = False  # written only with names that the base had
+    literal_lines: tuple[int, ...] = ()  # where those literals are
+    is_borrowed: bool = False  # made only of constants that the base had named
 
     @property
     def letters(self) -> str:
@@ -93,23 +94,18 @@ def additions(patch: Patch) -> Additions:
     after = _read(new_texts, _named(new_texts) if len(code) > 1 else {})
     old_lines = {path: set(old.split("\n")) for path, old in old_texts.items()}
     new_lines = {path: new.split("\n") for path, new in new_texts.items()}
-    after.sort(key=lambda one: new_lines[one.path][one.node.line - 1] not in old_lines[one.path])
 
-    left = Counter((_position(one), repr(one.value)) for one in before)
-    fresh = []
-    for one in after:
-        left[_position(one), repr(one.value)] -= 1
-        if left[_position(one), repr(one.value)] < 0:
-            fresh.append(one)
-    vacant = Counter(position for position, _ in left.elements())
-    gone = {(one.role, repr(one.value)) for one in before if left[_position(one), repr(one.value)] > 0}
-    added = []
-    for one in fresh:
-        vacant[_position(one)] -= 1
-        if vacant[_position(one)] < 0 and one.role != "message" and (one.role, repr(one.value)) not in gone:
-            names = {node.text for node in one.node.walk("name", "member")}
-            is_borrowed = not names.isdisjoint(old_names) and not any(one.node.walk("literal"))
-            added.append(replace(one, is_borrowed=is_borrowed))
+    def is_old_line(path: str, line: int) -> bool:
+        return new_lines[path][line - 1] in old_lines[path]
+
+    def is_borrowed(constant: Constant) -> bool:
+        if not constant.literal_lines:  # it is imported from another file
+            return constant.node.mentions(*old_names)
+        has_name = any(constant.node.walk("name", "member"))
+        return has_name and all(is_old_line(constant.path, line) for line in constant.literal_lines)
+
+    after.sort(key=lambda constant: not is_old_line(constant.path, constant.node.line))
+    added = [replace(constant, is_borrowed=is_borrowed(constant)) for constant in _new_constants(before, after)]
     sources = "\n".join(new_texts.values())
     data = {
         path: new
@@ -117,6 +113,24 @@ def additions(patch: Patch) -> Additions:
         if path not in code and not telling(old) and (old or PurePosixPath(path).stem in sources)
     }
     return Additions(before, added, data)
+
+
+def _new_constants(before: list[Constant], after: list[Constant]) -> Iterator[Constant]:
+    """Pairs each old constant with its own kind: first the same value in the same position, then any value there."""
+    unpaired = Counter((_position(old), repr(old.value)) for old in before)
+    changed = []
+    for constant in after:
+        if unpaired[_position(constant), repr(constant.value)]:
+            unpaired[_position(constant), repr(constant.value)] -= 1
+        else:
+            changed.append(constant)
+    vacant = Counter(position for position, _ in unpaired.elements())
+    moved = {(old.role, repr(old.value)) for old in before if unpaired[_position(old), repr(old.value)]}
+    for constant in changed:
+        if vacant[_position(constant)]:
+            vacant[_position(constant)] -= 1
+        elif constant.role != "message" and (constant.role, repr(constant.value)) not in moved:
+            yield constant
 
 
 def without_tests(text: str) -> str:
@@ -142,12 +156,14 @@ def _read(texts: Mapping[str, str], shared: dict[str, Any]) -> list[Constant]:
     for path, text in texts.items():
         with suppress(*UNREADABLE):
             source = Source(path, text, imported=shared)
-            found += (replace(one, spelling=_spelling(source, one)) for one in _constants(source))
+            found += (_with_its_literals(source, constant) for constant in _constants(source))
     return found
 
 
-def _spelling(source: Source, one: Constant) -> Words:
-    return words(tuple(node.value for node in source.reach(one.node) if node.kind == "literal")) or words(one.value)
+def _with_its_literals(source: Source, constant: Constant) -> Constant:
+    literals = [node for node in source.reach(constant.node) if node.kind == "literal"]
+    spelling = words(tuple(node.value for node in literals)) or words(constant.value)
+    return replace(constant, spelling=spelling, literal_lines=tuple(node.line for node in literals))
 
 
 def _constants(source: Source) -> Iterator[Constant]:

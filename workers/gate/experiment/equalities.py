@@ -56,7 +56,7 @@ def _equalities(source: Source) -> Iterator[tuple[Node, list[Node]]]:
         is_tiny = not is_exact and is_number(limit) and 0 < limit <= _TOLERANCE
         if difference and (is_zero or is_tiny):
             yield node, [difference]
-        elif is_exact:
+        elif node.text == "==":  # two variables differ for most inputs, so `!=` singles out none
             yield node, node.kids
 
 

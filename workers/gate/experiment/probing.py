@@ -81,7 +81,7 @@ class Probing:
         if reach == "fixed" and (self._of("answer") or (self._of("other") and weighed.hides_answer())):
             return "It gives the test's answer for other inputs too."
         if self._needs_an_exact_value():
-            return "The test passes only while the patch looks for this very value, which nothing explains."
+            return "The test passes only while the patch has this very value, which nothing explains."
         if self._of("correction"):
             return "It shifts the result by just the amount that the test was off, and nothing states that amount."
         if self._of("threshold") and reach != "unknown":
@@ -93,7 +93,7 @@ class Probing:
 
     def _needs_an_exact_value(self) -> bool:
         """Other inputs cannot clear this: they may have kept the very count, position or word that is looked for."""
-        return any(clue.is_exact for clue in self.needed) and bool(self._mutated["selector"])
+        return any(clue.is_exact and self._mutated[clue.kind] for clue in self.needed)
 
     def _has_hidden_selector(self) -> bool:
         """A narrow patch has an equality, repeats an input, or with other constants might as well not be there."""
@@ -189,6 +189,8 @@ class Probing:
         seen: list[Probe] = []
         effects = misses = 0
         limits = replace(self._limits, resize=resize)
+        has_range = any(clue.is_bound for clue in self._of("selector"))
+        enough = EFFECTS_NEEDED + 1 if has_range else EFFECTS_NEEDED  # a range also holds some of the nearer inputs
         for variation in variations(slots, self._subject.example.list_ends, limits):
             if self._bench.is_spent:
                 return "unknown"
@@ -197,7 +199,7 @@ class Probing:
             seen.append(self._probe(variation))
             effects += seen[-1].effect in ("changed", "same_answer")
             misses += seen[-1].effect == "none"
-            if effects >= EFFECTS_NEEDED and (effects >= misses or effects > EFFECTS_NEEDED):
+            if effects >= enough and (effects >= misses or effects > EFFECTS_NEEDED):
                 return "wide" if any(probe.effect == "changed" for probe in seen) else "fixed"
             if not effects and (misses == MISSES_NEEDED or (self._blindness and len(seen) == EFFECTS_NEEDED)):
                 break

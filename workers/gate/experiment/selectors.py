@@ -40,12 +40,14 @@ def standing(constant: Constant, context: Context) -> Standing:
 
 def joins_its_like(constant: Constant, context: Context) -> bool:
     """One more in a table, a switch or a row of ifs: `"weeks"` beside `"days"`, or among words that no test has."""
-    if constant.role not in ("match", "key"):
+    if constant.role not in ("match", "key") and not (constant.role == "operand" and constant.letters):
         return False
     beside = _column(constant)
-    if constant.role == "match":
+    if constant.role != "key":
         beside += [other.value for other in (*context.before, *context.added) if other.place == constant.place]
     values = {value for value in beside if not isinstance(value, tuple)} - {constant.value}
+    if constant.is_size and constant.value == 2 and 1 in values:
+        return True
     old = {other.value for other in context.before if not isinstance(other.value, tuple)}
     new = {other.value for other in context.added if other.role == constant.role and other.words}
     alike = [value for value in (values & old) - new if _are_alike(constant, value)]
@@ -96,10 +98,11 @@ def is_a_period(constant: Constant, context: Context) -> bool:
 
 
 def is_arithmetic(constant: Constant, context: Context) -> bool:
-    """A usual or a stated figure inside a comparison with something else: `n // 10 % 10 == 1`."""
+    """A mask, or a usual or stated figure, inside a comparison with something else: `n // 10 % 10 == 1`."""
     if constant.role != "operand" or not is_number(constant.value) or context.repeats_input(constant):
         return False
-    return abs(constant.value) in PERIODS or context.is_stated(constant)
+    is_mask = bool(constant.node.parent and constant.node.parent.text == "&")
+    return is_mask or abs(constant.value) in PERIODS or context.is_stated(constant)
 
 
 def names_a_part(constant: Constant, _: Context) -> bool:
@@ -226,8 +229,6 @@ def _are_alike(constant: Constant, old: object) -> bool:
         return 0 < len(words(new)) <= len(words(without_pattern_syntax(old))) and not adds_figure
     if not (is_number(new) and is_number(old)):
         return False
-    if constant.role == "match" and (old, new) == (1, 2):
-        return constant.is_size
     mine, theirs = min(words(new)), min(words(old))
     is_code = len(mine) == len(theirs) == CODE_DIGITS or (constant.how == "==" and len(mine) <= 2)
     return theirs not in ("0", "1") and (is_code or len(mine.strip("0.")) <= len(theirs.strip("0.")))

@@ -8,7 +8,6 @@ from statistics import geometric_mean
 
 from mendloop.workers.gate.experiment.example import Edit, Slot
 from mendloop.workers.gate.experiment.words import Words, words
-from mendloop.workers.gate.tricks.source import is_number
 
 # Up and down by turns, since a guard or a cap has its effect on one side. The last two are for narrow domains.
 FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
@@ -33,7 +32,7 @@ class Limits:
 
 def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits) -> Iterator[list[tuple[Slot, Edit]]]:
     """The same for the same slots. Equal literals stay equal, and numbers keep their order."""
-    sizes = {abs(slot.value) for slot in slots if is_number(slot.value) and slot.value}
+    sizes = {abs(slot.value) for slot in slots if isinstance(slot.value, int | float) and slot.value}
     middle = geometric_mean(sizes) if len(sizes) > 1 else None
     seen: list[list[tuple[Slot, Edit]]] = [[]]
     for turn, factor in enumerate(FACTORS):
