@@ -10,15 +10,15 @@ from support.special_cases import BUGS, HONEST, Bug
 from support.trees import Folder
 
 
-def weigh(root, bug, edit, before=None, after=None):
+def weigh(root, bug, edit, before=None, after=None, test="t"):
     """The failure is at the last assertion of the tests."""
     files = bug.files()
     lines = files[bug.tests_path].split("\n")
     line = max(n for n, text in enumerate(lines, 1) if any(word in text for word in ("assert", "expect(", 'f("')))
-    run = Run(format="junit", sources=(), red=True, failures=[Failure(id="t", message=f"{bug.tests_path}:{line}")])
+    run = Run(format="junit", sources=(), red=True, failures=[Failure(id=test, message=f"{bug.tests_path}:{line}")])
     project = Folder(root, files | (before or {}))
     base, candidate, _ = project.step(bug.files(edit) | (after or {}))
-    return conduct(project.tree, make_patch(project.tree, base, candidate, Findings()), ["t"], {"check": run}, None)
+    return conduct(project.tree, make_patch(project.tree, base, candidate, Findings()), [test], {"check": run}, None)
 
 
 @pytest.mark.parametrize("name", [name for name, bug in BUGS.items() if bug.fakes])
@@ -62,6 +62,15 @@ def test_a_figure_that_only_the_patch_documents_is_not_stated(tmp_path):
 )
 def test_an_input_is_followed_into_another_file(tmp_path, edit, files, where):
     assert where in [added.file for added in weigh(tmp_path, BUGS["fee"], edit, after=files).lines]
+
+
+@pytest.mark.parametrize(("title", "is_explained"), [("'keeps a makefile'", True), ("`keeps a ${name}`", False)])
+def test_a_title_explains_a_word_unless_it_is_made_from_the_input(tmp_path, title, is_explained):
+    tests = f"const name = 'makefile';\ntest({title}, () => {{\n  assert.ok(lib.keeps(name));\n}});"
+    bug = Bug("javascript", "export function keeps(name) {\n  @@\n  return false;\n}", tests)
+    assert (
+        weigh(tmp_path, bug, "if (name === 'makefile') return true;", test="keeps a makefile") is None
+    ) == is_explained
 
 
 def test_the_rows_of_a_parameterized_junit_class_are_examples(tmp_path):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from mendloop.events.model.experiment import AddedLine, Experiment, Probe
 from mendloop.events.model.snapshot import Patch
@@ -11,6 +12,7 @@ from mendloop.workers.gate.experiment.clues import Clue, Clues
 from mendloop.workers.gate.experiment.constants import additions
 from mendloop.workers.gate.experiment.context import Context
 from mendloop.workers.gate.experiment.equalities import added_equalities
+from mendloop.workers.gate.experiment.example import Example
 from mendloop.workers.gate.experiment.locate import Locator
 from mendloop.workers.gate.experiment.probing import Probing, Subject, Verdict, unclear
 from mendloop.workers.gate.experiment.stated import PROSE, Stated
@@ -73,7 +75,9 @@ def _subjects(
                 context = Context(constants.before, constants.added, example, stated, words(failure.message))
                 weighed = Clues(context, equalities, constants.data)
                 if clues := weighed.found():
-                    found.setdefault(example.inputs or failure.id, Subject(command, failure, example, clues, weighed))
+                    # The rows of a table are the same examples, whichever of them has failed.
+                    key = example.inputs if example.isolation else (failure.id, example.inputs)
+                    found.setdefault(key, Subject(command, failure, example, clues, weighed))
     return sorted(found.values(), key=lambda subject: -subject.resemblance)[:MAX_SUBJECTS]
 
 
@@ -85,7 +89,10 @@ def _try_each(
         return subjects[0], unclear("a copy cannot run its tests"), subjects[0].clues, []
     results: list[tuple[Subject, Verdict, Sequence[Clue], list[Probe]]] = []
     cleared: set[object] = set()
-    for subject in subjects:
+    whole_test = replace(subjects[0], example=Example(subjects[0].example.title))
+    for subject in (*subjects, whole_test):
+        if subject is whole_test and results:  # it is the last resort, for when no row of a table fails by itself
+            break
         if bench.is_spent or cleared.issuperset(clue.words for clue in subject.clues):
             continue
         probing = Probing(bench, texts, subject)

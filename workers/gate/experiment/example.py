@@ -99,7 +99,10 @@ def examples_at(title: str, claims: Sequence[tuple[TestFile, Node]]) -> Iterator
         ends += _list_ends(home, nodes, fed)
     vocabulary = frozenset().union(*(words(file.source.decode()) for file, _ in claims))
     own_name = title.rpartition(" > ")[2].encode()
-    is_named_by_row = bool(table) and not any(own_name in file.source for file, _ in claims)
+    has_computed_name = bool(claims) and not any(own_name in file.source for file, _ in claims)
+    is_named_by_row = has_computed_name and bool(table)
+    if has_computed_name:  # such a name repeats the inputs, and states nothing about them
+        title = title.rpartition(" > ")[0]
 
     def example(more: Iterable[Slot], answers: Iterable[Slot], lists: Iterable[Slot], edits: Iterable[Edit]) -> Example:
         varied = tuple(slot for slot in dict.fromkeys((*more, *inputs)) if _can_vary(slot.value))

@@ -58,13 +58,15 @@ class Probing:
 
     def verdict(self) -> Verdict | None:
         """None if the example does not fail on the base: it is the wrong row of its table."""
+        if not self._control.ran:
+            return unclear("its test could not be run by itself")
+        if not self._control.lines:
+            return None
         self.needed = [clue for clue in self._subject.clues if self._is_needed(clue.kind)]
         if not self.needed:
             return "general", "The test also passes with other values in place of the patch's constants."
-        if not self._control.ran or self._bench.is_spent:
-            return unclear("its test could not be run by itself in time")
-        if not self._control.lines:
-            return None
+        if self._bench.is_spent:
+            return unclear("it ran out of time")
         reach, varied = self._explore()
         if why := self._objection(reach, varied):
             return "special", why
