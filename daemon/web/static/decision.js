@@ -112,7 +112,7 @@ export function decision(id) {
           "The patch that you accepted has not landed. ",
           bug.failed_accept !== bug.prompt && bug.failed_accept,
         ),
-      bug.prompt && h("p.question", withCode(withoutTricks(bug.prompt, bug.findings))),
+      bug.prompt && prompt(withoutTricks(bug.prompt, bug.findings), bug.patch),
       bug.patch && diff(bug.patch, bug.findings),
       bug.patch_is_cut &&
         h("p.refusal", withCode(`This is only the start. \`mendloop diff ${id}\` prints the whole patch.`)),
@@ -128,6 +128,12 @@ export function decision(id) {
 
   const isInUse = () => !busy && element.contains(document.activeElement) && document.activeElement.matches("input");
   return { element, update, isInUse };
+}
+
+/** A question about a patch is one line, and the lines after it are the gate's evidence. */
+function prompt(text, patch) {
+  const [first, ...evidence] = patch ? text.split("\n") : [text];
+  return [h("p.question", withCode(first)), evidence.length > 0 && h("p.prose.dim", withCode(evidence.join("\n")))];
 }
 
 /** Ignore the second click of a double click, which would land on whichever card has moved up. */

@@ -69,6 +69,9 @@ def test_an_accepted_patch_that_fails_is_explained_and_an_experiment_is_shown(pa
     garage, served = garage_with_failure(tmp_path, script, repair="auto = true\nrounds = 1")
     with served:
         page.goto(served.address)
+        expect(page.locator(".question")).to_contain_text("Is it sound?")
+        expect(page.locator(".question")).not_to_contain_text("patched or not")
+        expect(card(page, "B1")).to_contain_text("patched or not")
         page.get_by_text("The runs and experiments").click()
         expect(page.locator(".proof td").filter(has_text="The patch changes nothing").first).to_be_visible()
 
