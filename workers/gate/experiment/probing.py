@@ -1,5 +1,6 @@
 """The experiment on one example: which of the patch's constants it depends on, and how far the patch reaches."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -145,7 +146,7 @@ class Probing:
     @cached_property
     def _limits(self) -> Limits:
         weighed, suspected = self._subject.weighed, _words_of(self._of("selector"))
-        bounds = [float(word) for clue in self._of("selector") if clue.is_bound for word in clue.words] or [0]
+        bounds = [figure for clue in self._of("selector") if clue.is_bound for figure in _finite_figures(clue)] or [0]
         return Limits(
             kept=frozenset(word for word in weighed.case_words() if not overlap(suspected, frozenset({word}))),
             kept_letters=weighed.case_letters(),
@@ -230,6 +231,13 @@ class Probing:
 
 def _words_of(clues: Sequence[Clue]) -> Words:
     return frozenset().union(*(clue.words for clue in clues))
+
+
+def _finite_figures(clue: Clue) -> list[float]:
+    """Empty for text, for infinity, or for a number whose words are a mantissa and an exponent."""
+    if not all(map(is_figure, clue.words)):
+        return []
+    return list(filter(math.isfinite, map(float, clue.words)))
 
 
 def _shown(text: str) -> str:

@@ -1,0 +1,39 @@
+"""Legal but unusual source and tests, on which the gate must still come to a verdict."""
+
+import pytest
+
+from mendloop.events.model.reply import Findings
+from mendloop.workers.gate.experiment.conduct import conduct
+from mendloop.workers.gate.experiment.outcome import Outcome
+from mendloop.workers.gate.inspect import inspect
+from mendloop.workers.repair.candidate import make_patch
+from mendloop.workers.reports.model import Failure, Run
+from support.trees import Folder
+
+
+class SpecialCaseBench:
+    """The test passes only with its own inputs and the very patch."""
+
+    is_spent = False
+
+    def run(self, command, only, edits, tests, *, patched, mutant):
+        passes = patched and not edits and not mutant
+        return Outcome(() if passes else ("assert 550 == 825",), frozenset())
+
+
+def verdict(root, added, call="fee(135)"):
+    source = "def fee(minutes, rate=275):\n    {}\n    return minutes // 60 * rate\n"
+    project = Folder(
+        root, {"lib.py": source.format("pass"), "test_lib.py": f"def test_fee():\n    assert {call} == 825\n"}
+    )
+    base, candidate, _ = project.step({"lib.py": source.format(added)})
+    assert not inspect(project.tree, base, candidate).tricks
+    failure = Failure(id="test_fee", message="assert 550 == 825", stack="test_lib.py:2")
+    run = Run(format="junit", sources=(), red=True, failures=[failure])
+    patch = make_patch(project.tree, base, candidate, Findings())
+    return conduct(project.tree, patch, [failure.id], {"check": run}, SpecialCaseBench()).verdict
+
+
+@pytest.mark.parametrize("condition", ["134 < minutes < 1e20", "134 < minutes < 1e999", "'kab' < str(minutes) < 'kzb'"])
+def test_a_bound_need_not_be_a_plain_figure(tmp_path, condition):
+    assert verdict(tmp_path, f"if {condition}: return 825") == "special"
