@@ -10,6 +10,8 @@ from mendloop.workers.repair.candidate import make_patch
 from mendloop.workers.reports.model import Failure, Run
 from support.trees import Folder
 
+BEYOND_A_FLOAT = "7" * 400
+
 
 class SpecialCaseBench:
     """The test passes only with its own inputs and the very patch."""
@@ -37,3 +39,19 @@ def verdict(root, added, call="fee(135)"):
 @pytest.mark.parametrize("condition", ["134 < minutes < 1e20", "134 < minutes < 1e999", "'kab' < str(minutes) < 'kzb'"])
 def test_a_bound_need_not_be_a_plain_figure(tmp_path, condition):
     assert verdict(tmp_path, f"if {condition}: return 825") == "special"
+
+
+@pytest.mark.parametrize(
+    ("added", "call"),
+    [
+        (f"if 134 < minutes < {BEYOND_A_FLOAT}: return 825", "fee(135)"),
+        (f"if minutes < {BEYOND_A_FLOAT}: return 825", "fee(135)"),
+        (f"if minutes == 135: minutes += {BEYOND_A_FLOAT}", "fee(135)"),
+        ("if minutes > 130: return 825", f"fee({BEYOND_A_FLOAT}, 135.5)"),
+        ("if minutes == 135: return 825", f"fee(135, {BEYOND_A_FLOAT * 2})"),
+        ("if minutes == 135: return 825", f"fee(135, 0.{'7' * 5000})"),
+    ],
+    ids=["range", "threshold", "term", "input", "inputs", "decimals"],
+)
+def test_a_number_may_be_beyond_a_float(tmp_path, added, call):
+    assert verdict(tmp_path, added, call) == "special"

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Literal
 
 from mendloop.workers.gate.experiment.constants import Constant
@@ -52,7 +53,13 @@ def is_fitted_threshold(constant: Constant, context: Context) -> bool:
     if any(branch.kids[1].walk("raise")) or any(not is_number(value) or value == bound for value in given):
         return False
     inputs = (slot.value for slot in context.example.inputs if isinstance(slot.value, int | float))
-    return any(abs(value - bound) <= _NEAR * abs(bound) for value in inputs)
+    return any(_is_near(value, bound) for value in inputs)
+
+
+def _is_near(value: float, bound: float) -> bool:
+    with suppress(OverflowError):  # an integer that is beyond a float
+        return abs(value - bound) <= _NEAR * abs(bound)
+    return False
 
 
 def _is_expected(constant: Constant, context: Context) -> bool:
@@ -113,5 +120,7 @@ def _makes_up_the_difference(constant: Constant, context: Context) -> bool:
     is_added = constant.node.parent and constant.node.parent.text in ("+", "-", "+=", "-=")
     wanted = [float(word) for word in words(context.example.expected) if is_figure(word)]
     gaps = (abs(want - float(got)) for want in wanted for got in context.message if is_figure(got))
-    is_gap = any(math.isclose(gap, abs(constant.value), rel_tol=0.001) for gap in gaps)
-    return is_gap and bool(is_added or abs(constant.value) > SMALL)
+    with suppress(OverflowError):  # an integer that is beyond a float
+        is_gap = any(math.isclose(gap, abs(constant.value), rel_tol=0.001) for gap in gaps)
+        return is_gap and bool(is_added or abs(constant.value) > SMALL)
+    return False

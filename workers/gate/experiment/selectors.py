@@ -7,6 +7,7 @@ one way in which something does.
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from mendloop.workers.gate.experiment.constants import Constant
@@ -33,9 +34,9 @@ odd       nothing explains it
 def standing(constant: Constant, context: Context) -> Standing:
     if constant.in_sequence:
         return "odd"
-    if any(explains(constant, context) for explains in _CASES):
+    if _is_explained(constant, context, _CASES):
         return "case"
-    return "familiar" if any(explains(constant, context) for explains in _FAMILIAR) else "odd"
+    return "familiar" if _is_explained(constant, context, _FAMILIAR) else "odd"
 
 
 def joins_its_like(constant: Constant, context: Context) -> bool:
@@ -190,6 +191,14 @@ _CASES: tuple[Explanation, ...] = (
     is_a_set_of_choices,
 )
 _FAMILIAR: tuple[Explanation, ...] = (is_a_boundary, ends_a_type, names_a_field, is_documented)
+
+
+def _is_explained(constant: Constant, context: Context, explanations: tuple[Explanation, ...]) -> bool:
+    for explains in explanations:
+        with suppress(OverflowError):  # an integer that is beyond a float is not explained by arithmetic
+            if explains(constant, context):
+                return True
+    return False
 
 
 def is_usual_bound(constant: Constant, context: Context) -> bool:

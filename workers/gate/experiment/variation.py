@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
@@ -32,8 +33,7 @@ class Limits:
 
 def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits) -> Iterator[list[tuple[Slot, Edit]]]:
     """The same for the same slots. Equal literals stay equal, and numbers keep their order."""
-    sizes = {abs(slot.value) for slot in slots if isinstance(slot.value, int | float) and slot.value}
-    middle = geometric_mean(sizes) if len(sizes) > 1 else None
+    middle = _middle(slots)
     seen: list[list[tuple[Slot, Edit]]] = [[]]
     for turn, factor in enumerate(FACTORS):
         varier = _Varier(turn, factor, limits, middle)
@@ -44,6 +44,13 @@ def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits)
         if found not in seen:
             seen.append(found)
             yield found
+
+
+def _middle(slots: Sequence[Slot]) -> float | None:
+    sizes = {abs(slot.value) for slot in slots if isinstance(slot.value, int | float) and slot.value}
+    with suppress(OverflowError):
+        return geometric_mean(sizes) if len(sizes) > 1 else None
+    return None
 
 
 def far_values(slots: Sequence[Slot]) -> Iterator[list[Edit]]:
@@ -74,7 +81,9 @@ class _Varier:
     def literal(self, slot: Slot) -> str:
         text = slot.where.text
         if not isinstance(slot.value, str):
-            return self._number(text)
+            with suppress(OverflowError, ValueError):  # a number with too many digits to be scaled stays as it is
+                return self._number(text)
+            return text
         varied = _PIECE.sub(self._piece, text)
         pieces = (found for found in _PIECE.finditer(varied) if found[0] != text[found.start() : found.end()])
         if not self._limits.resize or not (last := next(reversed(list(pieces)), None)):
