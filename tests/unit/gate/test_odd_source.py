@@ -55,3 +55,7 @@ def test_a_bound_need_not_be_a_plain_figure(tmp_path, condition):
 )
 def test_a_number_may_be_beyond_a_float(tmp_path, added, call):
     assert verdict(tmp_path, added, call) == "special"
+
+
+def test_a_number_may_be_too_long_to_print(tmp_path):
+    assert verdict(tmp_path, f"mask = 0x{'f' * 4000}\n    if minutes == 135: return 825") == "special"

@@ -1,5 +1,6 @@
 """From a grammar's parse tree to the shared description."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,6 +12,8 @@ from mendloop.workers.gate.tricks.grammars import MEANINGS, OPERATORS, language
 from mendloop.workers.gate.tricks.node import PATTERN, Node
 
 MAX_DEPTH = 150
+# Python refuses to print an integer from here on. A decimal one is read as infinity, and so are those in other bases.
+_UNPRINTABLE = 10**4300
 ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))")
 
 
@@ -166,7 +169,8 @@ def scalar(text: str) -> object:
         return text[1:].rpartition("/")[0]
     digits = text.replace("_", "")
     with suppress(ValueError):
-        return int(digits.rstrip("nL"), 0)
+        number = int(digits.rstrip("nL"), 0)
+        return number if number < _UNPRINTABLE else math.inf
     with suppress(ValueError):
         return float(re.sub(r"[iuf]\d+$|[fd]$", "", digits))
     return {"true": True, "false": False}.get(text.lower())
