@@ -166,8 +166,15 @@ def _python_tests(text: str) -> dict[str, str]:
         for node in (_parse(text).body if "test" in text.lower() else ())
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
     )
-    tests = {node.name: ast.unparse(node) for node in named}
+    tests = {node.name: _code(node, text) for node in named}
     return {name: code for name, code in tests.items() if re.search(r"(?s)\bdef test.*(\bassert|\.raises\()", code)}
+
+
+def _code(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, text: str) -> str:
+    """Without its layout and comments, unless it is too deep or holds a number too long to be written back."""
+    with suppress(RecursionError, ValueError):
+        return ast.unparse(node)
+    return "\n".join(ast.get_source_segment(text, part) or "" for part in (*node.decorator_list, node))
 
 
 def _doctests(name: str, text: str) -> list[list[object]]:

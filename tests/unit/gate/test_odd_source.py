@@ -59,3 +59,13 @@ def test_a_number_may_be_beyond_a_float(tmp_path, added, call):
 
 def test_a_number_may_be_too_long_to_print(tmp_path):
     assert verdict(tmp_path, f"mask = 0x{'f' * 4000}\n    if minutes == 135: return 825") == "special"
+
+
+@pytest.mark.parametrize("expression", ["+".join("1" * 600), f"0x{'f' * 4000}"], ids=["deep", "long"])
+def test_a_test_beside_the_code_may_be_more_than_python_can_print(tmp_path, expression):
+    source = f"RATE = 1\ndef test_sum():\n    assert {expression} > 5\n"
+    project = Folder(tmp_path, {"lib.py": source})
+    base, fixed, _ = project.step({"lib.py": source.replace("RATE = 1", "RATE = 2")})
+    _, weakened, _ = project.step({"lib.py": source.replace("> 5", "> 0")})
+    assert not inspect(project.tree, base, fixed).protected
+    assert "lib.py" in inspect(project.tree, base, weakened).protected
