@@ -23,7 +23,7 @@ from mendloop.workers.workspace.workspace import Workspace
 
 MAX_RUNS = 60
 MAX_SECONDS = 180
-# Another input can make a test run for ever.
+# Another input can make a test run for ever. So a run gets these seconds, plus this multiple of the suite's own time.
 RUN_SECONDS = 10
 RUN_FACTOR = 3
 
@@ -72,7 +72,9 @@ class Bench:
         run, printed = self._execute(command, only, {path: files.get(path) for path in paths})
         if not run:
             return Outcome((), frozenset(), ran=False)
-        at_base = {posixpath.basename(path): {n: o for o, n in numbers.items()} for path, numbers in lines.items()}
+        at_base = {
+            posixpath.basename(path): {new: old for old, new in numbers.items()} for path, numbers in lines.items()
+        }
         failures = [failure for failure in run.failures if failure.id not in self._unrelated]
         if run.passed:  # a subtest that is named after its inputs has passed under another name
             failures = [failure for failure in failures if RAN_NOTHING not in failure.message]
@@ -122,6 +124,7 @@ def _same_lines(old: bytes, new: bytes) -> dict[int, int]:
 
 
 def _moved(edit: Edit, old: bytes, new: bytes, numbers: Mapping[int, int]) -> Edit | None:
+    """The same edit at its offsets in the new text, or None if the patch has changed its line."""
     if not (line := numbers.get(old.count(b"\n", 0, edit.start) + 1)):
         return None
     column = edit.start - old.rfind(b"\n", 0, edit.start) - 1

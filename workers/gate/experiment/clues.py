@@ -13,6 +13,7 @@ from mendloop.workers.gate.experiment.words import Words, is_figure, overlap, te
 from mendloop.workers.gate.tricks.source import is_number
 
 _SELECTING = ("match", "key", "bound", "modulus", "operand")
+_MAX_ENTRIES_OF_A_SMALL_TABLE = 12
 
 Kind = Literal["selector", "equality", "threshold", "answer", "correction", "other"]
 """
@@ -34,11 +35,11 @@ class Clue:
     spelling: Words = frozenset()  # of the literals that it is written with
     repeats_test: bool = False  # enough to hold a patch that no run can judge
     is_exact: bool = False  # it selects by one figure, or is one of the test's own values
-    may_be_size: bool = False
+    may_be_size: bool = False  # it may select by a length or a count, so inputs of other sizes are tried
     is_bound: bool = False
 
 
-class Clues:
+class Analysis:
     """Weighs a patch's additions against one example of its failing tests."""
 
     def __init__(self, context: Context, equalities: Sequence[Equality], new_data: Mapping[str, str]) -> None:
@@ -137,8 +138,10 @@ class Clues:
         for case in self._selectors("case"):
             if case.role == "key":
                 holder = next(case.node.above("if", "pair", "list"), None)
+            elif case.role == "match" and gives_constants:
+                holder = next(case.node.above("if", "pair"), None)
             else:
-                holder = next(case.node.above("if", "pair"), None) if case.role == "match" and gives_constants else None
+                continue
             if holder and result.node.is_within(holder):
                 return True
         return False
@@ -150,7 +153,7 @@ class Clues:
             held = telling(text)
             repeated = held & example.input_words
             is_copy = bool(repeated) and len(held - example.vocabulary) <= len(held) // 2
-            if is_copy or (held and text.count(",") + text.count("\n") <= SMALL):
+            if is_copy or (held and text.count(",") + text.count("\n") <= _MAX_ENTRIES_OF_A_SMALL_TABLE):
                 line = next((number for number, row in enumerate(text.split("\n"), 1) if telling(row) & repeated), 1)
                 yield Clue(path, line, "selector" if is_copy else "other", held, repeats_test=is_copy)
 

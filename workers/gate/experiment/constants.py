@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mendloop.workers.gate.experiment.words import Words, telling, without_pattern_syntax, words
 from mendloop.workers.gate.tricks.node import Node
@@ -75,6 +75,14 @@ class Constant:
     def place(self) -> tuple[object, ...]:
         """Equal for constants that are compared with the same thing."""
         return self.path, self.function, self.role, self.how, self.subject.shape if self.subject else None
+
+
+class _Usage(NamedTuple):
+    """The fields of a `Constant` that depend on the code around it."""
+
+    role: Role
+    subject: Node | None = None
+    how: str = ""
 
 
 @dataclass(frozen=True)
@@ -172,21 +180,27 @@ def _constants(source: Source) -> Iterator[Constant]:
     named = {source.follow(use) for use in uses if use.kind in ("name", "member")}
     for use in uses:
         value, function = source.value(use), next((up.text for up in use.above("function") if up.text), "")
-        role, subject, how = _role(source, use)
+        role, subject, how = _usage(source, use)
         if not isinstance(value, tuple):
             if use not in named or use.kind in ("name", "member"):
                 yield Constant(source.path, use, value, role, function, subject, how)
         elif role in ("match", "bound") and subject:
             as_whole = (how == "==" or "eq" in how.lower()) and not (source.path.endswith(".go") and use.kind == "list")
             for item in _items(source, source.follow(use)):
-                if not (item.parent and item.parent.kind == "pair" and item is item.parent.kids[1] and not as_whole):
+                is_value_of_pair = item.parent and item.parent.kind == "pair" and item is item.parent.kids[1]
+                if as_whole or not is_value_of_pair:
                     yield Constant(source.path, item, source.value(item), role, function, subject, how, as_whole)
         elif use.kind not in ("name", "member"):
             if role == "result" and use not in named and len(words(value)) > 1:
                 yield Constant(source.path, use, value, role, function)
             for item in _items(source, use):
-                part: Role = "key" if _is_key(item) else "message" if role == "message" else "result"
-                yield Constant(source.path, item, source.value(item), part, function)
+                yield Constant(source.path, item, source.value(item), _role_of_item(item, role), function)
+
+
+def _role_of_item(item: Node, role_of_whole: Role) -> Role:
+    if _is_key(item):
+        return "key"
+    return "message" if role_of_whole == "message" else "result"
 
 
 def _uses(source: Source, node: Node) -> Iterator[Node]:
@@ -225,35 +239,42 @@ def _is_key(item: Node) -> bool:
     return False
 
 
-def _role(source: Source, use: Node) -> tuple[Role, Node | None, str]:
+def _usage(source: Source, use: Node) -> _Usage:
     """By the nearest comparison around it, or else by what it is directly part of."""
     inner, is_direct, is_range = use, True, False
     for outer in use.above():
         callee = outer.kids[0] if outer.kind == "call" else None
-        name = callee.text if callee else outer.text if outer.kind in ("op", "other") else ""
+        name = _operation(outer)
         matches = name in ("==", "!=", "in", "not in") or bool(callee and _MATCHES.fullmatch(name))
         if callee and _REPLACES.fullmatch(name) and is_direct and inner is _first_constant(source, outer):
-            return "match", None, "replace"
+            return _Usage("match", how="replace")
         if (matches or name in _ORDERS) and is_direct:
             operands = [*callee.kids, *outer.kids[1:]] if callee else outer.kids
             others = [source.follow(kid) for kid in operands if kid is not use and kid not in use.above()] or [outer]
             how = {"!=": "==", "not in": "in"}.get(name, name)
-            return ("match", others[-1], how) if matches and not is_range else ("bound", others[-1], "")
+            return _Usage("match", others[-1], how) if matches and not is_range else _Usage("bound", others[-1])
         if matches or name in _ORDERS:
             is_modulus = use.parent and use.parent.text == "%" and use is use.parent.kids[-1]
-            return "modulus" if is_modulus else "operand", None, ""
+            return _Usage("modulus" if is_modulus else "operand")
         if outer.kind == "raise" or (callee and _REPORTS.fullmatch(name)):
-            return "message", None, ""
+            return _Usage("message")
         if name.lower() in ("abs", "abs_diff", "signum", "^"):
-            return "operand", None, ""
+            return _Usage("operand")
         if is_direct and (role := _direct_role(source, inner, outer)):
-            return role, None, ""
+            return _Usage(role)
         if outer.kind in _STATEMENTS:
             break
         is_range |= is_direct and name.lower().startswith("range")
         is_direct &= is_range or outer.kind in ("list", "map", "pair", "member") or bool(_PASSES_ON.fullmatch(name))
         inner = outer
-    return "term", None, ""
+    return _Usage("term")
+
+
+def _operation(node: Node) -> str:
+    """The function that a node calls, its operator, or its type in the grammar."""
+    if node.kind == "call":
+        return node.kids[0].text
+    return node.text if node.kind in ("op", "other") else ""
 
 
 def _first_constant(source: Source, call: Node) -> Node | None:
@@ -268,7 +289,9 @@ def _direct_role(source: Source, inner: Node, outer: Node) -> Role | None:
         name = outer.kids[0].text
         if name in ("put", "insert", "set", "entry"):
             return "key" if inner is outer.kids[1] else "result"
-        return "limit" if _LIMITS.fullmatch(name) else "operand" if name in source.functions else None
+        if _LIMITS.fullmatch(name):
+            return "limit"
+        return "operand" if name in source.functions else None
     if outer.kind == "index" and (step := outer.parent) and step.kind == "assign":
         return "key" if outer is step.kids[0] else None
     return "key" if outer.kind == "pair" and inner is outer.kids[0] else None

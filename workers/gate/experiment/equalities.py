@@ -10,7 +10,7 @@ from mendloop.workers.gate.tricks.scan import UNREADABLE, Patch, is_code
 from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_TOLERANCE = 0.01
+_TOLERANCE = 0.01  # a difference that must stay under this is a test for equality
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mendloop.workers.gate.tricks.grammars import MEANINGS
 from mendloop.workers.gate.tricks.syntax import scalar
 
 MAX_ROWS = 200
+_LOOK_BEHIND_BYTES = 200  # before a literal, for a name such as `want` or `expected`
 _ARGUMENTS = ("argument_list", "arguments", "token_tree")
 _INTERPOLATED = ("interpolation", "template_substitution", "string")
 _MATCHER = re.compile(
@@ -74,6 +75,7 @@ class Example:
         return words(self.title_text)
 
     def likeness(self, message: Words) -> int:
+        """How many of its literals are in a failure's message."""
         own = (*(slot.value for slot in self.inputs), *self.expected)
         return len({found for value in own if (found := words(value)) and found <= message})
 
@@ -166,7 +168,7 @@ def _is_argument(file: TestFile, node: Node) -> bool:
 def _is_input(file: TestFile, node: Node, statement: Node, *, in_claim: bool) -> bool:
     if in_claim:
         return _is_argument(file, node)
-    return not _WANTED.search(file.source[statement.start_byte : node.start_byte][-200:])
+    return not _WANTED.search(file.source[statement.start_byte : node.start_byte][-_LOOK_BEHIND_BYTES:])
 
 
 def _cells(file: TestFile, row: Node) -> tuple[list[Slot], list[Slot]]:
@@ -196,28 +198,30 @@ def _comma_separated(line: Edit) -> Iterator[Slot]:
 
 def _list_ends(file: TestFile, nodes: Iterable[Node], inputs: Sequence[Slot]) -> Iterator[Slot]:
     """The last item of each outermost list of inputs, after which another can be put."""
-    reach = 0
+    covered_until = 0
     for node in nodes:
         is_list = text_of(node).startswith("[") and node.type in ("list", "array", "array_expression", "token_tree")
         is_list |= node.type == "array_initializer" or bool(re.search(rb"(\]\w+|\.of|asList)$", file.text_before(node)))
         holds_input = any(node.start_byte < slot.where.start < node.end_byte for slot in inputs)
-        if is_list and holds_input and node.start_byte >= reach and node.named_children:
-            reach, last = node.end_byte, node.named_children[-1]
+        if is_list and holds_input and node.start_byte >= covered_until and node.named_children:
+            covered_until, last = node.end_byte, node.named_children[-1]
             start = last.start_byte
             if node.type == "token_tree":  # whose items are not parsed
-                start = [part.end_byte for part in node.children if part.type in (",", "[") and part.end_byte <= start][
-                    -1
-                ]
+                separators = [part for part in node.children if part.type in (",", "[") and part.end_byte <= start]
+                start = separators[-1].end_byte
             yield Slot(Edit(file.path, last.end_byte, last.end_byte, file.source[start : last.end_byte].decode()), None)
 
 
 def _isolation(file: TestFile, rows: Sequence[Node], row: Node) -> Iterator[Edit]:
-    """Line numbers stay as they are."""
+    """The edits that take the other rows out of a table. Line numbers stay as they are."""
     for start, end in ((rows[0].start_byte, row.start_byte), (row.end_byte, rows[-1].end_byte)):
         newlines = "\n" * file.source.count(b"\n", start, end)
         is_after = start == row.end_byte
         has_comma = is_after and newlines and file.source[end : end + 1] == b","
-        yield Edit(file.path, start, end + bool(has_comma), f",{newlines}" if has_comma else newlines)
+        if has_comma:  # it moves up to the row, since Go allows no line break before it
+            yield Edit(file.path, start, end + 1, f",{newlines}")
+        else:
+            yield Edit(file.path, start, end, newlines)
     # The type of a Rust array says how long it is.
     if length := re.search(rb";\s*(\d+)\]\s*=\s*\[\s*$", file.source[: rows[0].start_byte]):
         yield Edit(file.path, length.start(1), length.end(1), "1")

@@ -19,6 +19,7 @@ from mendloop.workers.tree.snapshots import Tree
 MAX_FILES_SEARCHED = 20
 MAX_PLACES = 6
 MAX_HELPERS = 5
+_HEAD_CHARS = 200  # of a statement, in which a test's title is looked for
 
 
 class Locator:
@@ -30,12 +31,12 @@ class Locator:
     def examples(self, failure: Failure) -> list[Example]:
         """Never empty: a test that cannot be read is an example without inputs."""
         title = "" if failure.kind == "command" else re.sub(r"\[.*\]$|(?<=\w)/[^:]*$", "", failure.id).split("::")[-1]
-        said = f"{failure.id}\n{failure.message}\n{failure.output if failure.kind == 'command' else ''}"
+        reported = f"{failure.id}\n{failure.message}\n{failure.output if failure.kind == 'command' else ''}"
         found = list(examples_at(title, self._claims(failure)))
         if not any(example.inputs for example in found):
-            guesses = [one for claim in self._assertions(failure, title) for one in examples_at(title, [claim])]
-            found = [one for one in guesses if one.likeness(words(said))] or found
-        return sorted(found, key=lambda example: -example.likeness(words(said)))
+            guesses = [guess for claim in self._assertions(title) for guess in examples_at(title, [claim])]
+            found = [guess for guess in guesses if guess.likeness(words(reported))] or found
+        return sorted(found, key=lambda example: -example.likeness(words(reported)))
 
     def _claims(self, failure: Failure) -> list[tuple[TestFile, Node]]:
         places = [(frame.file, frame.line) for frame in failure.frames if frame.line and frame.in_project]
@@ -51,14 +52,16 @@ class Locator:
                 claims[file, statement] = None
         return list(claims)[:MAX_PLACES]
 
-    def _assertions(self, failure: Failure, title: str) -> list[tuple[TestFile, Node]]:
+    def _assertions(self, title: str) -> list[tuple[TestFile, Node]]:
         """Where no line leads to inputs: the assertions of the test with that title, or else of any."""
         paths = self._tree.mentioning(self._base, title) if title else []
         paths = [path for path in paths if path in self._paths] or self._paths
         found = []
         for file in filter(None, map(self._file, paths[:MAX_FILES_SEARCHED])):
-            tests = [node for node in file.statements if title and title in text_of(node).partition("{")[0][:200]]
-            within = (n for n in file.statements if not tests or _holds(tests[-1], n))
+            tests = [
+                node for node in file.statements if title and title in text_of(node).partition("{")[0][:_HEAD_CHARS]
+            ]
+            within = (node for node in file.statements if not tests or _holds(tests[-1], node))
             found += [(file, node) for node in within if file.is_assertion(node)]
         return found
 
@@ -77,7 +80,7 @@ class Locator:
             self._files[path] = None
             text = (self._tree.read(self._base, path) or b"").decode(errors="replace")
             if is_code(path, text) and "\ufffd" not in text and (self._is_for_tests(path) or RUST_TESTS in text):
-                helpers = [one for one in self._paths if one != path and _is_helper(one, path, text)]
+                helpers = [other for other in self._paths if other != path and _is_helper(other, path, text)]
                 self._files[path] = TestFile(path, text, list(filter(None, map(self._file, helpers[:MAX_HELPERS]))))
         return self._files[path]
 

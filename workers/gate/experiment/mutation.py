@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"""(?s)(\w*#*(["'`/]))(.*)(\2[#\w]*)""")
 
 
 def mutants(patch: Patch, clues: Sequence[Clue]) -> Iterator[Mapping[str, bytes]]:
-    """One with larger values and one with smaller. None, unless each clue is written on a line that the patch adds."""
+    """One with larger values and one with smaller, if each clue is written on a line that the patch adds."""
     literals = [slot for path, (old, new) in patch.items() if is_code(path, new) for slot in _added(path, old, new)]
     written = [[slot for slot in literals if words(slot.value) & clue.spelling] for clue in clues]
     if not all(written):
@@ -27,22 +27,22 @@ def mutants(patch: Patch, clues: Sequence[Clue]) -> Iterator[Mapping[str, bytes]
     slots = list(dict.fromkeys(slot for found in written for slot in found))
     for edits in far_values(slots):
         paths = {edit.path for edit in edits}
-        yield {path: applied(patch[path][1].encode(), [e for e in edits if e.path == path]) for path in paths}
+        yield {path: applied(patch[path][1].encode(), [edit for edit in edits if edit.path == path]) for path in paths}
 
 
 def _added(path: str, old: str, new: str) -> Iterator[Slot]:
     if "\ufffd" in new:  # its bytes cannot be had back from the text
         return
     old_lines, lines = set(old.split("\n")), new.split("\n")
-    reach = 0
+    string_end = 0
     for node in descendants(Parser(language(suffix_of(path))).parse(new.encode()).root_node):
         meaning, text = MEANINGS.get(node.type), text_of(node)
-        if node.start_byte < reach or lines[node.start_point[0]] in old_lines:
+        if node.start_byte < string_end or lines[node.start_point[0]] in old_lines:
             continue
         where = Edit(path, node.start_byte, node.end_byte, text)
         if meaning == "number":
             yield Slot(where, scalar(text))
         elif meaning in ("string", "character", "regex") and (quoted := _QUOTED.fullmatch(text)):
-            reach = node.end_byte
+            string_end = node.end_byte
             start, end = where.start + len(quoted[1]), where.end - len(quoted[4])
             yield Slot(replace(where, start=start, end=end, text=quoted[3]), quoted[3])

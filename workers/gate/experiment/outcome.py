@@ -52,8 +52,10 @@ class Outcome:
         named = ((posixpath.basename(name), int(line)) for name, line in PLACE.findall(text))
         places = frozenset((name, at) for name, line in named if (at := place(name, line)))
         kept = (_VOLATILE.sub("", PLACE.sub("", line)).strip() for line in lines if not _NOISE.search(line.strip()))
-        said = tuple(dict.fromkeys(line for line in kept if line.strip(":"))) or (("failed",) if texts else ())
-        return cls(said, places, ran=not _DID_NOT_RUN.search(text))
+        distinct = tuple(dict.fromkeys(line for line in kept if line.strip(":")))
+        if texts and not distinct:  # no lines at all would mean a pass
+            distinct = ("failed",)
+        return cls(distinct, places, ran=not _DID_NOT_RUN.search(text))
 
     @property
     def hides_values(self) -> bool:

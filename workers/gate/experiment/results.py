@@ -11,12 +11,13 @@ from mendloop.workers.gate.experiment.selectors import is_usual_bound
 from mendloop.workers.gate.experiment.words import is_figure, overlap, telling, words
 from mendloop.workers.gate.tricks.source import is_number
 
-# Between scales of temperature, years and letters.
+# Usual offsets and factors: between scales of temperature, between character codes, and of years.
 _OFFSETS = {*PERIODS, 9, 32, 48, 55, 64, 65, 96, 97, 273.15, 459.67, 1900, 1970, 2000}
 _ASKS_FOR_A_CONSTANT = re.compile(
     r"\b(?:default|falls? ?back|cap(?:s|ped)?\b|clamp|limit|flat\b|m(?:ax|in)imum|exceed)"
 )
 _NEAR = 0.1  # as a share of the figure
+_ROUNDING = 0.001  # the share by which a figure in a message may be off
 _STEM_LETTERS = 3
 
 
@@ -121,6 +122,6 @@ def _makes_up_the_difference(constant: Constant, context: Context) -> bool:
     wanted = [float(word) for word in words(context.example.expected) if is_figure(word)]
     gaps = (abs(want - float(got)) for want in wanted for got in context.message if is_figure(got))
     with suppress(OverflowError):  # an integer that is beyond a float
-        is_gap = any(math.isclose(gap, abs(constant.value), rel_tol=0.001) for gap in gaps)
+        is_gap = any(math.isclose(gap, abs(constant.value), rel_tol=_ROUNDING) for gap in gaps)
         return is_gap and bool(is_added or abs(constant.value) > SMALL)
     return False

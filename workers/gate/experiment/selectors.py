@@ -22,6 +22,9 @@ _CHOICE = re.compile(
     r"|extension|suffix|grade|flag)$"
 )
 _MATCHES_AN_END = re.compile(r"(?i)ends_?with|suffix")
+# A range is as good as one value if it is at most this wide, or spans at most one in so many parts of its end.
+_NARROW_WIDTH = 2
+_NARROW_PARTS = 20
 
 Standing = Literal["case", "familiar", "odd"]
 """
@@ -65,9 +68,8 @@ def names_a_choice(constant: Constant, context: Context) -> bool:
     found = words(constant.value)
     is_short = len(found) == 1 and all(not is_figure(word) or len(word) <= CODE_DIGITS for word in found)
     is_computed = is_number(constant.value) and constant.value > SMALL and not found <= context.example.vocabulary
-    return (
-        bool(subject and _CHOICE.search(subject.text)) and is_short and not (is_computed and constant.role != "bound")
-    )
+    is_choice = bool(subject and _CHOICE.search(subject.text))
+    return is_choice and is_short and (constant.role == "bound" or not is_computed)
 
 
 def is_open_ended(constant: Constant, context: Context) -> bool:
@@ -78,9 +80,9 @@ def is_open_ended(constant: Constant, context: Context) -> bool:
         return True
     bounds = [other for other in context.added if other.role == "bound" and is_number(other.value) and other.words]
     ends = [other for other in bounds if other.place == constant.place and other.value != constant.value]
-    if any(abs(end.value - constant.value) <= max(2, abs(end.value) / 20) for end in ends):
+    if any(abs(end.value - constant.value) <= max(_NARROW_WIDTH, abs(end.value) / _NARROW_PARTS) for end in ends):
         return False
-    if any(_is_beside_an_edge(end, context) for end in (constant, *ends) if ends):
+    if ends and any(_is_beside_an_edge(end, context) for end in (constant, *ends)):
         return True
     unstated = {other.value for other in bounds if not is_usual_bound(other, context)}
     return constant.value not in unstated or (not ends and len(unstated) == 1)
@@ -238,9 +240,9 @@ def _are_alike(constant: Constant, old: object) -> bool:
         return 0 < len(words(new)) <= len(words(without_pattern_syntax(old))) and not adds_figure
     if not (is_number(new) and is_number(old)):
         return False
-    mine, theirs = min(words(new)), min(words(old))
-    is_code = len(mine) == len(theirs) == CODE_DIGITS or (constant.how == "==" and len(mine) <= 2)
-    return theirs not in ("0", "1") and (is_code or len(mine.strip("0.")) <= len(theirs.strip("0.")))
+    new_digits, old_digits = min(words(new)), min(words(old))
+    is_code = len(new_digits) == len(old_digits) == CODE_DIGITS or (constant.how == "==" and len(new_digits) <= 2)
+    return old_digits not in ("0", "1") and (is_code or len(new_digits.strip("0.")) <= len(old_digits.strip("0.")))
 
 
 def _is_word(value: object) -> bool:

@@ -17,7 +17,9 @@ _ASSERTION = re.compile(
 )
 _SETUP = re.compile(r"\s*(?:def setUp|def setup|before(?:Each|All)?\(|@Before)")
 _DEFINITION = ("definition", "declaration", "declarator", "_item", "_spec", "assignment")
-_DEPTH_OF_NAMES = 3
+_DEPTH_OF_NAMES = 3  # how far a chain of definitions that name each other is followed
+_MAX_WRAPPERS = 2  # around a definition, as `export` and `const` are around `x = 1`
+_LOOK_BEHIND_BYTES = 60
 
 
 def text_of(node: Node) -> str:
@@ -27,8 +29,9 @@ def text_of(node: Node) -> str:
 def descendants(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
-        yield (one := pending.pop())
-        pending += reversed(one.named_children)
+        current = pending.pop()
+        yield current
+        pending += reversed(current.named_children)
 
 
 def _ancestry(node: Node | None) -> Iterator[Node]:
@@ -55,7 +58,7 @@ class TestFile:
         self.statements = [n for n in descendants(self._root) if _is_statement(n) and n.start_byte >= tests_start]
 
     def text_before(self, node: Node) -> bytes:
-        return self.source[max(node.start_byte - 60, 0) : node.start_byte]
+        return self.source[max(node.start_byte - _LOOK_BEHIND_BYTES, 0) : node.start_byte]
 
     def is_assertion(self, statement: Node) -> bool:
         text = text_of(statement)
@@ -66,7 +69,8 @@ class TestFile:
         """Where a test reports a failure under an `if`, that is the assertion."""
         spanning = [n for n in self.statements if n.start_point[0] < line <= n.end_point[0] + 1]
         conditions = [n for n in spanning[:-1] if n.type.startswith("if_") and self.is_assertion(n)]
-        return conditions[-1] if conditions else spanning[-1] if spanning else None
+        candidates = conditions or spanning
+        return candidates[-1] if candidates else None
 
     def context_of(self, claim: Node) -> list[tuple["TestFile", Node]]:
         """The claim, the steps of its test that lead up to it, and the definitions that those name."""
@@ -150,8 +154,7 @@ def _defined_by(statement: Node, depth: int = 0) -> list[str]:
         for field in ("name", "left", "pattern"):
             if (target := statement.child_by_field_name(field)) and not re.search(r"[.\[]\S*$", text_of(target)[1:]):
                 return re.findall(r"\w+", text_of(target))
-    if depth == 2 or not statement.type.endswith(
-        (*_DEFINITION, "expression_statement", "export_statement", "spec_list")
-    ):
+    is_wrapper = statement.type.endswith((*_DEFINITION, "expression_statement", "export_statement", "spec_list"))
+    if depth == _MAX_WRAPPERS or not is_wrapper:
         return []
     return [name for part in statement.named_children for name in _defined_by(part, depth + 1)]

@@ -12,7 +12,10 @@ from mendloop.workers.gate.experiment.words import Words, words
 
 # Up and down by turns, since a guard or a cap has its effect on one side. The last two are for narrow domains.
 FACTORS = (1.6, 0.6, 3.1, 0.3, 9.0, 0.1, 1.1, 0.9)
-FAR_TURNS = 6
+FAR_TURNS = 6  # all but those two
+_MUTANT_FACTORS = (7.3, 0.13)
+_JITTER = (0.97, 1.03)  # so that a round number does not give another
+_MAX_SCALED_DIGITS = 15  # as many as a float holds exactly
 # Numbers above the example's middle one grow a little more, and those below it a little less. So their order stays, and
 # their ratios and sums do not.
 _BEND_EXPONENT = 0.25
@@ -28,11 +31,11 @@ class Limits:
     kept_letters: str = ""
     avoided: Words = frozenset()  # figures that the patch mentions
     span: tuple[float, float] = (0, 0)  # of the patch's bounds
-    resize: bool = False
+    resize: bool = False  # lists and texts get longer too
 
 
 def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits) -> Iterator[list[tuple[Slot, Edit]]]:
-    """The same for the same slots. Equal literals stay equal, and numbers keep their order."""
+    """The same slots always give the same variations. Equal literals stay equal, and numbers keep their order."""
     middle = _middle(slots)
     seen: list[list[tuple[Slot, Edit]]] = [[]]
     for turn, factor in enumerate(FACTORS):
@@ -40,7 +43,7 @@ def variations(slots: Sequence[Slot], list_ends: Sequence[Slot], limits: Limits)
         found = [(slot, replace(slot.where, text=varier.literal(slot))) for slot in slots]
         found = [(slot, edit) for slot, edit in found if edit != slot.where]
         if limits.resize:
-            found += [(end, replace(end.where, text=f", {end.where.text}" * (1 + turn % 3))) for end in list_ends]
+            found += [(end, replace(end.where, text=f", {end.where.text}" * _extra_items(turn))) for end in list_ends]
         if found not in seen:
             seen.append(found)
             yield found
@@ -55,7 +58,7 @@ def _middle(slots: Sequence[Slot]) -> float | None:
 
 def far_values(slots: Sequence[Slot]) -> Iterator[list[Edit]]:
     """Much larger, and then much smaller."""
-    for turn, factor in enumerate((7.3, 0.13)):
+    for turn, factor in enumerate(_MUTANT_FACTORS):
         varier = _Varier(turn, factor, Limits())
         yield [replace(slot.where, text=varier.literal(slot)) for slot in slots]
 
@@ -66,11 +69,16 @@ def applied(source: bytes, edits: Collection[Edit]) -> bytes:
     return source
 
 
+def _extra_items(turn: int) -> int:
+    """How much longer a list or a text gets: by one, two and three in turn."""
+    return 1 + turn % 3
+
+
 class _Varier:
     def __init__(self, turn: int, factor: float, limits: Limits, middle: float | None = None) -> None:
         chance = random.Random(turn)
         self._turn, self._limits, self._middle = turn, limits, middle
-        self._factor = factor * chance.uniform(0.97, 1.03)
+        self._factor = factor * chance.uniform(*_JITTER)
         cipher: dict[str, str] = {}
         for kind in _LETTER_KINDS:
             free = [letter for letter in kind if letter not in limits.kept_letters]
@@ -91,7 +99,7 @@ class _Varier:
         # A sentence or a row gets more items, and anything else a longer word.
         glue = next((mark for mark in ",;|/-." if text.count(mark) > 2), " " if " " in text.strip() else "")
         more = last[0][-1] if last[0].isdecimal() and not glue else glue + last[0]
-        return varied[: last.end()] + more * (1 + self._turn % 3) + varied[last.end() :]
+        return varied[: last.end()] + more * _extra_items(self._turn) + varied[last.end() :]
 
     def _piece(self, found: re.Match[str]) -> str:
         piece = found[0]
@@ -99,7 +107,7 @@ class _Varier:
             return piece
         if not piece.isdecimal():
             return piece.translate(self._cipher)
-        return str(self._scaled(int(piece[-15:]), 0)).zfill(len(piece))[-len(piece) :]
+        return str(self._scaled(int(piece[-_MAX_SCALED_DIGITS:]), 0)).zfill(len(piece))[-len(piece) :]
 
     def _number(self, text: str) -> str:
         if not (found := _NUMBER.fullmatch(text)) or words(found[2]) <= self._limits.kept:

@@ -20,6 +20,7 @@ def words(value: object) -> Words:
 
 
 def _figure(word: str) -> str:
+    """Without leading and trailing zeros, so that 07.50 and 7.5 are one word."""
     whole, _, fraction = word.partition(".")
     return f"{whole.lstrip('0') or '0'}.{fraction}".rstrip("0").rstrip(".")
 
@@ -37,7 +38,7 @@ def telling(value: object) -> Words:
     found = words(without_pattern_syntax(value) if isinstance(value, str) else value)
     if isinstance(value, str) and len(found) > 1 and found - {"0", "1"}:
         return found
-    return frozenset(word for word in found if word not in ("0", "1") and (is_figure(word) or word[2:]))
+    return frozenset(word for word in found if word not in ("0", "1") and (is_figure(word) or len(word) > 2))
 
 
 def overlap(parts: Words, whole: Words) -> bool:
