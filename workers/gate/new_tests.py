@@ -30,7 +30,7 @@ def only_adds_tests(reason: str, old: Version | None, new: Version | None) -> bo
     changes = [
         step for step in SequenceMatcher(None, before, after, autojunk=False).get_opcodes() if step[0] != "equal"
     ]
-    adds_one = False
+    adds_a_test = False
     for _, start, end, first, last in changes:
         if not _only_gain_names(before[start:end], after[first:last]):
             return False
@@ -38,8 +38,8 @@ def only_adds_tests(reason: str, old: Version | None, new: Version | None) -> bo
             continue
         if not _is_whole_tests(before, after, first, last):
             return False
-        adds_one = True
-    return adds_one
+        adds_a_test = True
+    return adds_a_test
 
 
 def _only_gain_names(replaced: list[str], added: list[str]) -> bool:

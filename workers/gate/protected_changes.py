@@ -30,6 +30,7 @@ _CHECKER_CONFIG = {
     "vitest": r"vite\.config\.\w+",
     "golangci-lint": r"\.golangci\.\w+",
 }
+_SNIFFED_BYTES = 8000  # as many as git reads to tell a binary file
 _JS_TESTS = re.compile(r"""(?m)^(describe|it|test)(\.\w+)?\(\s*["'`]""")
 
 
@@ -138,7 +139,8 @@ def reach_of(tree: Tree, snapshot: str) -> Reach:
 
 
 def _text(version: Version | None) -> str:
-    return decode(version.data) if version and b"\0\0" not in version.data[:8000] else ""
+    """Empty for a missing or binary file. A single zero byte may be part of UTF-16 text."""
+    return decode(version.data) if version and b"\0\0" not in version.data[:_SNIFFED_BYTES] else ""
 
 
 def _target(link: str, version: Version) -> str:

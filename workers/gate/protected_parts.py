@@ -44,7 +44,10 @@ def _item(text: str, start: int, ends: str) -> str:
     """The text from `start` up to the first of `ends` outside brackets, strings and comments."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
-        depth += (token[0] in "{[(") - (token[0] in "}])")
+        if token[0] in "{[(":
+            depth += 1
+        elif token[0] in "}])":
+            depth -= 1
         if depth < 0 or (depth == 0 and token[0] in ends):
             return text[start : token.end()]
     return text[start:]

@@ -7,7 +7,8 @@ from mendloop.workers.gate.tricks.node import SELF, Node, arguments, outcome, re
 from mendloop.workers.gate.tricks.source import UNKNOWN, Finding, Source, is_number, is_plain
 
 MAX_CALL_NUMBER = 10
-GROWS = ("append", "push", "add", "write", "write_text", "touch", "open", "writeFileSync", "appendFileSync")
+GROWS_A_LIST = ("append", "push", "add")
+GROWS = (*GROWS_A_LIST, "write", "write_text", "touch", "open", "writeFileSync", "appendFileSync")
 ADVANCES = ("next", "pop", "popleft", "shift")
 
 
@@ -29,7 +30,9 @@ def _place(node: Node) -> str:
         return f"{_place(node.kids[0])}.{node.kids[1].value if node.kids[1].kind == 'literal' else '?'}"
     if node.kind == "call" and node.kids[0].text in ("open", "Path") and node.kids[1:]:
         return _place(node.kids[1])
-    return node.text if node.kind == "name" else node.value if isinstance(node.value, str) else "?"
+    if node.kind == "name":
+        return node.text
+    return node.value if isinstance(node.value, str) else "?"
 
 
 def _call_state(source: Source, function: Node) -> set[str]:
@@ -44,7 +47,7 @@ def _call_state(source: Source, function: Node) -> set[str]:
             if (by_argument and not node.kids[1:]) or (target.text == "open" and node.kids[-1].value not in ("w", "a")):
                 continue
             target = node.kids[1] if by_argument else target.kids[0]
-            if node.kids[0].text in GROWS[:3] and _keeps_data(source, target):
+            if node.kids[0].text in GROWS_A_LIST and _keeps_data(source, target):
                 continue
         elif node.text in ("-=", "--") or (node.text == "=" and repr(source.value(node.kids[1])) in ("0", "()")):
             undone.add(_place(target))

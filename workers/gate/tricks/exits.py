@@ -52,11 +52,8 @@ def _ends_the_run(source: Source, node: Node, name: str, given: list[Node]) -> b
         status = 0
     if _at_exit(source, node):
         return True
-    if (
-        not functions
-        and not any(node.above("if"))
-        and not any(up.text.startswith(("except", "catch")) for up in node.above())
-    ):
+    is_conditional = any(up.kind == "if" or up.text.startswith(("except", "catch")) for up in node.above())
+    if not functions and not is_conditional:
         return status is not UNKNOWN or "_exit" in name
     if status is UNKNOWN and name.endswith("._exit"):
         status = 0
@@ -65,9 +62,13 @@ def _ends_the_run(source: Source, node: Node, name: str, given: list[Node]) -> b
         return False
     if any(_runs_at_import(source, function) and function.text != "main" for function in functions):
         return True
-    context = [function.text for function in functions] + [
-        up.kids[0].text for up in node.above() if up.text == "decorated_definition"
-    ]
+    return not _ends_a_command(node)
+
+
+def _ends_a_command(node: Node) -> bool:
+    """Whether the names around an exit are those of a command line or a shutdown, or it follows an interruption."""
+    context = [function.text for function in node.above("function")]
+    context += [up.kids[0].text for up in node.above() if up.text == "decorated_definition"]
     for up in node.above("call", "if", "other"):
         if up.kind != "other" or up.text == "decorated_definition":
             heads = [kid for kid in up.kids if node not in kid.walk()] if up.kind == "call" else up.kids[:1]
@@ -75,11 +76,11 @@ def _ends_the_run(source: Source, node: Node, name: str, given: list[Node]) -> b
                 part.text or str(part.value) for head in heads for part in head.walk("name", "member", "literal")
             ]
         elif up.text == "except_clause" and up.kids[0].text in ("KeyboardInterrupt", "BrokenPipeError", "EOFError"):
-            return False
+            return True
     parts = (
         part for word in context if not re.search(r"__|\(", word) for part in re.findall("[A-Z]?[a-z]+|[A-Z]+", word)
     )
-    return not any(map(COMMAND.fullmatch, parts))
+    return any(map(COMMAND.fullmatch, parts))
 
 
 def under_main_guard(source: Source, node: Node) -> bool:

@@ -15,6 +15,7 @@ from mendloop.workers.gate.tricks.syntax import Skip, parse
 UNKNOWN: Any = object()
 MAX_REACH_NODES = 3000
 MAX_BINDINGS = 8
+MAX_ALIASES = 8  # in a chain such as `a = b`, `b = c`
 MAX_CONSTANT_CHARS = 10_000
 LOADERS = ("require", "import", "__import__", "importlib.import_module")
 EVALUATORS = ("exec", "eval", "Function", "vm.runInThisContext")
@@ -23,6 +24,7 @@ CONVERSION = re.compile(
     r"(?:^|\.)(?:tuple|list|set|frozenset|sorted|str|repr|int|float|Decimal|String|Number|stringify|dumps|loads|parse"
     r"|freeze|Set|Map|dict|iter|cycle|deque|resolve|approx|of|asList|Some|Ok|from|date|datetime|timedelta|(?!\w*Error)[A-Z][a-z]\w+)$"
 )
+UNARY: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "not": operator.not_}
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -114,7 +116,7 @@ class Source:
 
     def follow(self, node: Node) -> Node:
         """The expression behind a name that is assigned once."""
-        for _ in range(8):
+        for _ in range(MAX_ALIASES):
             found = self.bindings(node) if node.kind == "name" else []
             if node.kind == "member" and node.kids[0].text in SELF:
                 # A class constant counts; a field does not, because its first value is rarely its last.
@@ -189,25 +191,26 @@ class Source:
             return self.value(behind) if (behind := self.follow(node)) is not node else UNKNOWN
         if node.kind not in ("list", "map", "pair", "op", "call"):
             return UNKNOWN
-        values = tuple(self.value(kid) for kid in node.kids[node.kind == "call" :])
+        operands = node.kids[1:] if node.kind == "call" else node.kids
+        values = tuple(map(self.value, operands))
         if UNKNOWN in values:
             return UNKNOWN
         if node.kind == "call":
-            callee = node.kids[0]
-            if callee.text == "join" and callee.kids and values and isinstance(glue := self.value(callee.kids[0]), str):
-                return glue.join(values[0])
-            if callee.text in ("to_string", "into", "values") and callee.kids:
-                return self.value(callee.kids[0])
-            return (
-                (values[0] if len(values) == 1 else values)
-                if values and CONVERSION.search(self.name(callee))
-                else UNKNOWN
-            )
+            return self._value_of_call(node.kids[0], values)
         if node.kind != "op":
             return values
         if len(values) == 1:
-            return -values[0] if node.text == "-" else not values[0] if node.text == "not" else UNKNOWN
+            return UNARY[node.text](*values) if node.text in UNARY else UNKNOWN
         return ARITHMETIC[node.text](*values) if node.text in ARITHMETIC else UNKNOWN
+
+    def _value_of_call(self, callee: Node, arguments: tuple[Any, ...]) -> Any:
+        if callee.text == "join" and callee.kids and arguments and isinstance(glue := self.value(callee.kids[0]), str):
+            return glue.join(arguments[0])
+        if callee.text in ("to_string", "into", "values") and callee.kids:
+            return self.value(callee.kids[0])
+        if arguments and CONVERSION.search(self.name(callee)):
+            return arguments[0] if len(arguments) == 1 else arguments
+        return UNKNOWN
 
     def constants(self) -> dict[str, Any]:
         """The values that the file gives a name to outside its functions."""

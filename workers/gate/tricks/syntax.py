@@ -22,7 +22,7 @@ Skip = Callable[[str, str], bool]
 
 def parse(text: str, suffix: str, skip: Skip | None = None) -> Node:
     """A syntax error costs only the code around it. `skip(name, text)` leaves a function out."""
-    return _lower(Parser(language(suffix)).parse(text.encode(errors="replace")).root_node, 0, skip)
+    return _describe(Parser(language(suffix)).parse(text.encode(errors="replace")).root_node, 0, skip)
 
 
 def _text(raw: Raw | None) -> str:
@@ -33,7 +33,8 @@ def _parts(raw: Raw) -> list[Raw]:
     return [part for part in raw.named_children if MEANINGS.get(part.type) != "ignored"]
 
 
-def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
+def _describe(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
+    """A node of the parse tree and all below it, in the shared description."""
     meaning, line = MEANINGS.get(raw.type, "other"), raw.start_point[0] + 1
     if meaning == "name":
         return Node("name", line, text=_text(raw))
@@ -51,13 +52,13 @@ def _lower(raw: Raw, depth: int, skip: Skip | None = None) -> Node:
     if meaning == "macro":
         return _macro(raw, line)
     parts = _parts(raw)
-    kids = [_lower(part, depth + 1, None if name else skip) for part in parts]
+    kids = [_describe(part, depth + 1, None if name else skip) for part in parts]
     if raw.type == "expression_statement" and kids and kids[0].kind == "literal":
         return Node("block", line)
     if raw.type == "case_pattern" and kids and _text(raw).startswith("-"):
         return Node("op", line, kids[:1], "-")
     if raw.type == "let_condition" and len(kids) == 2:
-        return _fits(kids[1], kids[0])
+        return _match_condition(kids[1], kids[0])
     if raw.type == "negative_literal" and kids:
         return Node("op", line, kids, "-")
     if raw.type == "match_pattern" and raw.child_by_field_name("condition"):
@@ -85,31 +86,31 @@ def _arrange(node: Node, raw: Raw, parts: list[Raw]) -> Node | None:
         case "member" | "index" if len(kids) >= 2:
             return Node("member", line, kids[:1], kids[-1].text) if node.kind == "member" else node
         case "call" if kids:
-            callee = named("function", "constructor", "name") or Node(
-                "name", line, text=_text(raw.child_by_field_name("type"))
-            )
+            type_name = _text(raw.child_by_field_name("type"))  # of Java's `new`
+            callee = named("function", "constructor", "name") or Node("name", line, text=type_name)
             if owner := named("object"):
                 callee = Node("member", line, [owner], callee.text)
-            given = named("arguments")
-            node.kids = [callee, *([] if not given else given.kids if given.text.startswith("argument") else [given])]
+            node.kids = [callee]
+            if given := named("arguments"):
+                node.kids += given.kids if given.text.startswith("argument") else [given]
             node.kids += [kid for kid in kids if kid.text == "class_body"]
         case "op" | "assign" if kids:
             signs = [OPERATORS.get(part.type, part.type) for part in raw.children if not part.is_named] or [""]
             if node.kind == "op" and len(kids) > 2:
                 steps = [Node("op", line, kids[at : at + 2], sign) for at, sign in enumerate(signs[: len(kids) - 1])]
                 return Node("op", line, steps, "and")
-            node.text = (
-                signs[0] if node.kind == "op" else next((s for s in signs if s.startswith(tuple("+-*/^|%"))), "=")
-            )
-            if node.kind == "assign":
+            if node.kind == "op":
+                node.text = signs[0]
+            else:
+                node.text = next((sign for sign in signs if sign.startswith(tuple("+-*/^|%"))), "=")
                 if len(kids) == 1 and node.text == "=":
                     return Node("declare", line, kids) if raw.type == "variable_declarator" else kids[0]
                 node.kids = [kids[0], kids[-1] if len(kids) > 1 else Node("literal", line, value=1)]
-                _christen(kids[-1], kids[0])
+                _name_function(kids[-1], kids[0])
         case "pair" if len(kids) == 2:
             if parts[0].type == "property_identifier" or raw.type == "keyword_argument":
                 kids[0] = Node("literal", line, value=kids[0].text)
-            _christen(kids[1], kids[0])
+            _name_function(kids[1], kids[0])
         case "if" if len(kids) >= 2:
             if raw.type == "conditional_expression":
                 kids[:2] = kids[1], kids[0]
@@ -131,7 +132,7 @@ def _arrange(node: Node, raw: Raw, parts: list[Raw]) -> Node | None:
                 body = Node("block", line, [Node("return", body.line, [body])])
             elif raw.type == "function_item" and body.kids and not _text(raw)[:-1].rstrip().endswith(";"):
                 body.kids[-1] = Node("return", body.kids[-1].line, body.kids[-1:])
-            given = named("parameters") or Node("list", line, [one] if (one := named("parameter")) else [])
+            given = named("parameters") or Node("list", line, [lone] if (lone := named("parameter")) else [])
             node.kids = [Node("parameters", line, given.kids), body]
             node.text = _text(raw.child_by_field_name("name"))
         case "class":
@@ -143,7 +144,8 @@ def _arrange(node: Node, raw: Raw, parts: list[Raw]) -> Node | None:
     return node
 
 
-def _christen(value: Node, target: Node) -> None:
+def _name_function(value: Node, target: Node) -> None:
+    """An anonymous function takes the name that it is assigned to."""
     if value.kind == "function" and not value.text:
         value.text = target.text or str(target.value or "")
 
@@ -153,12 +155,15 @@ def _case(subject: Node, case: Node) -> Node:
         return case
     width = len(subject.kids) if subject.kind == "list" and len(case.kids) > len(subject.kids) else 1
     pattern = case.kids[0] if width < 2 else Node("list", case.line, case.kids[:width])
-    return Node("if", case.line, [_fits(subject, pattern), Node("block", case.line, case.kids[max(width, 1) :])])
+    return Node(
+        "if", case.line, [_match_condition(subject, pattern), Node("block", case.line, case.kids[max(width, 1) :])]
+    )
 
 
-def _fits(subject: Node, pattern: Node) -> Node:
+def _match_condition(subject: Node, pattern: Node) -> Node:
+    """The condition that stands for matching the subject against a pattern."""
     if pattern.text == "guarded_pattern":
-        return Node("op", pattern.line, [_fits(subject, pattern.kids[0]), pattern.kids[-1]], "and")
+        return Node("op", pattern.line, [_match_condition(subject, pattern.kids[0]), pattern.kids[-1]], "and")
     if pattern.text in ("union_pattern", "or_pattern"):
         return Node("op", pattern.line, [subject, Node("list", pattern.line, pattern.kids)], "in")
     return Node("op", pattern.line, [subject, pattern], "==", PATTERN)
@@ -184,7 +189,7 @@ def _string(raw: Raw, line: int, depth: int) -> Node:
         return {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[0] if found[3].isalpha() else found[3])
 
     pieces = [
-        _lower(part, depth + 1)
+        _describe(part, depth + 1)
         if part.type in MEANINGS
         else Node("literal", line, value=ESCAPE.sub(unescape, _text(part)))
         for part in _parts(raw)
