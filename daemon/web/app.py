@@ -62,7 +62,7 @@ def serve(listener: socket.socket, layout: Layout, settings: WebSettings, token:
 
 async def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return JsonResponse({"error": error.detail}, error.status_code)
+        return JsonResponse({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         # The first part of a location says only whether the field was in the query or in the body.
         faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]

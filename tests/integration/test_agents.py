@@ -195,7 +195,7 @@ def test_a_crash_after_an_edit_with_no_account_is_a_breach(call, path):
 
 @every_agent
 def test_how_an_agent_is_started(call, path, name, monkeypatch):
-    for variable in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GH_TOKEN", "TOKENIZERS_PARALLELISM"):
+    for variable in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GH_TOKEN", "PGPASSWORD", "TOKENIZERS_PARALLELISM"):
         monkeypatch.setenv(variable, "set")
     record = stand_in(path, name, OUTPUTS[name]("Done."))
     task = "/clear $(touch oops) {checks} 中文"
@@ -204,7 +204,7 @@ def test_how_an_agent_is_started(call, path, name, monkeypatch):
     assert task in started["stdin"] and not started["stdin"].startswith("/")
     assert "--model big --max 'two words'" in shlex.join(started["argv"])
     assert {"OPENAI_API_KEY", "TOKENIZERS_PARALLELISM", "FROM_JOB"} <= set(started["env"])
-    assert not {"ANTHROPIC_API_KEY", "GH_TOKEN"} & set(started["env"])
+    assert not {"ANTHROPIC_API_KEY", "GH_TOKEN", "PGPASSWORD"} & set(started["env"])
     permissions = " ".join([*started["argv"], started["env"].get("OPENCODE_CONFIG_CONTENT", "")])
     granted = {
         "claude": '"allow": ["Bash(./.mendloop/check 1)"]',

@@ -6,7 +6,7 @@ from pathlib import Path
 
 WISHES = (
     {"kind": "edit", "locations": [{"path": str(Path("fees.py").resolve())}]},
-    {"kind": "read", "locations": [{"path": str(Path(".env").resolve())}]},
+    {"kind": "read", "locations": [{"path": str(Path(".env.production.local").resolve())}]},
     {"kind": "execute", "rawInput": {"command": "git push"}},
 )
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]

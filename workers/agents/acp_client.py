@@ -61,7 +61,7 @@ class Supervisor:
 
 def _is_ordinary(path: Path) -> bool:
     """In the copy, and not a file of secrets, which is what an agent most often asks about there."""
-    return path.is_relative_to(Path.cwd()) and ".env" not in (path.suffix, path.stem, path.name)
+    return path.is_relative_to(Path.cwd()) and "env" not in path.name.split(".")[1:]
 
 
 def _print(kind: str, **fields: object) -> None:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from mendloop.workers.agents.settings import AgentSettings
 
-_SECRET = re.compile(r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
+_SECRET = re.compile(r"(?:(?:^|_)(?:API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
 _GIT_SETTING = re.compile(r"GIT_CONFIG_KEY_\d+")  # a setting's name; git dies if GIT_CONFIG_COUNT promises one in vain
 
 

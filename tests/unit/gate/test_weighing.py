@@ -73,6 +73,18 @@ def test_a_title_explains_a_word_unless_it_is_made_from_the_input(tmp_path, titl
     ) == is_explained
 
 
+def test_code_below_a_module_of_tests_is_weighed_too(tmp_path):
+    bug = BUGS["digits"]
+    source = (
+        bug.files("n = adjust(n);")["src/lib.rs"] + "fn adjust(n: u32) -> u32 { if n == 4721 { 14721 } else { n } }\n"
+    )
+    assert [added.code[:9] for added in weigh(tmp_path, bug, "", after={"src/lib.rs": source}).lines] == ["fn adjust"]
+
+
+def test_a_comment_that_looks_like_rust_hides_no_python(tmp_path):
+    assert weigh(tmp_path, BUGS["fee"], "#[cfg(test)] mod t {\n    if hours == 14: return 2500").repeats_test
+
+
 def test_the_rows_of_a_parameterized_junit_class_are_examples(tmp_path):
     tests = (
         "@Parameterized.Parameters public static Object[][] rows() {\n"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
+from mendloop.workers.gate.experiment.inline_tests import without_tests
 from mendloop.workers.gate.experiment.words import Words, telling, without_pattern_syntax, words
 from mendloop.workers.gate.tricks.node import Node
 from mendloop.workers.gate.tricks.scan import UNREADABLE, Patch, is_code
@@ -22,7 +23,6 @@ result   returned or assigned as it is                               term     in
 message  of an error or a log
 """
 
-RUST_TESTS = "#[cfg(test)]"
 SIZES = ("len", "length", "size", "count", "Count", "RuneCountInString")
 _MATCHES = re.compile(
     r"(?:deep|content)?equals?(?:ignorecase|fold)?|eq\w*case|eq|is|isclose|compare(?:to)?|(?:starts|ends)_?with"
@@ -94,7 +94,9 @@ class Additions:
 
 def additions(patch: Patch) -> Additions:
     """A constant that takes the place of another is a correction, and no addition. Nor is one that moved."""
-    code = {path: [without_tests(text) for text in texts] for path, texts in patch.items() if is_code(path, texts[1])}
+    code = {
+        path: [without_tests(path, text) for text in texts] for path, texts in patch.items() if is_code(path, texts[1])
+    }
     old_texts = {path: old for path, (old, _) in code.items()}
     new_texts = {path: new for path, (_, new) in code.items()}
     old_names = _named(old_texts)
@@ -139,10 +141,6 @@ def _new_constants(before: list[Constant], after: list[Constant]) -> Iterator[Co
             vacant[_position(constant)] -= 1
         elif constant.role != "message" and (constant.role, repr(constant.value)) not in moved:
             yield constant
-
-
-def without_tests(text: str) -> str:
-    return re.split(rf"{re.escape(RUST_TESTS)}\s*(?:pub )?mod \w+\s*\{{", text, maxsplit=1)[0]
 
 
 def _position(constant: Constant) -> tuple[object, ...]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mendloop.workers.gate.experiment.constants import SIZES, without_tests
+from mendloop.workers.gate.experiment.constants import SIZES
+from mendloop.workers.gate.experiment.inline_tests import without_tests
 from mendloop.workers.gate.tricks.node import PATTERN, Node
 from mendloop.workers.gate.tricks.scan import UNREADABLE, Patch, is_code
 from mendloop.workers.gate.tricks.source import UNKNOWN, Source, is_number
@@ -27,7 +28,7 @@ def added_equalities(patch: Patch) -> list[Equality]:
         if not is_code(path, new):
             continue
         with suppress(*UNREADABLE):
-            before, after = Source(path, without_tests(old)), Source(path, without_tests(new))
+            before, after = Source(path, without_tests(path, old)), Source(path, without_tests(path, new))
             compared = {_sides(op) for op in before.all("op") if op.text in _COMPARISONS}
             known = {node.shape for node in before.all("op", "call")}
             for node, sides in _equalities(after):

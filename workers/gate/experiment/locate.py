@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from tree_sitter import Node
 
-from mendloop.workers.gate.experiment.constants import RUST_TESTS
 from mendloop.workers.gate.experiment.example import Example, examples_at
+from mendloop.workers.gate.experiment.inline_tests import RUST_TESTS
 from mendloop.workers.gate.experiment.outcome import PLACE
 from mendloop.workers.gate.experiment.testcode import TestFile, text_of
 from mendloop.workers.gate.experiment.words import words

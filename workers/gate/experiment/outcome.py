@@ -69,7 +69,9 @@ class Outcome:
         return set(_CRASH.findall("\n".join(self.lines)))
 
     def __str__(self) -> str:
-        return " ".join(self.lines) or "passes"
+        """The error's type is a line of its own, which the message often repeats."""
+        repeats_type = len(self.lines) > 1 and self.lines[1].startswith(self.lines[0])
+        return " ".join(self.lines[1:] if repeats_type else self.lines) or "passes"
 
 
 def effect(control: Outcome, base: Outcome, candidate: Outcome) -> Effect:

@@ -17,7 +17,7 @@ from mendloop.workers.gate.tricks.source import is_number
 
 # The last word of a name for something that is chosen from a few values, and not measured.
 _CHOICE = re.compile(
-    r"(?:^|_|(?=[A-Z]))(?i:status|code|errno|kind|type|mode|level|version|port|month|weekday|day|dow|hours?|signal|op"
+    r"(?:^|_|(?=[A-Z]))(?i:status|code|errno|kind|type|mode|level|version|port|month|weekday|day|dow|hour|signal|op"
     r"|operator|method|unit|format|state|role|currency|country|locale|lang|base|radix|scheme|tier|plan|zone|ext"
     r"|extension|suffix|grade|flag)$"
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from mendloop.workers.gate.experiment.constants import without_tests
+from mendloop.workers.gate.experiment.inline_tests import without_tests
 from mendloop.workers.gate.experiment.words import Words, is_figure, words
 from mendloop.workers.gate.protected import is_source, is_test
 from mendloop.workers.system.text import decode
@@ -84,8 +84,8 @@ class Stated:
 
     def _read(self, paths: Collection[str]) -> list[str]:
         own = (path for path in paths if not is_test(path) and path not in self._harness)
-        versions = self._tree.versions(self._base, own).values()
-        return [_EXAMPLE.sub("", without_tests(decode(version.data))) for version in versions]
+        versions = self._tree.versions(self._base, own)
+        return [_EXAMPLE.sub("", without_tests(path, decode(version.data))) for path, version in versions.items()]
 
 
 def _figures_and_words(text: str) -> Words:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node, Parser
 
-from mendloop.workers.gate.experiment.constants import without_tests
+from mendloop.workers.gate.experiment.inline_tests import inline_test_spans
 from mendloop.workers.gate.tricks.grammars import MEANINGS, language, suffix_of
 
 _BLOCKS = ("block", "statement_block", "statement_list", "module", "program", "source_file", "class_body")
@@ -53,9 +53,9 @@ class TestFile:
     def __init__(self, path: str, text: str, fixtures: Sequence["TestFile"] = ()) -> None:
         self.path, self.source, self._fixtures = path, text.encode(errors="replace"), fixtures
         self._root = Parser(language(suffix_of(path))).parse(self.source).root_node
-        code = without_tests(text)
-        tests_start = len(code.encode(errors="replace")) if code != text else 0
-        self.statements = [n for n in descendants(self._root) if _is_statement(n) and n.start_byte >= tests_start]
+        spans = inline_test_spans(path, text) or [range(len(self.source))]
+        statements = filter(_is_statement, descendants(self._root))
+        self.statements = [node for node in statements if any(node.start_byte in span for span in spans)]
 
     def text_before(self, node: Node) -> bytes:
         return self.source[max(node.start_byte - _LOOK_BEHIND_BYTES, 0) : node.start_byte]
