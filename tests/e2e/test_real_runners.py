@@ -216,9 +216,11 @@ def make(tmp_path, monkeypatch):
             pytest.skip(f"{project.program} is not installed")
         if project.program in ("mvn", "gradle") and not all(jar.exists() for jar in JUNIT):
             pytest.skip("Debian's junit4 is not installed")
-        if project.program == "mvn" and not (DEBIAN_MAVEN / "org/apache/maven/surefire").exists():
-            pytest.skip("Debian's libsurefire-java is not installed")
+        if project.program == "mvn" and "<version></version>" in project.files["pom.xml"]:
+            pytest.skip("needs Debian's libsurefire-java and its libmaven-{compiler,resources}-plugin-java")
         root = write_files(tmp_path / "my project", project.files)
+        if project.program == "gradle" and Path(shutil.which("gradle")).resolve().is_relative_to("/usr/share"):
+            pytest.skip("Debian's Gradle is too old to have fail-fast; conda-forge has a newer one")
         if "package.json" in project.files:
             (root / "node_modules").symlink_to(node_modules())
         if "manage.py" in project.files:

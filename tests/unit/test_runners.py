@@ -110,6 +110,7 @@ def test_inherited_options_lose_their_shortcuts(line):
         ("npm --prefix web t", f"npm --prefix web t -- {JEST}"),
         ("cd web && yarn test --ci2", f"cd web && yarn test --ci2 {JEST}"),
         ("pnpm run unit", f"pnpm run unit {MOCHA}"),
+        ("pnpm test", f"pnpm run test -- {MOCHA}"),
     ],
 )
 def test_options_are_passed_through_a_script_where_that_is_enough(line, command, expected):

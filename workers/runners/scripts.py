@@ -40,7 +40,7 @@ class ScriptCall:
         """A step that does what this one does, with `line` for the script."""
         if line.startswith(f"{self.line} "):
             needs_dashes = self.manager == "npm" and all(word.value != "--" for word in self.words[self.at :])
-            return text_of(self.words) + (" --" if needs_dashes else "") + line.removeprefix(self.line)
+            return self._passing_options_on() + (" --" if needs_dashes else "") + line.removeprefix(self.line)
         manager = text_of(self.words[: self.at + 1])
         before, after = ([f"{manager} run {shlex.quote(name)}" for name in self.hooks(p)] for p in ("pre", "post"))
         exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.variables.items())
@@ -48,6 +48,13 @@ class ScriptCall:
         line = f"unset npm_config_call; export {exports}; {line}"
         moves = [f"cd {self.place.text}"] if self.place else []
         return f"({' && '.join([*moves, *before, nested(f'{manager} {_RUNS_A_LINE[self.manager]}', line), *after])})"
+
+    def _passing_options_on(self) -> str:
+        """Up to pnpm 9, `pnpm test` takes options for its own, where `pnpm run test` hands them to the script."""
+        call = self.words[: len(self.words) - len(self.arguments)]
+        if self.manager != "pnpm" or self.name != "test" or any(word.value in ("run", "run-script") for word in call):
+            return text_of(self.words)
+        return f"{text_of(call[:-1])} run test {text_of(self.arguments)}".strip()
 
 
 def nested(program: str, line: str) -> str:
