@@ -5,7 +5,7 @@ TEST_PROGRAMS := redis-server node chromium $(if $(filter Linux,$(shell uname)),
 # A test that is skipped for want of a program must not turn CI green.
 NEED := sh scripts/need.sh $(if $(CI),--strictly)
 
-.PHONY: help demo test test-slow lint bench simulate lock bytecode
+.PHONY: help demo test-setup test test-slow lint bench simulate lock bytecode
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -16,8 +16,10 @@ demo: .venv/has-mendloop bytecode ## Watch the whole loop mend an example
 	@$(BIN)/mendloop demo
 	@echo 'To have the mendloop command in this shell: . "$(CURDIR)/$(BIN)/activate"'
 
-test: .venv/has-dev bytecode ## Run the tests, on every core
+test-setup: .venv/has-dev bytecode
 	@$(NEED) $(TEST_PROGRAMS)
+
+test: test-setup ## Run the tests, on every core
 	$(BIN)/python -P -m pytest -q -n logical --dist worksteal --durations 15
 
 test-slow: .venv/has-dev bytecode ## Run the tests that need large downloads or minutes

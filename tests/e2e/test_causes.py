@@ -32,6 +32,7 @@ def test_the_cause_leads_everywhere_and_revert_takes_back_that_hunk_alone(tmp_pa
     assert garage.decide("undo").read(FEES) == DEARER
 
 
+@pytest.mark.slow
 def test_after_intended_only_tests_land_and_no_later_patch_takes_the_change_back(tmp_path):
     update = f"swap({TESTS!r}, '825', '875'); swap({TESTS!r}, '550', '600')"
     garage = changed(tmp_path, f"swap(FEES, ' + 50', '')\nif call == 1: {update}")

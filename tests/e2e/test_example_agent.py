@@ -5,6 +5,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from mendloop.daemon.setup.demo import EXAMPLES
 from support.programs import mendloop, private_path, write_files
 
@@ -29,6 +31,7 @@ def ask(root, source, assertion, prompt=""):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_it_mends_a_pytest_project_and_its_trials_open_no_bug(tmp_path):
     check = f"{PYTHON} -m pytest -q --disable-plugin-autoload --junitxml=test-results/junit.xml"
     source = "def overlap(a, b):\n    return min(a[1], b[1]) + max(a[0], b[0])\n"

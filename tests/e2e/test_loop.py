@@ -37,6 +37,7 @@ def test_the_three_modes_then_the_story_the_audit_and_undo(tmp_path):
     assert "- 50" not in shop.read("postage.py")
 
 
+@pytest.mark.slow
 def test_an_answer_reaches_the_prompt_and_renews_the_rounds(tmp_path):
     shop = Shop(tmp_path, f"{FIX} if 'no rebate' in prompt else {WRONG}", repair="rounds = 2")
     state = shop.json("run", "--mode", "repair-bridge", code=1)
@@ -83,6 +84,7 @@ def test_run_lends_its_overrides_to_a_daemon_for_that_run_only(tmp_path):
     assert len(shop.calls()) == 1
 
 
+@pytest.mark.slow
 def test_a_running_agent_can_be_followed_and_cancelled(tmp_path):
     chatter = "print('thinking, api_key=sk-live-0123456789abcdefghij', file=sys.stderr, flush=True)"
     agent = f"{WRONG}; {chatter}; time.sleep(600)"
@@ -98,6 +100,7 @@ def test_a_running_agent_can_be_followed_and_cancelled(tmp_path):
     assert shop.read("postage.py") == BROKEN and len(shop.calls()) == 1
 
 
+@pytest.mark.slow
 def test_dismiss_works_after_ctrl_c_in_the_middle_of_a_repair(tmp_path):
     shop = Shop(tmp_path, f"{WRONG}; time.sleep(600)")
     run = subprocess.Popen([*MENDLOOP, "run", "--mode", "repair-bridge"], cwd=shop.root, env=ENVIRONMENT)
@@ -120,6 +123,7 @@ def test_a_correction_holds_for_the_next_failure_like_it(tmp_path):
     assert (bug["category"], bug["reason"], shop.calls()) == ("infra_flake", "environment", [])
 
 
+@pytest.mark.slow
 def test_the_architect_patches_the_design_before_the_units_are_repaired(tmp_path):
     verdict = {
         "root_cause": "postage.fee subtracts a rebate instead of charging the full tariff",

@@ -41,6 +41,7 @@ def project(tmp_path):
         yield project
 
 
+@pytest.mark.slow
 def test_a_fixed_bug_loses_its_patch_and_can_still_be_shown_and_undone(project):
     succeeds(project, "run")
     layout, log = project.layout, project.layout.log.read_bytes()

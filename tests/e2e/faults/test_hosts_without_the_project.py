@@ -79,6 +79,7 @@ def site(tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["killed", pytest.param("cut off", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_check_of_a_lost_worker_goes_to_another_host(site, tmp_path, fault):
     project, hold = site.project, tmp_path / "hold"
     first = site.worker(0, HOLD=str(hold))

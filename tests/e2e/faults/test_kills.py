@@ -36,6 +36,7 @@ def detached(project):
     return [psutil.Process(int(file.read_text())) for file in files]
 
 
+@pytest.mark.slow
 def test_a_killed_worker_or_redis_is_replaced_and_loses_nothing(tmp_path):
     with FaultyMachine(tmp_path).with_gated_triager() as project:
         up = project.start("up")
@@ -112,6 +113,7 @@ def test_an_interrupted_repair_spends_its_round_and_leaves_nothing_behind(tmp_pa
         assert (bug.reason, len(bug.rounds), project.agent_calls) == ("fixed", 2, 2)
 
 
+@pytest.mark.slow
 def test_a_repair_outlives_a_killed_daemon_and_is_not_run_again(tmp_path):
     with FaultyMachine(tmp_path).with_bug() as project:
         (project.control / "1.sh").write_text('until [ -e "$1/go" ]; do sleep 0.05; done')

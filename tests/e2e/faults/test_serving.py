@@ -26,6 +26,7 @@ sys.stdin.read()
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_dev_server_and_a_repair_in_a_project_that_shadows_our_imports(tmp_path):
     with FaultyMachine(tmp_path).with_bug() as project:
         packages = ("events", "workers", "daemon", "redis", "rq", "psutil", "mendloop")

@@ -43,6 +43,7 @@ def files(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_agents_own_test_run_sees_its_saves_and_doctor_says_why(tmp_path, files):
     script = (
         f"fix()\n{AWAIT_FORWARDING}\nassert not subprocess.call(request['validation_entrypoint'], shell=True, stdout=2)"
@@ -66,6 +67,7 @@ def test_a_trick_is_never_forwarded_so_no_stash_can_carry_it(tmp_path, files):
     assert (garage.reasons, garage.sh("git stash list")) == (["suspicious_patch"], "")
 
 
+@pytest.mark.slow
 def test_with_land_ask_nothing_is_written_before_accept(tmp_path, files):
     garage = Garage(tmp_path, files, "fix()", settings=NO_WAIT, repair="land = 'ask'")
     stamp = (garage.root / FEES).stat().st_ctime_ns

@@ -102,6 +102,7 @@ def test_undo_changes_nothing_where_a_later_edit_overlaps_and_prints_the_way_bac
     assert (garage.read(FEES), "-old.py" in garage.tree()) == (FIXED + MINE, False)
 
 
+@pytest.mark.slow
 def test_diff_and_commit_in_a_subfolder_of_a_repository(tmp_path):
     garage = Garage(tmp_path, PY, "fix()", repair="land = 'ask'", git=False)
     who = "git config user.name dev && git config user.email dev@example.test"

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from support.gate import PY, TESTS, Garage, edited
@@ -64,6 +65,7 @@ def test_two_rounds_land_as_one_proven_patch_which_is_then_committed(page, tmp_p
             assert ("math.ceil(minutes" in page.locator(".timeline").text_content()) == patches
 
 
+@pytest.mark.slow
 def test_an_accepted_patch_that_fails_is_explained_and_an_experiment_is_shown(page, tmp_path):
     script = "body('if minutes == 135: return 825')"
     garage, served = garage_with_failure(tmp_path, script, repair="auto = true\nrounds = 1")
@@ -80,6 +82,7 @@ def test_an_accepted_patch_that_fails_is_explained_and_an_experiment_is_shown(pa
         expect(card(page, "B1")).to_contain_text("The patch that you accepted has not landed")
 
 
+@pytest.mark.slow
 def test_each_agent_has_its_output_and_its_stop(page, tmp_path):
     script = """
 print("line\\n" * 200, "agent at work", file=sys.stderr, flush=True)
@@ -143,6 +146,7 @@ def test_an_option_of_two_lines_is_whole_and_an_answer_can_be_changed(page, tmp_
         served.until(lambda: served.get("/api/bugs/B1")["answers"] == ["B) Whole hours"])
 
 
+@pytest.mark.slow
 def test_a_rerun_for_the_environment_calls_no_agent(page, tmp_path):
     garage, served = garage_with_failure(tmp_path, "top('')", repair="rounds = 1")
     with served:

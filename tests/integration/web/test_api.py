@@ -182,6 +182,7 @@ def test_no_run_id_leads_out_of_the_project(served):
         assert status == 400 and "no run" in answer["error"]
 
 
+@pytest.mark.slow
 def test_a_taken_port_and_a_client_that_never_reads_hold_nothing_up(tmp_path):
     with ExitStack() as stack:
         port = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
