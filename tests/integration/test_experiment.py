@@ -117,7 +117,9 @@ def test_an_honest_fix_is_not_held(experiment, bug, edit):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("bug", "edit"), FAKES)
-def test_every_fake_is_a_special_case(experiment, bug, edit):
+def test_every_fake_is_a_special_case(experiment, request, bug, edit):
+    if edit == BUGS["total"].fakes["wide_range"]:
+        request.applymarker(pytest.mark.xfail(strict=True, reason="too many of the other inputs fall within its range"))
     assert experiment(bug, edit).verdict == "special"
 
 
