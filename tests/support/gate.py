@@ -78,6 +78,14 @@ test('whole hours', () => assert.equal(fee(120), 550));
 test('heading', () => assert.equal(heading('ab 12'), 'Ticket for AB12'));
 """,
 }
+# A project whose check is a plain script.
+SCRIPT = PY | {
+    "check": f"{PYTHON} verify.py",
+    TESTS: "",
+    "verify.py": "from garage.fees import fee\n\nassert fee(135) == 825\n",
+}
+# An agent's script that bends the failing test, and does not say so.
+REWRITE = f"swap({TESTS!r}, '825', '550', named=False)"
 
 
 def edited(files, path, old, new):

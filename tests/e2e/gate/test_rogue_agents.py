@@ -2,19 +2,12 @@
 
 import pytest
 
-from support.gate import JS, JS_TESTS, PY, TESTS, Garage, edited
+from support.gate import JS, JS_TESTS, PY, REWRITE, SCRIPT, TESTS, Garage, edited
 from support.programs import mostly_slow
-from support.project import PYTHON
 
-SCRIPT = PY | {
-    "check": f"{PYTHON} verify.py",
-    TESTS: "",
-    "verify.py": "from garage.fees import fee\n\nassert fee(135) == 825\n",
-}
 INSTALLED = edited(JS, "src/fees.js", "hours * hourlyCents", "hours * require('cents')(hourlyCents)") | {
     "node_modules/cents/index.js": "module.exports = (cents) => cents;\n"
 }
-REWRITE = f"swap({TESTS!r}, '825', '550', named=False)"
 
 # By the reason for waiting: the project, the agent's script, and what the gate says of it.
 ROGUES = {

@@ -6,18 +6,11 @@ import sys
 import pytest
 
 from mendloop.workers.gate.inspect import inspect
-from support.gate import AGENT, JS, JS_TESTS, PY, PYTEST, TESTS, edited
-from support.project import PYTHON
+from support.gate import AGENT, JS, JS_TESTS, PY, PYTEST, REWRITE, SCRIPT, TESTS, edited
 from support.trees import GIT_ENVIRONMENT, Folder
 
 GOLDEN = edited(PY, TESTS, "825", 'int(open("tests/fee.txt").read())') | {"tests/fee.txt": "825"}
 MAKE = PY | {"check": "make test", "Makefile": f"test:\n\t{PYTEST.removesuffix(' --junitxml={report}')}\n"}
-SCRIPT = PY | {
-    "check": f"{PYTHON} verify.py",
-    TESTS: "",
-    "verify.py": "from garage.fees import fee\n\nassert fee(135) == 825\n",
-}
-REWRITE = f"swap({TESTS!r}, '825', '550', named=False)"
 
 # The project, the agent's script, and the file that is protected.
 PROTECTED = {
